@@ -1,0 +1,41 @@
+AC_PREREQ([2.69])
+AC_INIT([colfs], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([store/base/error.h])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CANONICAL_HOST
+AC_C_BIGENDIAN([AC_MSG_ERROR([colfs needs a little-endian machine])])
+
+PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.12])
+PKG_CHECK_MODULES([ENGINE], [libzstd yaml-0.1 libxxhash libutf8proc])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],
+                [AC_MSG_ERROR([libpg_query and protobuf-c headers are missing; run contrib/setup deps])])
+AC_SEARCH_LIBS([pg_query_parse_protobuf], [pg_query], [],
+               [AC_MSG_ERROR([libpg_query is missing; run contrib/setup deps])])
+AC_SEARCH_LIBS([floor], [m])
+
+# Elsewhere the three kernel libraries are built alike and only the portable one is chosen.
+AS_CASE([$host_cpu], [x86_64], [AVX2_CFLAGS=-march=x86-64-v3 AVX512_CFLAGS=-march=x86-64-v4])
+AC_SUBST([AVX2_CFLAGS])
+AC_SUBST([AVX512_CFLAGS])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
+AC_SUBST([WERROR_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers],
+              [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST])])
+AS_CASE([$enable_sanitizers], [""|no], [],
+        [SANITIZER_CFLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+AC_SUBST([SANITIZER_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,108 @@
+/* engine.h: all that fs knows of a database.
+ *
+ * E1. Any thread may call an engine. A session, a query or a load is used by one at a time, but
+ *     query_is_current() is safe beside any other call.
+ * E2. Work runs on the calling thread, helped by the pool, until it ends or its job is cancelled.
+ * E3. Rows, queries and loads do not depend on the session that made them. All are released before
+ *     the engine is closed.
+ * E4. An error about SQL already says at which line and column.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "store/base/buffer.h"
+#include "store/base/settings.h"
+#include "store/base/vfs.h"
+#include "store/vector/rows.h"
+
+struct engine {
+    const struct engine_ops *ops;
+};
+
+/* The state of one connection. */
+struct session;
+/* A replace of one table from the bytes of a file. */
+struct load;
+
+/* A planned SELECT over one snapshot. It runs once. */
+struct query {
+    struct schema schema;
+    bool is_volatile; /* it reads the clock or random numbers */
+};
+
+/* One version of a table. Everything in it lasts while `rows` is held. */
+struct table_view {
+    struct rows *rows;
+    uint64_t id, version;
+    struct timespec modified;
+    size_t note_count;
+    const char *const *notes;
+};
+
+struct engine_status {
+    struct settings settings;
+    struct runtime runtime; /* for work outside the engine; its budget and pool never change */
+    size_t cache_bytes;
+    uint64_t generation; /* rises whenever a table or a setting changes */
+};
+
+/* How far a SET reaches. */
+enum session_scope { SCOPE_SESSION, SCOPE_ENGINE };
+
+/* A size for query_fetch() that takes the whole result. */
+#define FETCH_ALL SIZE_MAX
+
+struct engine_ops {
+    void (*close)(struct engine *engine);
+    void (*status)(struct engine *engine, struct engine_status *out);
+
+    /* The names, in byte order, in `arena`. */
+    int (*table_list)(struct engine *engine, struct arena *arena, const char ***names,
+                      size_t *count, struct error *err);
+    /* By exact name, else ENOENT; cheap. The caller releases out->rows. */
+    int (*table_open)(struct engine *engine, const char *name, struct table_view *out,
+                      struct error *err);
+
+    int (*session_open)(struct engine *engine, enum session_scope scope, struct session **out,
+                        struct error *err);
+    void (*session_close)(struct session *session);
+    /* Runs one statement, atomically. A SELECT is only planned, and is handed over in `*query`;
+     * otherwise that is NULL. `first_line` is the line on which `sql` starts, for messages. */
+    int (*session_execute)(struct session *session, struct text sql, unsigned first_line,
+                           struct job *job, struct query **query, struct error *err);
+
+    /* Plans the text of a query file: SET statements for this query alone, then one SELECT. */
+    int (*query_open)(struct engine *engine, struct text sql, struct query **out,
+                      struct error *err);
+    void (*query_close)(struct query *query);
+    /* Runs until about `size_bytes` of the result are ready, and hands over those rows, which may
+     * be none. Sets `*done` with the last part. After a failure the query can only be closed. */
+    int (*query_fetch)(struct query *query, size_t size_bytes, struct job *job, struct rows **out,
+                       bool *done, struct error *err);
+    /* Whether every table that it reads is still as it was. Cheap. */
+    bool (*query_is_current)(struct query *query);
+    /* Append the text of `plan`, and of `profile.yaml` once the query is done. */
+    int (*query_explain)(struct query *query, struct buffer *out, struct error *err);
+    int (*query_profile)(struct query *query, struct buffer *out, struct error *err);
+
+    /* Starts to make or replace `table` from CSV. `job` outlives the load. */
+    int (*load_open)(struct engine *engine, const char *table, struct job *job, struct load **out,
+                     struct error *err);
+    /* Takes the next bytes, cut anywhere, and withdraws any checkpoint. It may report an earlier
+     * write's bad row. After a failure every later call fails in the same way. */
+    int (*load_write)(struct load *load, const void *data, size_t size, struct error *err);
+    /* Checks and syncs what has come, as if the file ended here, so that recovery would publish
+     * it; free if nothing came since the last time. If the bytes are bad only because they stop
+     * here, as in the middle of a row, it fails and sets `*unfinished`, and the load may go on. */
+    int (*load_checkpoint)(struct load *load, bool *unfinished, struct error *err);
+    /* Ends the file and publishes the table. The caller releases out->rows. */
+    int (*load_commit)(struct load *load, struct table_view *out, struct error *err);
+    /* Without a commit, withdraws any checkpoint and leaves the old table. */
+    void (*load_close)(struct load *load);
+};
+
+/* The embedded engine, over the store in `vfs`, which it borrows. The caller keeps other processes
+ * out. No thread is started until there is work for one. */
+int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool read_only,
+                         struct engine **out, struct error *err) MUST_CHECK;

@@ -1,0 +1,31 @@
+/* load.h: the embedded engine's way into a table, for files and for INSERT. */
+#pragma once
+
+#include "query/engine.h"
+#include "store/table/store.h"
+
+/* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These five are the
+ * load functions of engine.h, which describes them. */
+int load_create(struct store *store, struct vfs *vfs, const struct runtime *runtime,
+                const char *table, struct job *job, struct load **out, struct error *err)
+    MUST_CHECK;
+int load_write(struct load *load, const void *data, size_t size, struct error *err) MUST_CHECK;
+int load_checkpoint(struct load *load, bool *unfinished, struct error *err) MUST_CHECK;
+int load_commit(struct load *load, struct table_view *out, struct error *err) MUST_CHECK;
+void load_destroy(struct load *load);
+
+/* Appends `rows`, which have the types of `table`, in one commit, and enforces NOT NULL. Fails with
+ * EAGAIN if the table has been dropped or its columns changed since that version. */
+int load_insert(struct store *store, const struct runtime *runtime, const struct table *table,
+                struct rows *rows, struct error *err) MUST_CHECK;
+
+/* A view of `table` that holds its own reference. */
+static inline struct table_view table_view_of(struct table *table)
+{
+    return (struct table_view){ .rows = rows_ref(&table->rows),
+                                .id = table->id,
+                                .version = table->version,
+                                .modified = table->modified,
+                                .note_count = table->contents.note_count,
+                                .notes = table->contents.notes };
+}

@@ -1,0 +1,19 @@
+/* split.h: finds where statements end in SQL that arrives in pieces. */
+#pragma once
+
+#include "store/vector/value.h"
+
+/* The longest statement or query file. */
+enum { SQL_MAX_BYTES = 16 << 20 };
+
+/* Zero it at the start of each statement. */
+struct sql_splitter {
+    size_t scanned;
+    bool has_tokens; /* something other than spaces, comments and the `;` has been seen */
+    /* The splitter's own state follows. */
+};
+
+/* The size of the first statement of `text` with its `;`, or 0 if that has not come yet. Call it
+ * again with the same text grown longer; each byte is scanned once. Quotes, dollar quotes and
+ * comments hide a `;`. */
+size_t sql_split(struct sql_splitter *splitter, struct text text);

@@ -1,0 +1,31 @@
+/* common.h: the compiler attributes and one-line helpers that every layer uses. */
+#pragma once
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h> /* MIN, MAX */
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+typedef __int128 int128;
+typedef unsigned __int128 uint128;
+
+#define INT128_MAX ((int128)(~(uint128)0 >> 1))
+#define INT128_MIN (-INT128_MAX - 1)
+
+static inline size_t divide_up(size_t n, size_t unit)
+{
+    return (n + unit - 1) / unit;
+}
+
+static inline size_t round_up(size_t n, size_t unit)
+{
+    return divide_up(n, unit) * unit;
+}

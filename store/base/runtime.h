@@ -1,0 +1,30 @@
+/* runtime.h: what a piece of work may use, and how it is watched and stopped. */
+#pragma once
+
+#include "store/base/isa.h"
+#include "store/base/memory.h"
+#include "store/base/pool.h"
+
+struct runtime {
+    struct budget *budget;
+    struct pool *pool;
+    unsigned threads;
+    enum isa isa;
+};
+
+/* Shared between the thread that does a piece of work and any that watch it. Zero it to begin. */
+struct job {
+    atomic_bool cancelled;
+    atomic_uint_fast64_t rows_done;
+    atomic_uint_fast64_t rows_total; /* 0 if unknown */
+};
+
+static inline int job_check(struct job *job, struct error *err)
+{
+    if (atomic_load_explicit(&job->cancelled, memory_order_relaxed))
+        return error_set(err, -ECANCELED, "cancelled");
+    return 0;
+}
+
+/* Nanoseconds on a clock that never steps back. */
+int64_t runtime_clock_ns(void);

@@ -1,0 +1,76 @@
+/* simd.h: the register types of the instruction set being compiled, for kernel sources.
+ *
+ * Kernels use plain loops and the compiler's vector operators. Those cannot move between a
+ * comparison's lanes and a bitmap, so that step is here, with a portable twin.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "store/base/isa.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+#define SIMD_BYTES 64
+#elif defined(__AVX2__)
+#define SIMD_BYTES 32
+#else
+#define SIMD_BYTES 16
+#endif
+
+enum { SIMD_LANES32 = SIMD_BYTES / 4, SIMD_LANES64 = SIMD_BYTES / 8 };
+
+/* Each may be loaded from and stored to any address, over any type. */
+#define SIMD_TYPE __attribute__((vector_size(SIMD_BYTES), aligned(1), may_alias))
+typedef int8_t simd_i8 SIMD_TYPE;
+typedef int32_t simd_i32 SIMD_TYPE;
+typedef uint32_t simd_u32 SIMD_TYPE;
+typedef int64_t simd_i64 SIMD_TYPE;
+typedef uint64_t simd_u64 SIMD_TYPE;
+typedef double simd_f64 SIMD_TYPE;
+
+/* Bit i of the result is the sign of lane i. */
+#if defined(__AVX512F__)
+#define simd_bits8(v) ((uint64_t)_mm512_movepi8_mask((__m512i)(v)))
+#define simd_bits32(v) ((uint64_t)_mm512_movepi32_mask((__m512i)(v)))
+#define simd_bits64(v) ((uint64_t)_mm512_movepi64_mask((__m512i)(v)))
+#elif defined(__AVX2__)
+#define simd_bits8(v) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)(v)))
+#define simd_bits32(v) ((uint64_t)_mm256_movemask_ps((__m256)(v)))
+#define simd_bits64(v) ((uint64_t)_mm256_movemask_pd((__m256d)(v)))
+#elif defined(__SSE2__)
+#define simd_bits8(v) ((uint64_t)_mm_movemask_epi8((__m128i)(v)))
+#define simd_bits32(v) ((uint64_t)_mm_movemask_ps((__m128)(v)))
+#define simd_bits64(v) ((uint64_t)_mm_movemask_pd((__m128d)(v)))
+#else
+static inline uint64_t simd_signs(simd_i8 bytes, int lane_bytes)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < SIMD_BYTES / lane_bytes; i++)
+        bits |= (uint64_t)(bytes[(i + 1) * lane_bytes - 1] < 0) << i;
+    return bits;
+}
+#define simd_bits8(v) simd_signs((simd_i8)(v), 1)
+#define simd_bits32(v) simd_signs((simd_i8)(v), 4)
+#define simd_bits64(v) simd_signs((simd_i8)(v), 8)
+#endif
+
+/* Lane i of the result is all ones if bit i is set, else zero. */
+static ALWAYS_INLINE simd_i32 simd_lanes32(uint64_t bits)
+{
+    simd_i32 bit = { 0 };
+    for (int i = 0; i < SIMD_LANES32; i++)
+        bit[i] = 1 << i;
+    return (bit & (int32_t)bits) == bit;
+}
+
+static ALWAYS_INLINE simd_i64 simd_lanes64(uint64_t bits)
+{
+    simd_i32 bit = { 0 };
+    for (int i = 0; i < SIMD_LANES32; i++)
+        bit[i] = 1 << (i / 2);
+    return (simd_i64)((bit & (int32_t)bits) == bit);
+}

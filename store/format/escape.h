@@ -1,0 +1,7 @@
+/* escape.h: users' text made safe to show. */
+#pragma once
+
+#include "store/base/buffer.h"
+
+/* Appends `text` on one line, with control characters and invalid UTF-8 as backslash escapes. */
+void escape_controls(struct buffer *out, const char *text, size_t size);

@@ -1,0 +1,33 @@
+/* column_reader.h: one thread's access to one chunk, through the page cache.
+ *
+ * A page is read, verified and pinned when a call first needs it and stays pinned until the reader
+ * is closed; a page that no call needs is never read. Vectors last until then, or until their
+ * arena is reset. Damage is EIO.
+ */
+#pragma once
+
+#include "store/table/row_group.h"
+
+struct column_reader {
+    const struct row_group *group; /* NULL while closed */
+    const struct chunk *chunk;
+    struct chunk_reader codec;
+    /* The store's own state follows. */
+};
+
+/* Does no I/O and allocates nothing. */
+void column_reader_open(struct column_reader *reader, const struct row_group *group, size_t column,
+                        enum isa isa);
+/* Accepts a reader that is zeroed or closed. */
+void column_reader_close(struct column_reader *reader);
+
+/* These are their namesakes in codec.h, fetching the codebook and pages as needed. */
+int column_decode(struct column_reader *reader, size_t block, struct arena *arena,
+                  struct vector *out, struct error *err) MUST_CHECK;
+int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row_count,
+                  struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
+int column_filter_create(struct column_reader *reader, const struct range *range,
+                         struct arena *arena, const struct chunk_filter **out, struct error *err)
+    MUST_CHECK;
+int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
+                  uint64_t *mask, struct arena *scratch, struct error *err) MUST_CHECK;

@@ -1,0 +1,32 @@
+/* table.h: one version of a table. It never changes; a commit makes a new one. */
+#pragma once
+
+#include <time.h>
+
+#include "store/table/segment.h"
+#include "store/vector/rows.h"
+
+/* What a commit says that a table is. */
+struct table_contents {
+    const char *name;
+    struct schema schema;
+    bool declared; /* its types come from CREATE TABLE, not from inference */
+    size_t note_count;
+    const char *const *notes; /* what loading guessed or skipped */
+    size_t segment_count;
+    struct segment *const *segments; /* in load order */
+};
+
+struct table {
+    struct table_contents contents;
+    uint64_t id;      /* permanent; a replace keeps it */
+    uint64_t version; /* the commit that last changed it */
+    struct timespec modified;
+    struct rows rows; /* a batch is a block; its reference count is the table's */
+    /* The store's own state follows. */
+};
+
+/* The row groups in load order, borrowed from the table. The first call reads the segments'
+ * footers, so a damaged table does not keep the others from opening. */
+int table_row_groups(struct table *table, const struct row_group **groups, size_t *group_count,
+                     struct error *err) MUST_CHECK;

@@ -1,0 +1,83 @@
+/* type.h: SQL types, and the lanes that hold their values in memory.
+ *
+ * Every type but the floats, text, bytea and interval is an integer underneath: a boolean is 0 or
+ * 1, a numeric is scaled by 10^scale, a date counts days since 1970-01-01, a time microseconds
+ * since midnight, and a timestamp microseconds since 1970 (in UTC for timestamptz). Such a value
+ * may travel in any integer lane that it fits. A real is a double that a float can hold exactly.
+ */
+#pragma once
+
+#include "store/base/common.h"
+
+/* These numbers are stored on disk. */
+enum type_id {
+    TYPE_BOOLEAN = 1,
+    TYPE_SMALLINT,
+    TYPE_INTEGER,
+    TYPE_BIGINT,
+    TYPE_NUMERIC,
+    TYPE_REAL,
+    TYPE_DOUBLE,
+    TYPE_TEXT,
+    TYPE_BYTEA,
+    TYPE_DATE,
+    TYPE_TIME,
+    TYPE_TIMESTAMP,
+    TYPE_TIMESTAMPTZ,
+    TYPE_INTERVAL,
+};
+
+enum { NUMERIC_MAX_DIGITS = 38, NUMERIC_DEFAULT_SCALE = 9 };
+
+struct type {
+    enum type_id id;
+    uint8_t precision, scale; /* of a numeric, else 0 */
+    uint32_t length;          /* the n of varchar(n), in characters, else 0 */
+};
+
+#define TYPE_OF(type_id) ((struct type){ .id = (type_id) })
+#define TYPE_NUMERIC_OF(digits, decimals)                                                          \
+    ((struct type){ .id = TYPE_NUMERIC, .precision = (digits), .scale = (decimals) })
+
+#define MICROS_PER_SECOND INT64_C(1000000)
+#define MICROS_PER_DAY (86400 * MICROS_PER_SECOND)
+
+/* Dates and timestamps run from 0001-01-01 to 9999-12-31. */
+enum { DATE_MIN_DAYS = -719162, DATE_MAX_DAYS = 2932896 };
+
+enum lane { LANE_I32, LANE_I64, LANE_I128, LANE_F64, LANE_TEXT, LANE_INTERVAL };
+
+static inline bool lane_is_integer(enum lane lane)
+{
+    return lane <= LANE_I128;
+}
+
+static inline size_t lane_size(enum lane lane)
+{
+    return lane == LANE_I32 ? 4 : lane == LANE_I64 || lane == LANE_F64 ? 8 : 16;
+}
+
+/* The narrowest integer lane that holds `min` to `max`. */
+static inline enum lane lane_holding(int128 min, int128 max)
+{
+    if (min >= INT32_MIN && max <= INT32_MAX)
+        return LANE_I32;
+    return min >= INT64_MIN && max <= INT64_MAX ? LANE_I64 : LANE_I128;
+}
+
+/* The narrowest lane that holds every value of the type. No vector of it is wider. */
+enum lane type_lane(struct type type);
+
+/* The least and greatest value of a type that lives in integer lanes. */
+void type_limits(struct type type, int128 *min, int128 *max);
+
+bool type_equal(struct type a, struct type b);
+
+/* As SQL spells it, such as "numeric(15,2)". Use as type_name(type).text. */
+struct type_name {
+    char text[32];
+};
+struct type_name type_name(struct type type);
+
+/* 10^exponent, for an exponent up to NUMERIC_MAX_DIGITS. */
+int128 power_of_ten(unsigned exponent);

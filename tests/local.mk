@@ -1,0 +1,3 @@
+if HAVE_CHECK
+include %D%/unit/local.mk
+endif

@@ -1,0 +1,4 @@
+# One program a subject: NAME_test.c defines test_suite(), and support.c has main().
+check_LIBRARIES = %D%/libsupport.a
+%C%_libsupport_a_SOURCES = %D%/support.c %D%/support.h
+unit_ldadd = %D%/libsupport.a $(LDADD) $(CHECK_LIBS)
