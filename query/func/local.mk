@@ -1,0 +1,1 @@
+libquery_a_SOURCES += %D%/suggest.c %D%/suggest.h
