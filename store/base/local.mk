@@ -1,1 +1,12 @@
 libstore_a_SOURCES += %D%/vfs.c
+libstore_a_SOURCES += %D%/arena.c %D%/arena.h
+libstore_a_SOURCES += %D%/buffer.c %D%/buffer.h
+libstore_a_SOURCES += %D%/common.h
+libstore_a_SOURCES += %D%/error.c %D%/error.h
+libstore_a_SOURCES += %D%/isa.c %D%/isa.h
+libstore_a_SOURCES += %D%/memory.c %D%/memory.h
+libstore_a_SOURCES += %D%/pool.c %D%/pool.h
+libstore_a_SOURCES += %D%/runtime.c %D%/runtime.h
+libstore_a_SOURCES += %D%/settings.c %D%/settings.h
+libstore_a_SOURCES += %D%/simd.h
+libstore_a_SOURCES += %D%/yaml_out.c %D%/yaml_out.h

@@ -22,6 +22,10 @@ void settings_init(struct settings *settings);
 int settings_set(struct settings *settings, const char *key, const char *value, struct error *err)
     MUST_CHECK;
 
+/* Gives one setting the value that it has in `defaults`. */
+int settings_reset(struct settings *settings, const char *key, const struct settings *defaults,
+                   struct error *err) MUST_CHECK;
+
 /* Fails if `settings` has a higher limit than `ceiling`: a query may only lower them. */
 int settings_check_within(const struct settings *settings, const struct settings *ceiling,
                           struct error *err) MUST_CHECK;

@@ -1,0 +1,9 @@
+libstore_a_SOURCES += %D%/batch.c
+libstore_a_SOURCES += %D%/mask.h
+libstore_a_SOURCES += %D%/rows.c %D%/rows.h
+libstore_a_SOURCES += %D%/schema.c %D%/schema.h
+libstore_a_SOURCES += %D%/type.c %D%/type.h
+libstore_a_SOURCES += %D%/value.c %D%/value.h
+libstore_a_SOURCES += %D%/vector.c %D%/vector.h
+kernel_sources += %D%/mask_kernels.c %D%/mask_kernels.h
+kernel_sources += %D%/vector_kernels.c %D%/vector_kernels.h

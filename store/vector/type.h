@@ -44,6 +44,8 @@ struct type {
 
 /* Dates and timestamps run from 0001-01-01 to 9999-12-31. */
 enum { DATE_MIN_DAYS = -719162, DATE_MAX_DAYS = 2932896 };
+#define TIMESTAMP_MIN_MICROS (DATE_MIN_DAYS * MICROS_PER_DAY)
+#define TIMESTAMP_MAX_MICROS ((DATE_MAX_DAYS + 1) * MICROS_PER_DAY - 1)
 
 enum lane { LANE_I32, LANE_I64, LANE_I128, LANE_F64, LANE_TEXT, LANE_INTERVAL };
 
@@ -55,6 +57,24 @@ static inline bool lane_is_integer(enum lane lane)
 static inline size_t lane_size(enum lane lane)
 {
     return lane == LANE_I32 ? 4 : lane == LANE_I64 || lane == LANE_F64 ? 8 : 16;
+}
+
+/* Element `i` of an array in an integer lane. With a constant lane these cost nothing. */
+static ALWAYS_INLINE int128 lane_load(enum lane lane, const void *values, size_t i)
+{
+    if (lane == LANE_I32)
+        return ((const int32_t *)values)[i];
+    return lane == LANE_I64 ? ((const int64_t *)values)[i] : ((const int128 *)values)[i];
+}
+
+static ALWAYS_INLINE void lane_store(enum lane lane, void *values, size_t i, int128 number)
+{
+    if (lane == LANE_I32)
+        ((int32_t *)values)[i] = (int32_t)number;
+    else if (lane == LANE_I64)
+        ((int64_t *)values)[i] = (int64_t)number;
+    else
+        ((int128 *)values)[i] = number;
 }
 
 /* The narrowest integer lane that holds `min` to `max`. */

@@ -1,0 +1,55 @@
+#include "store/vector/schema.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+int schema_copy(const struct schema *schema, struct arena *arena, struct schema *out,
+                struct error *err)
+{
+    struct column *columns =
+        arena_copy(arena, schema->columns, schema->column_count * sizeof *columns);
+    if (!columns)
+        return error_memory(err);
+
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (!(columns[i].name = arena_strdup(arena, columns[i].name)))
+            return error_memory(err);
+    *out = (struct schema){ schema->column_count, columns };
+    return 0;
+}
+
+/* Steps over one character and returns it in lower case. A stray byte matches only itself. */
+static int32_t next_folded(const char **name)
+{
+    unsigned char byte = **name;
+    utf8proc_int32_t character;
+
+    if (byte < 0x80) {
+        ++*name;
+        return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
+    }
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)*name, -1, &character);
+    *name += MAX(size, 1);
+    return size < 0 ? -byte : utf8proc_tolower(character);
+}
+
+bool name_matches(const char *a, const char *b)
+{
+    while (*a && *b)
+        if (next_folded(&a) != next_folded(&b))
+            return false;
+    return *a == *b;
+}
+
+int schema_find(const struct schema *schema, const char *name)
+{
+    int found = NAME_MISSING;
+
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return (int)i;
+        if (name_matches(schema->columns[i].name, name))
+            found = found == NAME_MISSING ? (int)i : NAME_AMBIGUOUS;
+    }
+    return found;
+}
