@@ -1,7 +1,7 @@
 /* split.h: finds where statements end in SQL that arrives in pieces. */
 #pragma once
 
-#include "store/vector/value.h"
+#include "query/sql/lexer.h"
 
 /* The longest statement or query file. */
 enum { SQL_MAX_BYTES = 16 << 20 };
@@ -11,6 +11,8 @@ struct sql_splitter {
     size_t scanned;
     bool has_tokens; /* something other than spaces, comments and the `;` has been seen */
     /* The splitter's own state follows. */
+    struct lexer lexer;
+    bool has_whole_token;
 };
 
 /* The size of the first statement of `text` with its `;`, or 0 if that has not come yet. Call it
