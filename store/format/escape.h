@@ -3,5 +3,6 @@
 
 #include "store/base/buffer.h"
 
-/* Appends `text` on one line, with control characters and invalid UTF-8 as backslash escapes. */
-void escape_controls(struct buffer *out, const char *text, size_t size);
+/* Appends `text` on one line, with control characters and invalid UTF-8 as backslash escapes.
+ * Returns how many columns of a terminal that takes. */
+size_t escape_controls(struct buffer *out, const char *text, size_t size);

@@ -1,10 +1,5 @@
 #include "store/vector/number_text.h"
 
-const uint64_t word_powers_of_ten[] = {
-    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
-};
-
 const char *number_scan_exponent(const char *at, const char *end, int32_t *exponent)
 {
     const int32_t saturated = 1000000000;

@@ -17,7 +17,10 @@ enum { SCAN_SLACK = 16, PRINT_ROOM = 80 };
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 enum { WORD_DIGITS = 19 /* so many always fit a uint64_t */ };
-extern const uint64_t word_powers_of_ten[WORD_DIGITS + 1];
+static const uint64_t word_powers_of_ten[] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+};
 
 static inline uint64_t word_load(const char *at)
 {

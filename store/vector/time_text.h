@@ -4,7 +4,8 @@
 #include "store/vector/calendar.h"
 #include "store/vector/number_text.h"
 
-enum { DATE_TEXT_SIZE = 10, CLOCK_TEXT_SIZE = 8 };
+enum { DATE_TEXT_SIZE = 10, CLOCK_TEXT_SIZE = 8, TIMESTAMP_TEXT_SIZE = 19 };
+#define UTC_SUFFIX "+00"
 
 /* False if there is no such day from year 1 to 9999. */
 static inline bool date_from_civil(struct civil_date date, int32_t *days)
@@ -60,8 +61,7 @@ static inline int64_t moment_utc(const struct moment *moment)
 /* A scanned timestamp can be just outside, by its offset, by rounding or as 24:00. */
 static inline bool timestamp_in_range(int64_t micros)
 {
-    return micros >= DATE_MIN_DAYS * MICROS_PER_DAY &&
-           micros < (DATE_MAX_DAYS + 1) * MICROS_PER_DAY;
+    return micros >= TIMESTAMP_MIN_MICROS && micros <= TIMESTAMP_MAX_MICROS;
 }
 
 static ALWAYS_INLINE char *date_print(char *out, int32_t days)
@@ -98,7 +98,7 @@ static ALWAYS_INLINE char *time_print(char *out, uint64_t micros)
 /* Counted from the year 1, a timestamp divides into days and seconds without a sign. */
 static inline uint64_t timestamp_unsigned(int64_t micros)
 {
-    return (uint64_t)micros - (uint64_t)(DATE_MIN_DAYS * MICROS_PER_DAY);
+    return (uint64_t)micros - (uint64_t)TIMESTAMP_MIN_MICROS;
 }
 
 static ALWAYS_INLINE char *timestamp_print(char *out, int64_t micros)
@@ -111,5 +111,5 @@ static ALWAYS_INLINE char *timestamp_print(char *out, int64_t micros)
 
 static ALWAYS_INLINE char *timestamptz_print(char *out, int64_t micros)
 {
-    return stpcpy(timestamp_print(out, micros), "+00");
+    return stpcpy(timestamp_print(out, micros), UTC_SUFFIX);
 }
