@@ -11,8 +11,9 @@
 struct column_reader {
     const struct row_group *group; /* NULL while closed */
     const struct chunk *chunk;
+    uint128 pinned; /* a bit for each page */
+    uint128 ready;  /* a bit for each block of those pages */
     struct chunk_reader codec;
-    /* The store's own state follows. */
 };
 
 /* Does no I/O and allocates nothing. */

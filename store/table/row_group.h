@@ -10,6 +10,8 @@ struct zone {
     int64_t min, max;
 };
 
+#define ZONE_EMPTY ((struct zone){ .min = INT64_MAX, .max = INT64_MIN })
+
 /* One column of a row group. */
 struct chunk {
     struct type type;
@@ -20,11 +22,12 @@ struct chunk {
     bool sorted;  /* never descends, and has no NULL */
     bool has_sum; /* in LANE_I32 and LANE_I64 */
     int128 sum;
-    const struct chunk_pages *pages; /* the store's own */
+    struct chunk_pages *pages; /* the store's own */
 };
 
 struct row_group {
     struct segment *segment;
     uint32_t row_count;
     const struct chunk *chunks; /* in the order of the table's columns */
+    const uint64_t *csv_bytes;  /* of each block, over all columns */
 };

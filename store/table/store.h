@@ -11,8 +11,8 @@
 #include "store/table/table.h"
 
 /* Borrows `vfs` and `budget`, and gives the budget its cache to reclaim from. An empty directory
- * becomes an empty store; one in a newer format is refused untouched. With `read_only` nothing is
- * written, and transactions fail with EROFS. */
+ * becomes an empty store; one in a newer format is refused untouched, with ENOTSUP. With
+ * `read_only` nothing is written, and transactions and segment writers fail with EROFS. */
 int store_open(struct vfs *vfs, struct budget *budget, bool read_only, struct store **out,
                struct error *err) MUST_CHECK;
 /* Every snapshot, table, segment and writer has been released. */
@@ -24,7 +24,6 @@ struct snapshot {
     uint64_t version; /* rises with each commit */
     size_t table_count;
     struct table *const *tables; /* by name, in byte order */
-    /* The store's own state follows. */
 };
 
 struct snapshot *store_snapshot(struct store *store);
@@ -41,6 +40,7 @@ const struct snapshot *transaction_snapshot(const struct transaction *transactio
 /* Makes or replaces the table of that name. Copies `contents` and takes its own references. */
 int transaction_put(struct transaction *transaction, const struct table_contents *contents,
                     struct error *err) MUST_CHECK;
+/* ENOENT if there is no such table. */
 int transaction_drop(struct transaction *transaction, const char *name, struct error *err)
     MUST_CHECK;
 
@@ -48,8 +48,12 @@ int transaction_drop(struct transaction *transaction, const char *name, struct e
  * new number; any other replaces that stage. */
 int transaction_stage(struct transaction *transaction, const struct table_contents *contents,
                       uint64_t *stage, struct error *err) MUST_CHECK;
+/* Withdraws a stage, if there is one of that number. Should this transaction not commit, the next
+ * one that does carries the withdrawal out, so that no abandoned load lies in wait for a crash. */
 void transaction_unstage(struct transaction *transaction, uint64_t stage);
 
-/* Each of these ends the transaction, whatever the outcome. */
+/* Each of these ends the transaction, whatever the outcome. After a failed commit, snapshots show
+ * the old state. So does the disk, unless it refused the undoing too: then it may hold either state
+ * until a commit succeeds. */
 int transaction_commit(struct transaction *transaction, struct error *err) MUST_CHECK;
 void transaction_abort(struct transaction *transaction);

@@ -23,7 +23,6 @@ struct table {
     uint64_t version; /* the commit that last changed it */
     struct timespec modified;
     struct rows rows; /* a batch is a block; its reference count is the table's */
-    /* The store's own state follows. */
 };
 
 /* The row groups in load order, borrowed from the table. The first call reads the segments'

@@ -1,0 +1,172 @@
+#include "store/table/column_reader.h"
+
+#include "store/table/footer.h"
+
+static_assert(CHUNK_MAX_BLOCKS <= 128, "a set of blocks or pages is one uint128");
+
+static uint128 bit(size_t index)
+{
+    return (uint128)1 << index;
+}
+
+static uint128 bits_between(size_t first, size_t last)
+{
+    return (bit(last) << 1) - bit(first);
+}
+
+static size_t lowest_bit(uint128 bits)
+{
+    return (uint64_t)bits ? __builtin_ctzll(bits) : 64 + __builtin_ctzll(bits >> 64);
+}
+
+void column_reader_open(struct column_reader *reader, const struct row_group *group, size_t column,
+                        enum isa isa)
+{
+    /* codec.pages is left as it is: `ready` says which of them count. */
+    reader->group = group;
+    reader->chunk = &group->chunks[column];
+    reader->codec.codebook = NULL;
+    reader->codec.isa = isa;
+    reader->ready = reader->pinned = 0;
+}
+
+void column_reader_close(struct column_reader *reader)
+{
+    if (reader->group && reader->codec.codebook) {
+        struct chunk_pages *pages = reader->chunk->pages;
+        for (uint128 bits = reader->pinned; bits; bits &= bits - 1)
+            cache_unpin(&pages->pages[lowest_bit(bits)].slot);
+        cache_unpin(&pages->codebook.slot);
+    }
+    reader->group = NULL;
+}
+
+/* Has the codec check the bytes of a part, and makes them its value. */
+static int interpret(const struct column_reader *reader, const struct chunk_part *part,
+                     struct cache_entry *entry, union cache_value *value, struct error *err)
+{
+    if (part == &reader->chunk->pages->codebook)
+        return codebook_open(type_lane(reader->chunk->type), entry->bytes, entry->size_bytes,
+                             &entry->arena, &value->codebook, err);
+
+    value->page =
+        (struct page){ entry->bytes, entry->size_bytes, part->first_row, part->row_count };
+    return page_check(reader->codec.codebook, &value->page, reader->codec.isa, err);
+}
+
+/* Threads that miss the same part at once each load it, so that none waits for another. */
+static int load(const struct column_reader *reader, struct chunk_part *part, struct error *err)
+{
+    struct segment_file *file = reader->chunk->pages->file;
+    struct cache_entry *entry = cache_entry_create(&file->set->cache, part->extent.size_bytes);
+    if (!entry)
+        return error_memory(err);
+
+    union cache_value value = { 0 };
+    int rc = segment_file_read(file, &part->extent, entry->bytes, err);
+    if (!rc)
+        rc = segment_file_blame(file, &part->extent, interpret(reader, part, entry, &value, err),
+                                err);
+    if (rc)
+        cache_entry_destroy(entry);
+    else
+        cache_fill(&file->set->cache, &part->slot, entry, value);
+    return rc;
+}
+
+static ALWAYS_INLINE int pin(const struct column_reader *reader, struct chunk_part *part,
+                             struct error *err)
+{
+    if (__builtin_expect(cache_pin(&part->slot), true))
+        return 0;
+    int rc = load(reader, part, err);
+    if (rc)
+        cache_unpin(&part->slot);
+    return rc;
+}
+
+static ALWAYS_INLINE int need_codebook(struct column_reader *reader, struct error *err)
+{
+    if (!reader->codec.codebook) {
+        struct chunk_part *part = &reader->chunk->pages->codebook;
+        TRY(pin(reader, part, err));
+        reader->codec.codebook = part->slot.value.codebook;
+    }
+    return 0;
+}
+
+static int fetch_page(struct column_reader *reader, size_t block, struct error *err)
+{
+    assert(block * BATCH_ROWS < reader->group->row_count);
+    struct chunk_pages *pages = reader->chunk->pages;
+    size_t index = pages->page_of_block[block];
+    struct chunk_part *part = &pages->pages[index];
+    TRY(need_codebook(reader, err));
+    TRY(pin(reader, part, err));
+    reader->pinned |= bit(index);
+
+    size_t first = part->first_row / BATCH_ROWS;
+    size_t last = (part->first_row + part->row_count - 1) / BATCH_ROWS;
+    for (size_t i = first; i <= last; i++)
+        reader->codec.pages[i] = &part->slot.value.page;
+    reader->ready |= bits_between(first, last);
+    return 0;
+}
+
+static ALWAYS_INLINE int need_block(struct column_reader *reader, size_t block, struct error *err)
+{
+    return reader->ready & bit(block) ? 0 : fetch_page(reader, block, err);
+}
+
+/* The index of the first of the ascending rows that is `row` or later. */
+static size_t find_row(const uint32_t *rows, size_t row_count, uint32_t row)
+{
+    size_t low = 0;
+    for (; row_count > 1; row_count -= row_count / 2)
+        low += rows[low + row_count / 2 - 1] < row ? row_count / 2 : 0;
+    return low;
+}
+
+/* Steps from page to page, since a loop over the rows could cost as much as gathering them. */
+static int need_rows(struct column_reader *reader, const uint32_t *rows, size_t row_count,
+                     struct error *err)
+{
+    for (size_t i = 0;;) {
+        size_t block = rows[i] / BATCH_ROWS;
+        TRY(need_block(reader, block, err));
+        const struct page *page = reader->codec.pages[block];
+        uint32_t end = page->first_row + page->row_count;
+        if (rows[row_count - 1] < end)
+            return 0;
+        i += find_row(rows + i, row_count - i, end);
+    }
+}
+
+int column_decode(struct column_reader *reader, size_t block, struct arena *arena,
+                  struct vector *out, struct error *err)
+{
+    TRY(need_block(reader, block, err));
+    return chunk_decode(&reader->codec, block, arena, out, err);
+}
+
+int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row_count,
+                  struct arena *arena, struct vector *out, struct error *err)
+{
+    assert(row_count > 0 && rows[row_count - 1] < reader->group->row_count);
+    TRY(need_rows(reader, rows, row_count, err));
+    return chunk_gather(&reader->codec, rows, row_count, arena, out, err);
+}
+
+int column_filter_create(struct column_reader *reader, const struct range *range,
+                         struct arena *arena, const struct chunk_filter **out, struct error *err)
+{
+    TRY(need_codebook(reader, err));
+    return chunk_filter_create(reader->codec.codebook, range, arena, out, err);
+}
+
+int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
+                  uint64_t *mask, struct arena *scratch, struct error *err)
+{
+    TRY(need_block(reader, block, err));
+    return chunk_filter(&reader->codec, block, filter, mask, scratch, err);
+}

@@ -1,0 +1,113 @@
+#include "store/table/statistics.h"
+
+#include "store/format/csv_write.h"
+#include "store/table/zone_kernels.h"
+
+static uint32_t count_nulls(const uint64_t *nulls, size_t row_count)
+{
+    if (!nulls)
+        return 0;
+    uint32_t count = 0;
+    for (size_t word = 0; word < row_count / 64; word++)
+        count += __builtin_popcountll(nulls[word]);
+    for (size_t row = row_count / 64 * 64; row < row_count; row++)
+        count += mask_test(nulls, row);
+    return count;
+}
+
+static bool has_kernels(enum lane lane)
+{
+    return lane == LANE_I32 || lane == LANE_I64 || lane == LANE_F64;
+}
+
+/* Orders the rows of the other lanes at least as finely as value_order_key() does. */
+static ALWAYS_INLINE int128 rank_at(enum lane lane, const void *values, size_t row)
+{
+    if (lane == LANE_TEXT)
+        return text_prefix(((const struct text *)values)[row]);
+    if (lane == LANE_INTERVAL)
+        return interval_length(((const struct interval *)values)[row]);
+    return ((const int128 *)values)[row];
+}
+
+static int64_t key_at(const struct vector *values, size_t row)
+{
+    struct value value = vector_value(values, row);
+    return value_order_key(values->lane, &value);
+}
+
+/* Finds the two extreme rows first, since a key is dearer than a rank. */
+static struct zone zone_by_rank(const struct vector *values, size_t first, size_t end)
+{
+    while (first < end && vector_is_null(values, first))
+        first++;
+    if (first == end)
+        return ZONE_EMPTY;
+
+    size_t min_row = first, max_row = first;
+    int128 min = rank_at(values->lane, values->data, first), max = min;
+    for (size_t row = first + 1; row < end; row++) {
+        if (vector_is_null(values, row))
+            continue;
+        int128 rank = rank_at(values->lane, values->data, row);
+        if (rank < min)
+            min = rank, min_row = row;
+        else if (rank > max)
+            max = rank, max_row = row;
+    }
+    return (struct zone){ key_at(values, min_row), key_at(values, max_row) };
+}
+
+static struct zone summarise(const struct vector *values, size_t first, size_t end, enum isa isa,
+                             int128 *sum)
+{
+    if (!has_kernels(values->lane))
+        return zone_by_rank(values, first, end);
+
+    const char *data = (const char *)values->data + first * lane_size(values->lane);
+    const uint64_t *nulls = values->nulls ? values->nulls + first / 64 : NULL;
+    return zone_kernels_for(isa)->summarise(values->lane, data, nulls, end - first, sum);
+}
+
+static bool descends_at(const struct vector *values, size_t row)
+{
+    if (values->lane == LANE_TEXT) {
+        const struct text *texts = values->data;
+        return text_compare(texts[row], texts[row - 1]) < 0;
+    }
+    return rank_at(values->lane, values->data, row) < rank_at(values->lane, values->data, row - 1);
+}
+
+static bool is_sorted(const struct vector *values, size_t row_count, enum isa isa)
+{
+    if (has_kernels(values->lane))
+        return zone_kernels_for(isa)->is_sorted(values->lane, values->data, row_count);
+    for (size_t row = 1; row < row_count; row++)
+        if (descends_at(values, row))
+            return false;
+    return true;
+}
+
+void statistics_compute(struct type type, const struct vector *values, size_t row_count,
+                        enum isa isa, struct statistics *out)
+{
+    struct vector vector = *values;
+    out->null_count = count_nulls(vector.nulls, row_count);
+    if (out->null_count == 0)
+        vector.nulls = NULL;
+    out->sorted = out->null_count == 0 && is_sorted(&vector, row_count, isa);
+    out->sum = 0;
+
+    for (size_t first = 0; first < row_count; first += ZONE_ROWS) {
+        size_t end = MIN(row_count, first + ZONE_ROWS);
+        struct zone zone = summarise(&vector, first, end, isa, &out->sum);
+        out->zones[first / ZONE_ROWS] = zone;
+
+        /* The caller's bounds are not trusted, and true ones let lengths be counted faster. */
+        vector.min = zone.min <= zone.max ? zone.min : 0;
+        vector.max = zone.min <= zone.max ? zone.max : 0;
+        for (size_t row = first; row < end; row += BATCH_ROWS)
+            out->csv_bytes[row / BATCH_ROWS] =
+                csv_measure(type, &vector, row, MIN(BATCH_ROWS, end - row), isa);
+    }
+}

@@ -1,0 +1,16 @@
+/* statistics.h: what a footer records about a chunk's values. */
+#pragma once
+
+#include "store/table/row_group.h"
+
+struct statistics {
+    uint32_t null_count;
+    bool sorted;
+    int128 sum; /* 0 unless the type has one */
+    struct zone zones[CHUNK_MAX_ROWS / ZONE_ROWS];
+    uint64_t csv_bytes[CHUNK_MAX_BLOCKS];
+};
+
+/* `values` is flat, and in the type's own lane. */
+void statistics_compute(struct type type, const struct vector *values, size_t row_count,
+                        enum isa isa, struct statistics *out);

@@ -1,0 +1,153 @@
+#include "store/table/wire.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* Far past any real file, and low enough that sums of offsets and sizes cannot wrap. */
+#define EXTENT_MAX_BYTES (UINT64_C(1) << 56)
+
+enum { VARINT_MAX_BYTES = 10 };
+
+uint64_t wire_checksum(const void *data, size_t size)
+{
+    return XXH3_64bits(data, size);
+}
+
+static uint32_t header_checksum(const struct file_header *header)
+{
+    return (uint32_t)wire_checksum(header, offsetof(struct file_header, checksum));
+}
+
+struct file_header wire_header(const char *magic)
+{
+    struct file_header header = { .version = FORMAT_VERSION };
+    memcpy(header.magic, magic, MAGIC_BYTES);
+    header.checksum = header_checksum(&header);
+    return header;
+}
+
+int wire_check_header(const struct file_header *header, const char *magic, const char *file,
+                      struct error *err)
+{
+    if (memcmp(header->magic, magic, MAGIC_BYTES) != 0 ||
+        header->checksum != header_checksum(header))
+        return wire_damaged(err, file, "its header is wrong");
+    if (header->version == FORMAT_VERSION)
+        return 0;
+
+    error_format(err, -ENOTSUP, "the store's file \"%s\" has format %u, and this colfs reads %d",
+                 file, header->version, FORMAT_VERSION);
+    error_hint(err, "use the version of colfs that wrote it, or a later one");
+    return -ENOTSUP;
+}
+
+void wire_put(struct buffer *out, uint64_t number)
+{
+    uint8_t bytes[VARINT_MAX_BYTES];
+    size_t size = 0;
+    for (; number >= 0x80; number >>= 7)
+        bytes[size++] = number | 0x80;
+    bytes[size++] = number;
+    buffer_append(out, bytes, size);
+}
+
+uint64_t wire_get(struct cursor *in)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64 && wire_has_more(in); shift += 7) {
+        uint8_t byte = *in->at++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    in->failed = true;
+    return 0;
+}
+
+uint64_t wire_get_up_to(struct cursor *in, uint64_t max)
+{
+    uint64_t number = wire_get(in);
+    return wire_expect(in, number <= max) ? number : 0;
+}
+
+size_t wire_get_count(struct cursor *in)
+{
+    return wire_get_up_to(in, in->end - in->at);
+}
+
+void wire_put_signed(struct buffer *out, int64_t number)
+{
+    wire_put(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
+}
+
+int64_t wire_get_signed(struct cursor *in)
+{
+    uint64_t zigzag = wire_get(in);
+    return (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+}
+
+void wire_put_fixed(struct buffer *out, uint64_t number)
+{
+    buffer_append(out, &number, sizeof number);
+}
+
+uint64_t wire_get_fixed(struct cursor *in)
+{
+    uint64_t number = 0;
+    if (wire_expect(in, (size_t)(in->end - in->at) >= sizeof number)) {
+        memcpy(&number, in->at, sizeof number);
+        in->at += sizeof number;
+    }
+    return number;
+}
+
+void wire_put_string(struct buffer *out, const char *text)
+{
+    buffer_append(out, text, strlen(text) + 1);
+}
+
+const char *wire_get_string(struct cursor *in)
+{
+    const char *text = in->at;
+    const char *terminator = memchr(text, 0, in->end - text);
+    if (!wire_expect(in, terminator != NULL))
+        return "";
+    in->at = terminator + 1;
+    return text;
+}
+
+void wire_put_type(struct buffer *out, struct type type)
+{
+    wire_put(out, type.id);
+    wire_put(out, type.precision);
+    wire_put(out, type.scale);
+    wire_put(out, type.length);
+}
+
+struct type wire_get_type(struct cursor *in)
+{
+    struct type type;
+    type.id = (enum type_id)wire_get_up_to(in, TYPE_INTERVAL);
+    type.precision = wire_get_up_to(in, NUMERIC_MAX_DIGITS);
+    type.scale = wire_get_up_to(in, NUMERIC_MAX_DIGITS);
+    type.length = wire_get_up_to(in, UINT32_MAX);
+    return wire_expect(in, type.id >= TYPE_BOOLEAN) ? type : TYPE_OF(TYPE_BOOLEAN);
+}
+
+void wire_put_extent(struct buffer *out, const struct extent *extent)
+{
+    wire_put(out, extent->offset);
+    wire_put(out, extent->size_bytes);
+    wire_put(out, extent->stored_bytes);
+    wire_put_fixed(out, extent->checksum);
+}
+
+struct extent wire_get_extent(struct cursor *in)
+{
+    struct extent extent;
+    extent.offset = wire_get_up_to(in, EXTENT_MAX_BYTES);
+    extent.size_bytes = wire_get_up_to(in, EXTENT_MAX_BYTES);
+    extent.stored_bytes = wire_get_up_to(in, extent.size_bytes);
+    extent.checksum = wire_get_fixed(in);
+    return extent;
+}
