@@ -24,7 +24,7 @@ LDADD = $(noinst_LIBRARIES) $(ENGINE_LIBS)
 
 bin_PROGRAMS =
 check_PROGRAMS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE ruff.toml
 
 include store/base/local.mk
 include store/vector/local.mk
@@ -39,3 +39,4 @@ include query/exec/local.mk
 include query/session/local.mk
 include fs/local.mk
 include tests/local.mk
+include contrib/local.mk

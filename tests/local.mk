@@ -1,3 +1,15 @@
 if HAVE_CHECK
 include %D%/unit/local.mk
 endif
+include %D%/harness/local.mk
+include %D%/oracle/local.mk
+include %D%/bench/local.mk
+
+EXTRA_DIST += %D%/run %D%/tally.awk
+
+.PHONY: test-programs
+test-programs: all $(check_PROGRAMS)
+
+check-local:
+	@$(srcdir)/%D%/run .
+EXTRA_DIST += docs/testing.md

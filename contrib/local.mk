@@ -1,0 +1,4 @@
+EXTRA_DIST += %D%/setup %D%/venv
+
+distclean-local:
+	rm -rf venv

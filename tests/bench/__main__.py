@@ -1,0 +1,53 @@
+"""Runs colfs through a mount beside DuckDB and ClickHouse, checks every answer, and prints the
+ratios as Markdown. Exits with 1 if an answer was wrong; a missed target is only marked."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from tests.bench.suites import SUITES, Benchmark
+from tests.harness.mount import SHARED_DATA
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="tests/bench/run BUILD", description=__doc__)
+    add = parser.add_argument
+    add(
+        "rows",
+        nargs="*",
+        default=SUITES,
+        metavar="SUITE[/ROW]",
+        help=f"what to run, with shell wildcards; the suites are {', '.join(SUITES)}",
+    )
+    add("--scale", type=float, default=1, help="of every table (default: 1)")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every system")
+    add(
+        "--data",
+        type=Path,
+        default=Path(os.environ["COLFS"]).with_name("bench-data"),
+        help="where data and databases are kept between runs (default: BUILD/bench-data)",
+    )
+    add("--tpc", type=Path, default=SHARED_DATA / "tpc", help="the folder with tpch/q01.sql")
+    add("--reuse", action="store_true", help="keep colfs's tables from the last run")
+    add("--no-cold", action="store_true", help="leave out cold runs and peak memory")
+    add("--prepare", action="store_true", help="only make the data and the peers' databases")
+    return parser.parse_intermixed_args()
+
+
+def main():
+    options = parse_options()
+    benchmark = Benchmark(options)
+    if options.prepare:
+        benchmark.prepare()
+        return 0
+
+    benchmark.run()
+    report = benchmark.report
+    if not report.rows and not report.sizes:
+        sys.exit(f"no row matches {' '.join(options.rows)}")
+    print(report.markdown())
+    return 1 if report.errors() else 0
+
+
+sys.exit(main())

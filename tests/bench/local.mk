@@ -1,0 +1,2 @@
+EXTRA_DIST += %D%/__main__.py %D%/measure.py %D%/report.py %D%/requirements.txt %D%/run \
+	%D%/suites.py %D%/systems.py %D%/workloads.py

@@ -1,0 +1,155 @@
+"""The measurements as Markdown."""
+
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from tests.bench.systems import ClickHouse, DuckDB
+
+PEERS = ["DuckDB", "ClickHouse"]
+SYSTEMS = ["colfs", *PEERS]
+AUTO_SLACK = 1.1
+NOISE_SECONDS = 0.001
+MEGABYTE = 1e6
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    contenders: dict
+    target: float
+    target_over_off: float | None = None
+    target_peak_bytes: float | None = None
+
+    def figures(self, what, names):
+        return [getattr(self.contenders.get(name), what, None) for name in names]
+
+    def ratio(self, what="best_seconds"):
+        """The faster peer's time over colfs's."""
+        own, *peers = self.figures(what, SYSTEMS)
+        return _divide(min(filter(None, peers), default=None), own)
+
+
+class Report:
+    def __init__(self, scale, threads):
+        self.scale = scale
+        self.threads = threads
+        self.rows = []
+        self.sizes = {}
+
+    def errors(self):
+        return [
+            f"{row.name}, {contender.name}: {contender.error}"
+            for row in self.rows
+            for contender in row.contenders.values()
+            if contender.error
+        ]
+
+    def markdown(self):
+        sections = {
+            "Against the peers": self._peers(),
+            "The implied index": self._implied_index(),
+            "In a new process with a cold cache": self._cold(),
+            "Size of lineitem on disk": self._size(),
+            "Wrong answers": "\n".join(f"- {error}" for error in self.errors()),
+        }
+        parts = [f"## {title}\n\n{body}" for title, body in sections.items() if body]
+        return "\n\n".join([self._setting(), *parts])
+
+    def _setting(self):
+        cpu = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+        cpu = cpu.partition(":")[2].strip() or platform.machine()
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return (
+            f"{cpu}, {len(os.sched_getaffinity(0))} cores, "
+            f"{memory / 2**30:.0f} GiB, Linux {platform.release()}. DuckDB {DuckDB.version()}, "
+            f"ClickHouse {ClickHouse.version()}. Scale {self.scale:g}, {self.threads} threads. "
+            "Times are in milliseconds; a ratio is the faster peer's time over colfs's."
+        )
+
+    def _peers(self):
+        lines = [
+            [
+                row.name,
+                *map(_milliseconds, row.figures("best_seconds", SYSTEMS)),
+                _times(row.ratio()),
+                _verdict(row.ratio(), row.target),
+            ]
+            for row in self.rows
+        ]
+        for suite in dict.fromkeys(row.name.partition("/")[0] for row in self.rows):
+            ratios = [row.ratio() for row in self.rows if row.name.startswith(f"{suite}/")]
+            if len(ratios) > 1 and all(ratios):
+                mean = _times(geometric_mean(ratios))
+                lines.append([f"{suite}, geometric mean", "", "", "", mean, ""])
+        return _table(["Work", *SYSTEMS, "Ratio", "Target"], lines)
+
+    def _implied_index(self):
+        lines = []
+        for row in self.rows:
+            times = auto, on, off = row.figures("best_seconds", ["colfs", "on", "off"])
+            if all(times):
+                best = min(on, off)
+                close = auto <= max(best * AUTO_SLACK, best + NOISE_SECONDS)
+                gain = [_times(off / auto), _verdict(off / auto, row.target_over_off)]
+                choice = f"{auto / best - 1:+.0%}" + ("" if close else " **missed**")
+                lines.append([row.name, *map(_milliseconds, times), *gain, choice])
+        header = ["Work", "auto", "on", "off", "off / auto", "Target", "auto over the better"]
+        return _table(header, lines)
+
+    def _cold(self):
+        lines = []
+        for row in self.rows:
+            peaks = row.figures("peak_bytes", SYSTEMS)
+            if peaks[0]:
+                cells = list(map(_megabytes, peaks))
+                if limit := row.target_peak_bytes:
+                    cells[0] += f" (under {_megabytes(limit)} {_met(peaks[0] < limit)})"
+                times = map(_milliseconds, row.figures("cold_seconds", SYSTEMS))
+                lines.append([row.name, *times, _times(row.ratio("cold_seconds")), *cells])
+        return _table(["Work", *SYSTEMS, "Ratio", *(f"{name} peak MB" for name in SYSTEMS)], lines)
+
+    def _size(self):
+        if not self.sizes:
+            return ""
+        verdict = f"at most Parquet {_met(self.sizes['colfs'] <= self.sizes['Parquet with zstd'])}"
+        header = [*(f"{name} MB" for name in self.sizes), "Target"]
+        return _table(header, [[*map(_megabytes, self.sizes.values()), verdict]])
+
+
+def _table(header, lines):
+    if not lines:
+        return ""
+    widths = [max(3, *map(len, column)) for column in zip(header, *lines, strict=True)]
+    rule = ["-" * width for width in widths]
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths))} |" for line in [header, rule, *lines]
+    )
+
+
+def _divide(a, b):
+    return a / b if a and b else None
+
+
+def _milliseconds(seconds):
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1000:.{2 if seconds < 0.01 else 1 if seconds < 0.1 else 0}f}"
+
+
+def _megabytes(size):
+    return "-" if size is None else f"{size / MEGABYTE:.0f}"
+
+
+def _times(ratio):
+    return "-" if ratio is None else f"{ratio:.2f}x"
+
+
+def _met(met):
+    return "met" if met else "**missed**"
+
+
+def _verdict(ratio, target):
+    return f"{target:g}x {_met(ratio and ratio >= target)}" if target else ""

@@ -1,0 +1,207 @@
+"""Prepares each suite's databases and measures its rows."""
+
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatchcase
+from functools import partial
+from importlib import resources
+
+from tests.bench import workloads
+from tests.bench.measure import Contender, race
+from tests.bench.report import MEGABYTE, Report, Row
+from tests.bench.systems import ClickHouse, Colfs, DuckDB, timed
+from tests.harness.answers import check_answer, connect_oracle, fetch, quote
+
+SUITES = ["wide", "tpch", "lineitem", "trips", "io"]
+
+
+def progress(text):
+    print(text, file=sys.stderr, flush=True)
+
+
+class Benchmark:
+    def __init__(self, options):
+        self.options = options
+        self.directory = options.data.resolve() / f"scale-{options.scale:g}"
+        self.report = Report(options.scale, options.threads)
+        self.loaded = set()
+
+    def run(self):
+        for suite in SUITES:
+            if any(fnmatchcase(suite, pattern.partition("/")[0]) for pattern in self.options.rows):
+                getattr(self, f"_{suite}")()
+
+    def prepare(self):
+        for table in workloads.COLUMNS:
+            for peer in (DuckDB, ClickHouse):
+                self._prepared(peer, table)
+
+    def _wanted(self, name):
+        return any(fnmatchcase(name, p if "/" in p else f"{p}/*") for p in self.options.rows)
+
+    def _csv(self, table):
+        path = self.directory / table / f"{table}.csv"
+        if not path.exists():
+            progress(f"making {path}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_suffix(".part")
+            workloads.write_csv(connect_oracle(), table, self.options.scale, unfinished)
+            unfinished.rename(path)
+        return path
+
+    def _prepared(self, kind, table):
+        """A system with `table` loaded. A peer's database serves until the peer's version changes;
+        colfs's is made anew for each run, since the code that writes it may have changed."""
+        system = kind(self.directory / table, self.options.threads)
+        stamp = system.directory.with_suffix(".ready")
+        version = "" if kind is Colfs else kind.version()
+        stale = kind is Colfs and not self.options.reuse and table not in self.loaded
+        if stale or not stamp.exists() or stamp.read_text() != version:
+            csv = self._csv(table)
+            progress(f"loading {table} into {system.name}")
+            stamp.unlink(missing_ok=True)
+            system.erase()
+            with system:
+                system.create(table, workloads.COLUMNS[table], csv)
+            stamp.write_text(version)
+        if kind is Colfs:
+            self.loaded.add(table)
+        return system
+
+    @contextmanager
+    def _open(self, table):
+        """colfs, DuckDB and ClickHouse, running on `table`."""
+        with ExitStack() as stack:
+            kinds = (Colfs, DuckDB, ClickHouse)
+            yield [stack.enter_context(self._prepared(kind, table)) for kind in kinds]
+
+    def _race(self, name, contenders, check, *, cold=True, **targets):
+        results = race(contenders, check, cold and not self.options.no_cold)
+        row = Row(name, results, **targets)
+        self.report.rows.append(row)
+        ratio = row.ratio()
+        progress(f"{name}: {f'{ratio:.2f}x' if ratio else results['colfs'].error}")
+
+    def _race_queries(self, suite, systems, queries):
+        for query in queries:
+            if self._wanted(f"{suite}/{query.name}"):
+                self._race_query(f"{suite}/{query.name}", systems, query)
+
+    def _race_query(self, name, systems, query):
+        colfs, duckdb, clickhouse = systems
+        _, expected = duckdb.query(query.sql)
+        contenders = [
+            Contender("colfs", colfs, partial(colfs.query, query.sql, query.settings)),
+            Contender("DuckDB", duckdb, partial(duckdb.query_like, query.sql, expected)),
+            Contender("ClickHouse", clickhouse, partial(clickhouse.query, query.sql)),
+        ]
+        if query.filtered:
+            for choice in ("on", "off"):
+                settings = query.settings | {"implied_index": choice}
+                contenders.append(
+                    Contender(choice, colfs, partial(colfs.query, query.sql, settings))
+                )
+
+        self._race(
+            name,
+            contenders,
+            lambda _, answer: check_answer(answer, expected, ordered=query.ordered),
+            target=query.target,
+            target_over_off=query.target_over_off,
+        )
+
+    def _wide(self):
+        with self._open("wide") as systems:
+            _, found = systems[1].query(workloads.WIDE_ONE_ROW)
+            one_row = [column[0].as_py() for column in found]
+            self._race_queries("wide", systems, workloads.wide_queries(one_row))
+
+    def _tpch(self):
+        if not self.options.tpc.exists():
+            progress(f"leaving out tpch: its queries are not in {self.options.tpc}; see --tpc")
+            return
+        with self._open("lineitem") as systems:
+            self._race_queries("tpch", systems, workloads.tpch_queries(self.options.tpc))
+
+    def _lineitem(self):
+        with self._open("lineitem") as systems:
+            self._race_queries("lineitem", systems, workloads.LINEITEM_QUERIES)
+
+    def _trips(self):
+        with self._open("trips") as systems:
+            self._race_queries("trips", systems, workloads.TRIPS_QUERIES)
+
+    def _io(self):
+        rows = {
+            "io/size": self._size,
+            "io/export": self._export,
+            "io/latency": self._latency,
+            "io/load": self._load,
+        }
+        with self._open("lineitem") as systems:
+            for name, measure in rows.items():
+                if self._wanted(name):
+                    measure(name, systems)
+
+    def _size(self, _, systems):
+        parquet = self.directory / "lineitem/lineitem.parquet"
+        systems[1].query(f"COPY lineitem TO {quote(parquet)} (COMPRESSION zstd)")
+        self.report.sizes = {system.name: system.size_bytes() for system in systems}
+        self.report.sizes["Parquet with zstd"] = parquet.stat().st_size
+        parquet.unlink()
+
+    def _export(self, name, systems):
+        path = self.directory / "lineitem/exported.csv"
+        _, expected = systems[1].query("FROM lineitem")
+
+        def check(*_):
+            data = path.read_bytes()
+            path.unlink()
+            check_answer(data, expected, ordered=False)
+
+        path.unlink(missing_ok=True)
+        contenders = [Contender(s.name, s, partial(s.export, "lineitem", path)) for s in systems]
+        self._race(name, contenders, check, target=2)
+
+    def _latency(self, name, systems):
+        """Both are shell commands, so both pay for starting a shell and one program."""
+        colfs, duckdb, _ = systems
+        sql = "select 1 + 1"
+        expected = fetch(connect_oracle(), sql)
+
+        def shell(script, argument):
+            return timed(subprocess.check_output, ["sh", "-c", script, "sh", sql, argument])
+
+        echo_and_cat = 'echo "$1" > "$2/queries/q.sql" && cat "$2/results/q.csv"'
+        # The program itself, without the Python launcher that its package installs.
+        program = resources.files("duckdb_cli") / "duckdb"
+        contenders = [
+            Contender("colfs", colfs, partial(shell, echo_and_cat, colfs.mount.path)),
+            Contender("DuckDB", duckdb, partial(shell, '"$2" -csv -c "$1"', program)),
+        ]
+        self._race(
+            name,
+            contenders,
+            lambda _, answer: check_answer(answer, expected, ordered=True),
+            cold=False,
+            target=10,
+        )
+
+    def _load(self, name, systems):
+        csv = self._csv("lineitem")
+        _, expected = systems[1].query(workloads.LOAD_CHECK)
+
+        def check(system, _):
+            check_answer(system.query(workloads.LOAD_CHECK)[1], expected, ordered=False)
+
+        with ExitStack() as stack:
+            contenders = []
+            for kind in map(type, systems):
+                empty = kind(self.directory / "load", self.options.threads)
+                empty.erase()
+                stack.callback(empty.erase)
+                stack.enter_context(empty)
+                contenders.append(Contender(kind.name, empty, partial(empty.load, "lineitem", csv)))
+            csv.read_bytes()  # so that the first system does not pay for reading it from disk
+            self._race(name, contenders, check, target=2, target_peak_bytes=512 * MEGABYTE)

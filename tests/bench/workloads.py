@@ -1,0 +1,175 @@
+"""The tables of the benchmark, how their data is made, and the queries on them."""
+
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.harness.answers import quote
+
+WIDE_ROWS = 10_000_000
+WIDE_DOMAIN = 10_000_000
+TRIPS_ROWS = 12_000_000
+
+COLUMNS = {
+    "wide": {f"c{n}": "integer" for n in range(20)},
+    "trips": {
+        "id": "integer",
+        "duration": "integer",
+        "start_time": "timestamp",
+        "end_time": "timestamp",
+        "start_station": "integer",
+        "start_name": "text",
+        "end_station": "integer",
+        "end_name": "text",
+        "bike": "text",
+        "member_type": "text",
+    },
+    "lineitem": {
+        **dict.fromkeys(["l_orderkey", "l_partkey", "l_suppkey", "l_linenumber"], "integer"),
+        **dict.fromkeys(["l_quantity", "l_extendedprice", "l_discount", "l_tax"], "numeric(15,2)"),
+        **dict.fromkeys(["l_returnflag", "l_linestatus"], "text"),
+        **dict.fromkeys(["l_shipdate", "l_commitdate", "l_receiptdate"], "date"),
+        **dict.fromkeys(["l_shipinstruct", "l_shipmode", "l_comment"], "text"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    sql: str
+    target: float = 1  # the faster peer's time over colfs's
+    target_over_off: float | None = None  # the time with implied_index off over the time with auto
+    settings: dict = field(default_factory=dict)
+
+    @property
+    def ordered(self):
+        return "order by" in self.sql.lower()
+
+    @property
+    def filtered(self):
+        return "where" in self.sql.lower().split()
+
+
+def write_csv(oracle, table, scale, path):
+    if table == "lineitem":
+        generator = Path(sys.executable).with_name("tpchgen-cli")
+        with path.open("wb") as out:
+            command = [generator, "csv", "-s", str(scale), "-T", "lineitem", "--stdout"]
+            subprocess.run(command, stdout=out, check=True)
+    else:
+        rows = _wide_rows(scale) if table == "wide" else _trips_rows(scale)
+        oracle.execute(f"COPY ({rows}) TO {quote(path)} (FORMAT csv)")
+
+
+def _wide_rows(scale):
+    values = ", ".join(f"hash(n * 20 + {c}) % {WIDE_DOMAIN} AS c{c}" for c in range(20))
+    return f"SELECT {values} FROM range({int(WIDE_ROWS * scale)}) t(n)"
+
+
+def _trips_rows(scale):
+    """A year of trips in time order. Short trips and low station numbers are the commoner."""
+    count = int(TRIPS_ROWS * scale)
+    u = [f"(hash(n * 5 + {k}) % 1000000 / 1e6)" for k in range(5)]
+    return f"""
+        SELECT n + 1 AS id, 60 + floor(-900 * ln(1 - {u[0]}))::int AS duration,
+               timestamp '2024-01-01' + to_seconds(n * 366 * 86400 // {count}) AS start_time,
+               start_time + to_seconds(duration) AS end_time,
+               31000 + floor(600 * pow({u[1]}, 1.5))::int AS start_station,
+               {_station_name("start_station")} AS start_name,
+               31000 + floor(600 * pow({u[2]}, 1.5))::int AS end_station,
+               {_station_name("end_station")} AS end_name,
+               'W' || 20000 + floor(5000 * {u[3]})::int AS bike,
+               if({u[4]} < 0.8, 'Member', 'Casual') AS member_type
+        FROM range({count}) t(n)"""
+
+
+def _station_name(number):
+    return f"'Street ' || {number} % 40 + 1 || ' & Avenue ' || ({number} - 31000) // 40 + 1"
+
+
+def wide_queries(one_row):
+    """`one_row` is a row whose c0 no other row has."""
+    sums = f"select {', '.join(f'sum({c})' for c in COLUMNS['wide'])} from wide"
+    equalities = [f"c{n} = {value}" for n, value in enumerate(one_row[:16])]
+    return [
+        Query("one-row", f"select * from wide where {equalities[0]}", 10, 20),
+        Query("one-column", f"select c1 from wide where {equalities[0]}", 6, 3),
+        Query("sums-0.01%", f"{sums} where c0 < {WIDE_DOMAIN // 10_000}", 10),
+        Query("sums-1%", f"{sums} where c0 < {WIDE_DOMAIN // 100}", 4),
+        Query("sums-10%", f"{sums} where c0 < {WIDE_DOMAIN // 10}", 4),
+        Query("sums-50%", f"{sums} where c0 < {WIDE_DOMAIN // 2}", 4, 1),
+        Query("sums-100%", sums, 4, settings={"pushdown": "off"}),
+        Query("and-16", f"select * from wide where {' and '.join(equalities)}", 10, 10),
+        Query("or-16", f"select * from wide where {' or '.join(equalities)}", 6, 1.5),
+    ]
+
+
+WIDE_ONE_ROW = """
+    SELECT * FROM wide WHERE c0 = (
+        SELECT c0 FROM wide WHERE c0 >= 5000000 GROUP BY 1 HAVING count(*) = 1 ORDER BY 1 LIMIT 1)
+"""
+
+
+def tpch_queries(tpc):
+    return [Query(f"q{n}", (tpc / f"tpch/q{n:02}.sql").read_text(), 2) for n in (1, 6)]
+
+
+TRIPS_QUERIES = [
+    Query(
+        "station-range",
+        "select count(*) from trips where start_station between 31200 and 31209",
+        3,
+    ),
+    Query(
+        "day-and-station",
+        """select * from trips where start_station = 31200
+           and start_time >= timestamp '2024-06-01 00:00:00'
+           and start_time < timestamp '2024-06-02 00:00:00'""",
+        3,
+    ),
+    Query(
+        "distinct-and-avg",
+        "select count(distinct bike), avg(duration) from trips where start_station = 31200",
+        3,
+    ),
+    Query("group-by", "select start_station, count(*), avg(duration) from trips group by 1", 3),
+    Query("top-n", "select * from trips order by duration desc, id limit 10", 3),
+]
+
+LINEITEM_QUERIES = [
+    Query(name, sql)
+    for name, sql in {
+        "group-by-order": """select l_orderkey, sum(l_quantity) from lineitem group by 1
+            having sum(l_quantity) > 280""",
+        "group-by-part": """select l_partkey, count(*), avg(l_extendedprice) from lineitem
+            group by 1""",
+        "group-by-pair": """select l_partkey, l_suppkey, sum(l_quantity) as total from lineitem
+            group by 1, 2 order by total desc, l_partkey, l_suppkey limit 10""",
+        "group-by-text": """select l_comment, count(*) as n from lineitem group by 1
+            order by n desc, l_comment limit 10""",
+        "count-distinct": "select count(distinct l_partkey) from lineitem",
+        "distinct-by-group": """select l_shipmode, count(distinct l_suppkey) from lineitem
+            group by 1""",
+        "distinct-rows": "select distinct l_shipdate, l_shipmode, l_returnflag from lineitem",
+        "like": "select count(*) from lineitem where l_comment like '%special%requests%'",
+        "case-and-in": """select l_shipmode,
+            sum(case when l_receiptdate > l_commitdate then 1 else 0 end), max(l_extendedprice)
+            from lineitem where l_shipmode in ('MAIL', 'SHIP') and l_shipinstruct <> 'NONE'
+            group by 1""",
+        "top-n": """select * from lineitem
+            order by l_extendedprice desc, l_orderkey, l_linenumber limit 100""",
+        "full-sort": """select l_orderkey, l_linenumber, l_extendedprice from lineitem
+            order by l_extendedprice, l_orderkey, l_linenumber""",
+        "large-result": "select * from lineitem where l_quantity <= 5",
+    }.items()
+]
+
+# Reads every column, and gives the same answer whichever types a system inferred.
+LOAD_CHECK = """
+    select l_returnflag, l_linestatus, l_shipinstruct, l_shipmode, count(*), sum(l_orderkey),
+           sum(l_partkey), sum(l_suppkey), sum(l_linenumber), avg(l_quantity), avg(l_extendedprice),
+           avg(l_discount), avg(l_tax), min(l_shipdate), max(l_commitdate), max(l_receiptdate),
+           min(l_comment), max(l_comment)
+    from lineitem group by 1, 2, 3, 4"""

@@ -1,0 +1,57 @@
+"""Checks colfs against DuckDB through a real mount, and reports in TAP."""
+
+import argparse
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from tests.harness.answers import WrongAnswer
+from tests.harness.mount import SHARED_DATA, ColfsError
+from tests.oracle import comparison, files, random_queries
+
+
+class Tap:
+    def __init__(self):
+        self.count = 0
+        self.failed = 0
+
+    def test(self, name, check):
+        self.count += 1
+        try:
+            check()
+        except Exception as error:
+            self.failed += 1
+            print(f"not ok {self.count} - {name}")
+            foreseen = isinstance(error, ColfsError | WrongAnswer)
+            self.note(str(error) if foreseen else traceback.format_exc())
+        else:
+            print(f"ok {self.count} - {name}", flush=True)
+
+    def note(self, text):
+        for line in text.splitlines():
+            print(f"# {line}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
+    parser.add_argument("--only", choices=["random", "files"], help="run one part")
+    parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
+    parser.add_argument(
+        "--count", type=int, default=12, help="random queries of each shape on the big table"
+    )
+    parser.add_argument("--shared", type=Path, default=SHARED_DATA, help="the public test data")
+    options = parser.parse_args()
+
+    tap = Tap()
+    comparison.run(tap)
+    with tempfile.TemporaryDirectory(prefix="colfs-oracle-") as scratch:
+        if options.only != "random":
+            files.run(tap, Path(scratch), options.shared)
+        if options.only != "files":
+            random_queries.run(tap, Path(scratch), options.seed, options.count)
+    print(f"1..{tap.count}")
+    return 1 if tap.failed else 0
+
+
+sys.exit(main())

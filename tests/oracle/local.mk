@@ -1,0 +1,2 @@
+EXTRA_DIST += %D%/__main__.py %D%/comparison.py %D%/expressions.py %D%/files.py %D%/queries.py \
+	%D%/random_queries.py %D%/requirements.txt %D%/run %D%/tables.py

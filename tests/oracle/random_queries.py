@@ -1,0 +1,71 @@
+"""Random queries must give DuckDB's answers under every setting."""
+
+import itertools
+import random
+from functools import partial
+from pathlib import Path
+
+from tests.harness.answers import WrongAnswer, check_answer, connect_oracle, fetch
+from tests.harness.mount import ColfsError, Mount
+from tests.oracle import tables
+from tests.oracle.queries import Queries
+
+MAX_THREADS = 4
+# Queries on each table for each one on the big table.
+QUERY_SHARES = {"big": 1, "small": 5, "single": 0.5, "vacant": 0.5}
+REPORTED_FAILURES = 3
+SIMD_FLAGS = {
+    "portable": set(),
+    "avx2": {"avx2", "bmi2", "fma"},
+    "avx512": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+}
+
+
+def run(tap, scratch, seed, count):
+    oracle = connect_oracle()
+    with Mount(scratch / "random", "--set", f"threads={MAX_THREADS}") as mount:
+        for table in tables.ROW_COUNTS:
+            tables.create(oracle, mount, table, seed, scratch)
+            tap.test(f"{table} reads back", partial(_check_table, oracle, mount, table))
+
+        for table, shape in itertools.product(tables.ROW_COUNTS, Queries.SHAPES):
+            rng = random.Random(f"{seed} {table} {shape.__name__}")
+            source = Queries(rng, tables.sample(oracle, table), table)
+            queries = [shape(source) for _ in range(max(1, int(count * QUERY_SHARES[table])))]
+            tap.test(
+                f"{len(queries)} random {shape.__name__} queries on {table}, seed {seed}",
+                partial(_check_queries, oracle, mount, queries, _rotating_settings(rng)),
+            )
+
+
+def _rotating_settings(rng):
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    levels = [level for level, needed in SIMD_FLAGS.items() if needed <= flags]
+    combinations = [
+        {"simd": simd, "pushdown": pushdown, "threads": threads}
+        for simd, pushdown, threads in itertools.product(levels, ["on", "off"], [1, 2, MAX_THREADS])
+    ]
+    rng.shuffle(combinations)
+    return itertools.cycle(combinations)
+
+
+def _check_table(oracle, mount, table):
+    data = (mount.path / "tables" / table / "data.csv").read_bytes()
+    check_answer(data, fetch(oracle, f"FROM {table}"), ordered=True, exact=True)
+
+
+def _check_queries(oracle, mount, queries, rotation):
+    failures = []
+    for query in queries:
+        expected = fetch(oracle, query.sql)
+        for implied_index in ("on", "off", "auto"):
+            settings = {"implied_index": implied_index} | next(rotation)
+            try:
+                answer = mount.query(query.sql, settings)
+                check_answer(answer, expected, ordered=query.ordered, exact=query.exact)
+            except (ColfsError, WrongAnswer) as error:
+                failures.append(f"{query.sql}\n  with {settings}\n  {error}")
+                break
+    if failures:
+        shortest = sorted(failures, key=len)[:REPORTED_FAILURES]
+        raise WrongAnswer("\n".join([f"{len(failures)} failed, among them:", *shortest]))
