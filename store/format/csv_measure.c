@@ -166,7 +166,7 @@ uint64_t csv_measure(struct type type, const struct vector *vector, size_t first
     if (vector->form == FORM_CONSTANT)
         return row_count * (1 + (vector->nulls ? 0 : run_size(type, run)));
 
-    size_t value_size = vector->form == FORM_DICTIONARY ? sizeof(int32_t) : lane_size(vector->lane);
+    size_t value_size = vector_stride(vector);
     uint64_t size = row_count;
     for (size_t row = first, end = first + row_count; row < end; row += BATCH_ROWS) {
         run.data = (const char *)vector->data + row * value_size;

@@ -123,7 +123,7 @@ int vector_take(struct vector *vector, const uint32_t *rows, size_t row_count, e
         return 0;
 
     const struct vector_kernels *kernels = vector_kernels_for(isa);
-    size_t size = vector->form == FORM_DICTIONARY ? sizeof(int32_t) : lane_size(vector->lane);
+    size_t size = vector_stride(vector);
     size_t padded = round_up(row_count, 64);
     char *values = arena_alloc(arena, padded * size);
     if (!values)

@@ -50,6 +50,12 @@ static inline bool vector_is_null(const struct vector *vector, size_t row)
     return vector->nulls && mask_test(vector->nulls, row);
 }
 
+/* The size of each element of `data`. */
+static inline size_t vector_stride(const struct vector *vector)
+{
+    return vector->form == FORM_DICTIONARY ? sizeof(int32_t) : lane_size(vector->lane);
+}
+
 static inline struct text vector_text(const struct vector *vector, size_t row)
 {
     if (vector->form == FORM_DICTIONARY)
