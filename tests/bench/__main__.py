@@ -42,11 +42,14 @@ def main():
         benchmark.prepare()
         return 0
 
-    benchmark.run()
     report = benchmark.report
+    try:
+        benchmark.run()
+    finally:
+        if report.rows or report.sizes:
+            print(report.markdown())
     if not report.rows and not report.sizes:
         sys.exit(f"no row matches {' '.join(options.rows)}")
-    print(report.markdown())
     return 1 if report.errors() else 0
 
 

@@ -38,7 +38,7 @@ class Mount:
         while not self._answers():
             if self.daemon.poll() is not None or time.monotonic() > deadline:
                 self.kill()
-                raise ColfsError(f"colfs did not mount {self.path}")
+                self._give_up(f"colfs did not mount {self.path}")
             time.sleep(0.01)
 
     def _answers(self):
@@ -56,8 +56,11 @@ class Mount:
         except subprocess.TimeoutExpired:
             self.kill()
         if self.daemon.returncode != 0:
-            subprocess.run(["fusermount3", "-uzq", self.path])
-            raise ColfsError(f"the daemon ended with status {self.daemon.returncode}")
+            self._give_up(f"the daemon ended with status {self.daemon.returncode}")
+
+    def _give_up(self, reason):
+        subprocess.run(["fusermount3", "-uzq", self.path])
+        raise ColfsError(reason)
 
     def kill(self):
         """Ends the daemon with SIGKILL and leaves its dead mount behind."""

@@ -28,7 +28,8 @@ class Queries(Expressions):
         return Query(f"SELECT {outputs} {self._source()}{self._limit(0.3)}", ordered=True)
 
     def sort(self):
-        outputs = self._values(1, 3)
+        """Outputs are named, or a key could mean one that took its name from a column."""
+        outputs = [f"{sql} AS out{n}" for n, sql in enumerate(self._values(1, 3))]
         hidden = [self.value(1).sql] * self.chance(0.4)
         order = self._order([*hidden, *self._positions(outputs), "id"])
         sql = f"SELECT {', '.join(outputs)} {self._source()}{order}{self._limit(0.7)}"
