@@ -1,0 +1,26 @@
+libstore_a_SOURCES += \
+	%D%/alp.c \
+	%D%/block.h \
+	%D%/codec.c \
+	%D%/codec.h \
+	%D%/distinct.c \
+	%D%/distinct.h \
+	%D%/encoding.c \
+	%D%/encoding.h \
+	%D%/fsst.c \
+	%D%/fsst.h \
+	%D%/fsst_train.c \
+	%D%/key_kernels.h \
+	%D%/key_range.c \
+	%D%/keys.c \
+	%D%/keys.h \
+	%D%/number_dictionary.c \
+	%D%/packed_kernels.h \
+	%D%/page_writer.c \
+	%D%/page_writer.h \
+	%D%/plain.c \
+	%D%/scaled.c \
+	%D%/scheme.h \
+	%D%/text.c \
+	%D%/text_dictionary.c
+kernel_sources += %D%/key_kernels.c %D%/packed_kernels.c

@@ -1,0 +1,159 @@
+#include "store/codec/scheme.h"
+
+static const struct scheme *const schemes[SCHEME_COUNT] = {
+    [SCHEME_PLAIN] = &scheme_plain, [SCHEME_SCALED] = &scheme_scaled,
+    [SCHEME_ALP] = &scheme_alp,     [SCHEME_NUMBER_DICTIONARY] = &scheme_number_dictionary,
+    [SCHEME_TEXT] = &scheme_text,   [SCHEME_TEXT_DICTIONARY] = &scheme_text_dictionary,
+};
+
+int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, enum isa isa,
+                 struct arena *arena, struct encoded_chunk *out, struct error *err)
+{
+    assert(values->form == FORM_FLAT && row_count >= 1 && row_count <= CHUNK_MAX_ROWS);
+    assert(values->lane == lane || (lane_is_integer(lane) && values->lane < lane));
+
+    struct source source;
+    source_init(&source, lane, values, row_count, isa, arena);
+
+    struct choice best = { .size_bytes = SIZE_MAX };
+    enum scheme_id chosen = SCHEME_PLAIN;
+    for (enum scheme_id id = 0; id < SCHEME_COUNT; id++) {
+        if (schemes[id]->lanes & LANE_BIT(lane))
+            TRY(schemes[id]->plan(&source, &best, err));
+        if (best.scheme == schemes[id])
+            chosen = id;
+    }
+
+    struct page_writer writer;
+    page_writer_init(&writer, &source);
+    int rc = schemes[chosen]->write(&writer, best.state, err);
+    if (!rc)
+        rc = page_writer_finish(&writer, chosen, out, err);
+    page_writer_fini(&writer);
+    return rc;
+}
+
+int codebook_open(enum lane lane, const void *data, size_t size_bytes, struct arena *arena,
+                  const struct codebook **out, struct error *err)
+{
+    const struct codebook_header *header = data;
+    if (size_bytes < sizeof *header || header->scheme >= SCHEME_COUNT ||
+        !(schemes[header->scheme]->lanes & LANE_BIT(lane)))
+        return error_codebook(err);
+
+    struct codebook *codebook = arena_alloc(arena, sizeof *codebook);
+    if (!codebook)
+        return error_memory(err);
+    *codebook = (struct codebook){ schemes[header->scheme], lane, header->top };
+    TRY(codebook->scheme->open(codebook, header + 1, size_bytes - sizeof *header, arena, err));
+    *out = codebook;
+    return 0;
+}
+
+static bool nulls_are_rows(const struct block *block)
+{
+    const uint64_t *nulls = block_nulls(block);
+    return !nulls || mask_next(nulls, block->row_count) == BATCH_ROWS;
+}
+
+static bool block_is_sound(const struct codebook *codebook, const struct page *page, size_t number,
+                           enum isa isa)
+{
+    const struct block_header *header = page_header(page, number * BATCH_ROWS);
+    size_t start = (size_t)header->codes_line * LINE_BYTES, end = start + encoding_bytes(header);
+    if (start < block_lead_bytes(header->flags) || end > page->size_bytes)
+        return false;
+
+    struct block block = page_block(page, number, isa);
+    const struct scheme *scheme = codebook->scheme;
+    return nulls_are_rows(&block) && keys_check(&block, codebook->top) &&
+           (!scheme->check || scheme->check(codebook, &block, page->size_bytes - end));
+}
+
+int page_check(const struct codebook *codebook, const struct page *page, enum isa isa,
+               struct error *err)
+{
+    size_t first = page->first_row / BATCH_ROWS, count = divide_up(page->row_count, BATCH_ROWS);
+    if (page->first_row % BATCH_ROWS || count == 0 || first + count > CHUNK_MAX_BLOCKS ||
+        page->size_bytes < count * sizeof(struct block_header))
+        return error_set(err, -EIO, "a page does not fit the rows that it should hold");
+
+    for (size_t number = first; number < first + count; number++)
+        if (!block_is_sound(codebook, page, number, isa))
+            return error_set(err, -EIO, "block %zu of a column is malformed", number);
+    return 0;
+}
+
+int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *arena,
+                 struct vector *out, struct error *err)
+{
+    struct block found = reader_block(reader, block);
+    if (!reader->codebook->scheme->decode(reader->codebook, &found, arena, out))
+        return error_memory(err);
+    out->nulls = block_nulls(&found);
+    return 0;
+}
+
+static bool gather_nulls(const struct chunk_reader *reader, struct row_list list,
+                         struct arena *arena, struct vector *out)
+{
+    uint64_t *nulls = vector_create_nulls(out, list.count, arena);
+    if (!nulls)
+        return false;
+    for (size_t i = 0; i < list.count; i++) {
+        struct block block = reader_block(reader, list.rows[i] / BATCH_ROWS);
+        const uint64_t *stored = block_nulls(&block);
+        if (stored)
+            nulls[i / 64] |= (uint64_t)mask_test(stored, list.rows[i] % BATCH_ROWS) << (i % 64);
+    }
+    if (!mask_any(nulls))
+        out->nulls = NULL;
+    return true;
+}
+
+int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t row_count,
+                 struct arena *arena, struct vector *out, struct error *err)
+{
+    assert(row_count >= 1 && row_count <= BATCH_ROWS);
+
+    /* The codebook is often cold too, and can arrive while the keys do. */
+    const struct codebook *codebook = reader->codebook;
+    __builtin_prefetch(codebook);
+
+    uint64_t keys[BATCH_ROWS] LINE_ALIGNED;
+    struct gathered gathered = { reader, { rows, row_count }, keys };
+    bool has_nulls = keys_gather(reader, gathered.list, keys);
+    if (!codebook->scheme->gather(codebook, &gathered, arena, out) ||
+        (has_nulls && !gather_nulls(reader, gathered.list, arena, out)))
+        return error_memory(err);
+    return 0;
+}
+
+int chunk_filter_create(const struct codebook *codebook, const struct range *range,
+                        struct arena *arena, const struct chunk_filter **out, struct error *err)
+{
+    struct chunk_filter *filter = arena_alloc(arena, sizeof *filter);
+    if (!filter)
+        return error_memory(err);
+    *filter = (struct chunk_filter){ .range = range };
+    if (!codebook->scheme->translate(codebook, arena, filter))
+        return error_memory(err);
+    *out = filter;
+    return 0;
+}
+
+int chunk_filter(const struct chunk_reader *reader, size_t block, const struct chunk_filter *filter,
+                 uint64_t *mask, struct arena *scratch, struct error *err)
+{
+    const struct codebook *codebook = reader->codebook;
+    struct block found = reader_block(reader, block);
+
+    const uint64_t *nulls = block_nulls(&found);
+    if (nulls)
+        mask_and_not(mask, nulls);
+    if (!codebook->scheme->filter)
+        keys_filter(&found, &filter->keys, mask);
+    else if (!codebook->scheme->filter(codebook, &found, filter, mask, scratch))
+        return error_memory(err);
+    return 0;
+}

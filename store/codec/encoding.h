@@ -1,0 +1,43 @@
+/* encoding.h: the ways to store a block's BATCH_ROWS codes. */
+#pragma once
+
+#include "store/codec/key_kernels.h"
+
+struct encoding {
+    /* The header's parameter for such codes; above `max_parameter` if they do not suit. */
+    unsigned (*parameter)(const struct code_survey *survey);
+    unsigned max_parameter;
+    /* The size is fixed_bytes + parameter * unit_bytes, rounded up to whole lines. */
+    unsigned fixed_bytes, unit_bytes;
+    /* The percentage at which its size counts: what is slower to read has to save more. */
+    unsigned weight;
+    /* `out` is zeroed. NULL if there is nothing to write. */
+    void (*write)(const uint32_t *codes, const struct code_survey *survey, enum isa isa, void *out);
+    /* Whether expand() is safe. NULL if it is for any bytes. */
+    bool (*check)(const struct block *block);
+    /* Gives every code plus `offset`. */
+    void (*expand)(const struct block *block, uint32_t offset, uint32_t *codes);
+};
+
+/* By encoding_id. */
+extern const struct encoding encodings[BLOCK_ENCODING + 1];
+
+/* Adds the best encoding to the header's flags, and sets its parameter and span. */
+void encoding_choose(const struct code_survey *survey, struct block_header *header);
+
+static inline const struct encoding *encoding_of(const struct block_header *header)
+{
+    return &encodings[header->flags & BLOCK_ENCODING];
+}
+
+static inline size_t encoding_bytes(const struct block_header *header)
+{
+    const struct encoding *encoding = encoding_of(header);
+    return round_up(encoding->fixed_bytes + header->parameter * encoding->unit_bytes, LINE_BYTES);
+}
+
+/* What the scheme stores after the codes. */
+static inline const void *block_tail(const struct block *block)
+{
+    return block->codes + encoding_bytes(block->header);
+}

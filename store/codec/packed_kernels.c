@@ -1,0 +1,228 @@
+#include "store/codec/packed_kernels.h"
+
+#include "store/base/simd.h"
+
+enum {
+    LINE_VECTORS = LINE_BYTES / SIMD_BYTES,
+    /* A step takes one number from each lane. After a round of them, lanes are at a word's start.
+     */
+    ROUND_STEPS = 32,
+    ROUNDS = BATCH_ROWS / PACKED_LANES / ROUND_STEPS,
+    WORD_STEPS = 64 / PACKED_LANES, /* the steps that make one word of a mask */
+    GATHER_AHEAD = 32,              /* rows between a prefetch and its use */
+};
+
+/* clang-format off */
+#define EACH_WIDTH(X)                                                                              \
+    X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)   \
+    X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31) X(32)
+/* clang-format on */
+
+/* The unrolled loops touch exactly the packed bytes, a size that page_check() has tested.
+ * Instrumenting each of their thousands of accesses would multiply the time to compile them. */
+#define UNROLLED static __attribute__((no_sanitize("address", "undefined")))
+
+static void pack(const uint32_t *numbers, unsigned width, void *packed)
+{
+    const simd_u32 *in = (const simd_u32 *)numbers;
+    simd_u32 *out = packed;
+    simd_u32 line[LINE_VECTORS] = { 0 };
+    unsigned used = 0;
+
+    for (unsigned step = 0; step < ROUNDS * ROUND_STEPS; step++, in += LINE_VECTORS) {
+        for (unsigned v = 0; v < LINE_VECTORS; v++)
+            line[v] |= in[v] << used;
+        used += width;
+        if (used < 32)
+            continue;
+        used -= 32;
+        for (unsigned v = 0; v < LINE_VECTORS; v++) {
+            *out++ = line[v];
+            line[v] = in[v] >> 1 >> (width - used - 1);
+        }
+    }
+}
+
+/* A scan goes on to the next block, which follows this one. Asking for a line of it with each line
+ * that is read keeps memory busy while other columns are worked on. */
+static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned width, unsigned step)
+{
+    if (step * width % 32 < width)
+        __builtin_prefetch(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS);
+}
+
+static ALWAYS_INLINE simd_u32 step_numbers(const simd_u32 *round, unsigned width, unsigned step)
+{
+    const simd_u32 *word = round + step * width / 32 * LINE_VECTORS;
+    unsigned start = step * width % 32;
+    simd_u32 bits = word[0] >> start;
+    if (start + width > 32)
+        bits |= word[LINE_VECTORS] << (32 - start);
+    if (start + width != 32)
+        bits &= UINT32_MAX >> (32 - width);
+    return bits;
+}
+
+/* The numbers in the top bits of their lanes, with junk below, which costs no masking. */
+static ALWAYS_INLINE simd_u32 step_tops(const simd_u32 *round, unsigned width, unsigned step)
+{
+    const simd_u32 *word = round + step * width / 32 * LINE_VECTORS;
+    unsigned end = step * width % 32 + width;
+    if (end <= 32)
+        return word[0] << (32 - end);
+    return word[LINE_VECTORS] << (64 - end) | word[0] >> (end - 32);
+}
+
+static ALWAYS_INLINE void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
+                                       simd_u32 *restrict out)
+{
+#pragma GCC unroll 1
+    for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
+#pragma GCC unroll 32
+        for (unsigned step = 0; step < ROUND_STEPS; step++) {
+            prefetch_next_block(in, width, step);
+#pragma GCC unroll 4
+            for (unsigned v = 0; v < LINE_VECTORS; v++)
+                *out++ = step_numbers(in + v, width, step) + offset;
+        }
+    }
+}
+
+static ALWAYS_INLINE void filter_width(const simd_u32 *restrict in, unsigned width,
+                                       const struct key_range *range, uint64_t *restrict mask)
+{
+    /* A number is outside if number - low > high - low, unsigned. Flipping the sign bit of both
+     * sides makes that the signed comparison that every instruction set has. */
+    uint32_t sign = UINT32_C(1) << 31;
+    uint32_t bias = sign - (uint32_t)(range->low << (32 - width));
+    int32_t limit = (int32_t)((((range->high - range->low + 1) << (32 - width)) - 1) ^ sign);
+    uint64_t flip = range->negated ? 0 : UINT64_MAX;
+
+#pragma GCC unroll 1
+    for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
+        uint64_t outside = 0;
+#pragma GCC unroll 32
+        for (unsigned step = 0; step < ROUND_STEPS; step++) {
+            prefetch_next_block(in, width, step);
+#pragma GCC unroll 4
+            for (unsigned v = 0; v < LINE_VECTORS; v++) {
+                simd_i32 biased = (simd_i32)(step_tops(in + v, width, step) + bias);
+                unsigned row = step % WORD_STEPS * PACKED_LANES + v * SIMD_LANES32;
+                outside |= simd_bits32(biased > limit) << row;
+            }
+            if (step % WORD_STEPS == WORD_STEPS - 1) {
+                *mask++ &= outside ^ flip;
+                outside = 0;
+            }
+        }
+    }
+}
+
+#define DEFINE_WIDTH(width)                                                                        \
+    UNROLLED void unpack_##width(const void *packed, uint32_t offset, uint32_t *numbers)           \
+    {                                                                                              \
+        unpack_width(packed, width, offset, (simd_u32 *)numbers);                                  \
+    }                                                                                              \
+    UNROLLED void filter_##width(const void *packed, const struct key_range *range,                \
+                                 uint64_t *mask)                                                   \
+    {                                                                                              \
+        filter_width(packed, width, range, mask);                                                  \
+    }
+EACH_WIDTH(DEFINE_WIDTH)
+
+static void unpack_0(const void *packed, uint32_t offset, uint32_t *numbers)
+{
+    (void)packed;
+    for (size_t i = 0; i < BATCH_ROWS; i++)
+        numbers[i] = offset;
+}
+
+#define WIDTH_ROW(width) { unpack_##width, filter_##width },
+static const struct {
+    void (*unpack)(const void *packed, uint32_t offset, uint32_t *numbers);
+    void (*filter)(const void *packed, const struct key_range *range, uint64_t *mask);
+} by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0, NULL }, EACH_WIDTH(WIDTH_ROW) };
+
+static void unpack(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers)
+{
+    by_width[width].unpack(packed, offset, numbers);
+}
+
+/* Where one number is. Both words are the same one unless the number straddles two. */
+struct place {
+    const uint32_t *first, *last;
+    uint32_t start, width;
+};
+
+static ALWAYS_INLINE struct place place_of(const void *packed, unsigned width, size_t row)
+{
+    size_t bit = row / PACKED_LANES * width;
+    const uint32_t *word = (const uint32_t *)packed + bit / 32 * PACKED_LANES + row % PACKED_LANES;
+    return (struct place){ word, word + (bit % 32 + width > 32) * PACKED_LANES, bit % 32, width };
+}
+
+static ALWAYS_INLINE uint64_t place_read(struct place place)
+{
+    uint64_t bits = (uint64_t)*place.last << 32 | *place.first;
+    return bits >> place.start & ((UINT64_C(1) << place.width) - 1);
+}
+
+static bool has_more_rows_than(const uint64_t *mask, size_t limit)
+{
+    size_t count = 0;
+    for (size_t w = 0; w < MASK_WORDS && count <= limit; w++)
+        count += __builtin_popcountll(mask[w]);
+    return count > limit;
+}
+
+static void filter(const void *packed, unsigned width, const struct key_range *range,
+                   uint64_t *mask)
+{
+    /* The block has 2 * width lines. Picking from a third of them costs as much as streaming all.
+     */
+    if (has_more_rows_than(mask, width / 2)) {
+        by_width[width].filter(packed, range, mask);
+        return;
+    }
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
+            unsigned bit = __builtin_ctzll(rest);
+            uint64_t number = place_read(place_of(packed, width, w * 64 + bit));
+            bool inside = number - range->low <= range->high - range->low;
+            mask[w] ^= (uint64_t)(inside == range->negated) << bit;
+        }
+    }
+}
+
+/* No branch here depends on the data, so the misses of many rows overlap. */
+static unsigned gather(const struct page *const *pages, struct row_list list,
+                       uint64_t *restrict keys)
+{
+    struct place places[GATHER_AHEAD];
+    unsigned flags = 0;
+
+    for (size_t i = 0; i < list.count; i += 1 + list.count / 64)
+        __builtin_prefetch(page_header(pages[list.rows[i] / BATCH_ROWS], list.rows[i]));
+
+    for (size_t i = 0; i < list.count; i++) {
+        struct place *place = &places[i % GATHER_AHEAD];
+        if (i >= GATHER_AHEAD)
+            keys[i - GATHER_AHEAD] += place_read(*place);
+
+        size_t row = list.rows[i];
+        const struct page *page = pages[row / BATCH_ROWS];
+        const struct block_header *header = page_header(page, row);
+        bool is_packed = (header->flags & BLOCK_ENCODING) == ENCODING_PACKED;
+        *place =
+            place_of(page_codes(page, header), header->parameter * is_packed, row % BATCH_ROWS);
+        __builtin_prefetch(place->first);
+        __builtin_prefetch(place->last);
+        keys[i] = header->base;
+        flags |= header->flags;
+    }
+    for (size_t i = list.count - MIN(list.count, GATHER_AHEAD); i < list.count; i++)
+        keys[i] += place_read(places[i % GATHER_AHEAD]);
+    return flags;
+}
+
+const struct packed_kernels WITH_ISA(packed_kernels) = { pack, unpack, filter, gather };

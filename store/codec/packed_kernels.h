@@ -1,0 +1,32 @@
+/* packed_kernels.h: BATCH_ROWS numbers of `width` bits each, from 0 to 32.
+ *
+ * Number i goes to lane i % 16. A lane is a stream of bits in 32-bit words, and a cache line holds
+ * one word of each lane. So a register of any size takes consecutive numbers from a line with one
+ * shift, and a single number costs one line or two adjacent ones. At width 32 this is a plain
+ * array.
+ */
+#pragma once
+
+#include "store/codec/block.h"
+
+enum { PACKED_LANES = LINE_BYTES / 4, PACKED_MAX_WIDTH = 32 };
+
+/* The numbers from `low` to `high`, or with `negated` all others. low <= high. */
+struct key_range {
+    uint64_t low, high;
+    bool negated;
+};
+
+struct packed_kernels {
+    void (*pack)(const uint32_t *numbers, unsigned width, void *packed);
+    /* Adds `offset` to each number. */
+    void (*unpack)(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers);
+    /* Clears the rows outside the range, whose bounds fit the width. The width is not 0. */
+    void (*filter)(const void *packed, unsigned width, const struct key_range *range,
+                   uint64_t *mask);
+    /* Gives base + code for rows in constant and packed blocks, and junk for others. Returns the
+     * union of the blocks' flags. */
+    unsigned (*gather)(const struct page *const *pages, struct row_list list, uint64_t *keys);
+};
+
+DECLARE_KERNELS(packed_kernels);

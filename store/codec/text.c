@@ -1,0 +1,356 @@
+/* text.c: text that seldom repeats. A key is the size of a row's stored bytes, and those follow one
+ * another in the block's tail, plain or as FSST codes. The codebook is an FSST table, or empty. */
+#include "store/codec/fsst.h"
+#include "store/codec/scheme.h"
+
+#define BLOCK_MAX_TEXT_BYTES ((size_t)INT32_MAX)
+#define MAX_STORED_BYTES (2 * (uint64_t)TEXT_MAX_BYTES) /* a value of escapes only */
+
+/* The tail of a block that has BLOCK_FSST. */
+struct fsst_tail {
+    uint32_t text_bytes;
+    uint8_t codes[];
+};
+
+struct text_plan {
+    size_t block_bytes[CHUNK_MAX_BLOCKS];
+    size_t size_bytes;
+    size_t longest;
+};
+
+static struct text source_text(const struct source *source, size_t row)
+{
+    const struct text *texts = source->values->data;
+    return vector_is_null(source->values, row) ? text_empty : texts[row];
+}
+
+static int text_plan(const struct source *source, struct choice *best, struct error *err)
+{
+    struct text_plan *plan = ARENA_NEW(source->arena, struct text_plan, 1);
+    if (!plan)
+        return error_memory(err);
+
+    for (size_t block = 0; block < source->block_count; block++) {
+        size_t size_bytes = 0, longest = plan->longest,
+               row_count = source_block_rows(source, block);
+        for (size_t row = 0; row < row_count; row++) {
+            size_t size = source_text(source, block * BATCH_ROWS + row).size;
+            size_bytes += size;
+            longest = MAX(longest, size);
+        }
+        if (longest > TEXT_MAX_BYTES)
+            return error_set(err, -EINVAL, "a value is longer than %d MB", TEXT_MAX_BYTES >> 20);
+        if (size_bytes > BLOCK_MAX_TEXT_BYTES)
+            return error_set(err, -EINVAL, "%d consecutive values of a column take 2 GB or more",
+                             BATCH_ROWS);
+        plan->block_bytes[block] = size_bytes;
+        plan->size_bytes += size_bytes;
+        plan->longest = longest;
+    }
+    *best = (struct choice){ &scheme_text, plan->size_bytes, plan };
+    return 0;
+}
+
+/* `sizes` has been set for the block's rows. */
+static void *add_block(struct page_writer *writer, uint64_t *sizes, unsigned flags,
+                       size_t tail_bytes)
+{
+    uint64_t rows[MASK_WORDS];
+    mask_fill(rows, source_block_rows(writer->source, writer->block_count));
+    fill_gaps(sizes, rows);
+    return page_writer_add_block(writer, sizes, flags, tail_bytes);
+}
+
+static bool write_plain(struct page_writer *writer, size_t block, size_t text_bytes)
+{
+    const struct source *source = writer->source;
+    size_t first = block * BATCH_ROWS, row_count = source_block_rows(source, block);
+    uint64_t sizes[BATCH_ROWS] LINE_ALIGNED;
+
+    for (size_t row = 0; row < row_count; row++)
+        sizes[row] = source_text(source, first + row).size;
+    char *out = add_block(writer, sizes, 0, text_bytes);
+    if (!out)
+        return false;
+    for (size_t row = 0; row < row_count; row++)
+        out = mempcpy(out, source_text(source, first + row).data, sizes[row]);
+    return true;
+}
+
+/* A block that the symbols do not shrink is written plain. */
+static bool write_compressed(struct page_writer *writer, size_t block, size_t text_bytes,
+                             const struct fsst_encoder *encoder, uint8_t *codes)
+{
+    const struct source *source = writer->source;
+    size_t row_count = source_block_rows(source, block), code_bytes = 0;
+    uint64_t sizes[BATCH_ROWS] LINE_ALIGNED;
+
+    for (size_t row = 0; row < row_count; row++) {
+        struct text text = source_text(source, block * BATCH_ROWS + row);
+        sizes[row] = fsst_compress(encoder, text, codes + code_bytes);
+        code_bytes += sizes[row];
+        if (code_bytes >= text_bytes)
+            return write_plain(writer, block, text_bytes);
+    }
+    struct fsst_tail *tail = add_block(writer, sizes, BLOCK_FSST, sizeof *tail + code_bytes);
+    if (!tail)
+        return false;
+    tail->text_bytes = text_bytes;
+    memcpy(tail->codes, codes, code_bytes);
+    return true;
+}
+
+static int text_write(struct page_writer *writer, const void *state, struct error *err)
+{
+    const struct source *source = writer->source;
+    const struct text_plan *plan = state;
+    const struct fsst_encoder *encoder;
+    TRY(fsst_train(source->values, source->row_count, plan->size_bytes, source->arena, &encoder,
+                   err));
+
+    struct fsst_table *table =
+        page_writer_add_codebook(writer, MAX_STORED_BYTES, encoder ? sizeof *table : 0);
+    if (!table)
+        return error_memory(err);
+
+    uint8_t *codes = NULL;
+    if (encoder) {
+        *table = encoder->table;
+        size_t most_bytes = 0;
+        for (size_t block = 0; block < source->block_count; block++)
+            most_bytes = MAX(most_bytes, plan->block_bytes[block]);
+        if (!(codes = arena_alloc(source->arena, most_bytes + 2 * plan->longest)))
+            return error_memory(err);
+    }
+    for (size_t block = 0; block < source->block_count; block++) {
+        size_t text_bytes = plan->block_bytes[block];
+        if (encoder ? !write_compressed(writer, block, text_bytes, encoder, codes)
+                    : !write_plain(writer, block, text_bytes))
+            return error_memory(err);
+    }
+    return 0;
+}
+
+static int text_open(struct codebook *codebook, const void *data, size_t size_bytes,
+                     struct arena *arena, struct error *err)
+{
+    (void)arena;
+    const struct fsst_table *table = size_bytes ? data : NULL;
+    if (codebook->top != MAX_STORED_BYTES || (table && size_bytes != sizeof *table))
+        return error_codebook(err);
+    for (size_t code = 0; table && code < COUNT_OF(table->sizes); code++)
+        if (table->sizes[code] > FSST_SYMBOL_BYTES)
+            return error_codebook(err);
+    codebook->symbols = table;
+    return 0;
+}
+
+/* A block's stored values. */
+struct stored {
+    uint32_t sizes[BATCH_ROWS] LINE_ALIGNED;
+    const uint8_t *bytes;
+    const struct fsst_table *symbols; /* NULL if they are plain */
+};
+
+static void stored_init(struct stored *stored, const struct codebook *codebook,
+                        const struct block *block)
+{
+    bool is_fsst = block->header->flags & BLOCK_FSST;
+    keys_decode(block, SCALE_NONE, LANE_I32, stored->sizes);
+    stored->bytes = (const uint8_t *)block_tail(block) + (is_fsst ? sizeof(struct fsst_tail) : 0);
+    stored->symbols = is_fsst ? codebook->symbols : NULL;
+}
+
+static bool text_check(const struct codebook *codebook, const struct block *block,
+                       size_t room_bytes)
+{
+    const struct fsst_tail *tail = block_tail(block);
+    if (block->header->flags & BLOCK_FSST) {
+        if (!codebook->symbols || room_bytes < sizeof *tail)
+            return false;
+        room_bytes -= sizeof *tail;
+    }
+    room_bytes = MIN(room_bytes, BLOCK_MAX_TEXT_BYTES);
+
+    struct stored stored;
+    stored_init(&stored, codebook, block);
+    size_t offset = 0;
+    for (size_t row = 0; row < block->row_count; offset += stored.sizes[row++]) {
+        struct fsst_codes codes = { stored.bytes + offset, stored.sizes[row] };
+        if (codes.size > room_bytes - offset || (stored.symbols && !fsst_is_whole(codes)))
+            return false;
+    }
+    struct fsst_codes all = { stored.bytes, offset };
+    return !stored.symbols || fsst_decoded_size(stored.symbols, all) == tail->text_bytes;
+}
+
+static bool text_decode(const struct codebook *codebook, const struct block *block,
+                        struct arena *arena, struct vector *out)
+{
+    struct text *texts = vector_create(out, LANE_TEXT, block->row_count, arena);
+    if (!texts)
+        return false;
+
+    struct stored stored;
+    stored_init(&stored, codebook, block);
+    if (!stored.symbols) {
+        const char *bytes = (const char *)stored.bytes;
+        for (size_t row = 0; row < block->row_count; bytes += stored.sizes[row++])
+            texts[row] = (struct text){ bytes, stored.sizes[row] };
+        return true;
+    }
+    const struct fsst_tail *tail = block_tail(block);
+    char *bytes = arena_bytes(arena, (size_t)tail->text_bytes + FSST_SYMBOL_BYTES);
+    if (!bytes)
+        return false;
+    fsst_decode_all(stored.symbols, stored.bytes, stored.sizes, block->row_count, bytes, texts);
+    return true;
+}
+
+static struct fsst_codes as_codes(struct text stored)
+{
+    return (struct fsst_codes){ (const uint8_t *)stored.data, stored.size };
+}
+
+/* Points `texts` at the stored bytes of rows of one block, and says whether those are codes. */
+static bool locate_rows(const struct codebook *codebook, const struct block *block,
+                        struct row_list list, struct text *texts)
+{
+    struct stored stored;
+    stored_init(&stored, codebook, block);
+    const struct key_kernels *kernels = key_kernels_for(block->isa);
+    const char *bytes = (const char *)stored.bytes;
+
+    for (size_t i = 0, last = 0; i < list.count; i++) {
+        size_t row = list.rows[i] % BATCH_ROWS;
+        bytes += kernels->sum(stored.sizes + last, row - last);
+        __builtin_prefetch(bytes);
+        texts[i] = (struct text){ bytes, stored.sizes[row] };
+        last = row;
+    }
+    return stored.symbols != NULL;
+}
+
+static bool text_gather(const struct codebook *codebook, const struct gathered *gathered,
+                        struct arena *arena, struct vector *out)
+{
+    struct row_list list = gathered->list;
+    struct text *texts = vector_create(out, LANE_TEXT, list.count, arena);
+    if (!texts)
+        return false;
+
+    /* All rows are found before any is decoded, so that their bytes arrive meanwhile. */
+    uint64_t compressed[MASK_WORDS] = { 0 };
+    for (size_t first = 0, end; first < list.count; first = end) {
+        end = row_list_block_end(list, first);
+        struct block block = reader_block(gathered->reader, list.rows[first] / BATCH_ROWS);
+        struct row_list part = { list.rows + first, end - first };
+        if (locate_rows(codebook, &block, part, texts + first))
+            for (size_t i = first; i < end; i++)
+                mask_set(compressed, i);
+    }
+    MASK_FOR_EACH (i, compressed) {
+        struct fsst_codes codes = as_codes(texts[i]);
+        size_t size = fsst_decoded_size(codebook->symbols, codes);
+        char *bytes = arena_bytes(arena, size + FSST_SYMBOL_BYTES);
+        if (!bytes)
+            return false;
+        texts[i] = (struct text){ bytes, fsst_decode(codebook->symbols, codes, size, bytes) };
+    }
+    return true;
+}
+
+enum verdict { VERDICT_OUT, VERDICT_IN, VERDICT_OPEN };
+
+/* Most values are judged by their first stored byte alone. */
+struct text_filter {
+    uint8_t by_byte[256], by_code[256];
+    size_t enough; /* a value compares with the bounds as this many of its bytes do */
+};
+
+static bool contains(const struct range *range, struct text text)
+{
+    return range_contains(range, LANE_TEXT, &(struct value){ .text = text });
+}
+
+static bool bound_starts_with(const struct value *bound, struct text start)
+{
+    return !bound->is_null && bound->text.size >= start.size &&
+           memcmp(bound->text.data, start.data, start.size) == 0;
+}
+
+static enum verdict judge_start(const struct range *range, uint64_t symbol, size_t size)
+{
+    char bytes[FSST_SYMBOL_BYTES + MEMORY_SLACK] = { 0 };
+    memcpy(bytes, &symbol, sizeof symbol);
+    struct text start = { bytes, size };
+    if (bound_starts_with(&range->low, start) || bound_starts_with(&range->high, start))
+        return VERDICT_OPEN;
+    return contains(range, start) ? VERDICT_IN : VERDICT_OUT;
+}
+
+static bool text_translate(const struct codebook *codebook, struct arena *arena,
+                           struct chunk_filter *filter)
+{
+    const struct range *range = filter->range;
+    const struct fsst_table *table = codebook->symbols;
+    struct text_filter *text = arena_alloc(arena, sizeof *text);
+    if (!text)
+        return false;
+
+    for (size_t byte = 0; byte < 256; byte++)
+        text->by_byte[byte] = judge_start(range, byte, 1);
+    for (size_t code = 0; table && code < FSST_ESCAPE; code++)
+        text->by_code[code] = judge_start(range, table->symbols[code], table->sizes[code]);
+    text->by_code[FSST_ESCAPE] = VERDICT_OPEN;
+    text->enough = 1 + MAX(range->low.is_null ? 0 : range->low.text.size,
+                           range->high.is_null ? 0 : range->high.text.size);
+    filter->text = text;
+    return true;
+}
+
+static bool text_filter(const struct codebook *codebook, const struct block *block,
+                        const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch)
+{
+    struct stored stored;
+    stored_init(&stored, codebook, block);
+    const uint8_t *verdicts = stored.symbols ? filter->text->by_code : filter->text->by_byte;
+    size_t enough = filter->text->enough;
+    char *start = stored.symbols ? arena_bytes(scratch, enough + FSST_SYMBOL_BYTES) : NULL;
+    if (stored.symbols && !start)
+        return false;
+
+    uint32_t offsets[BATCH_ROWS];
+    for (uint32_t row = 0, offset = 0; row < block->row_count; offset += stored.sizes[row++])
+        offsets[row] = offset;
+
+    for (size_t w = 0; w < mask_words(block->row_count); w++) {
+        uint64_t kept = 0;
+        for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
+            size_t bit = __builtin_ctzll(rest), row = w * 64 + bit;
+            struct text text = { (const char *)stored.bytes + offsets[row], stored.sizes[row] };
+            uint64_t verdict = text.size ? verdicts[(uint8_t)text.data[0]] : VERDICT_OPEN;
+            if (verdict == VERDICT_OPEN) {
+                if (stored.symbols)
+                    text = (struct text){ start, fsst_decode(stored.symbols, as_codes(text), enough,
+                                                             start) };
+                verdict = contains(filter->range, text) ? VERDICT_IN : VERDICT_OUT;
+            }
+            kept |= verdict << bit;
+        }
+        mask[w] = kept;
+    }
+    return true;
+}
+
+const struct scheme scheme_text = {
+    .lanes = LANE_BIT(LANE_TEXT),
+    .plan = text_plan,
+    .write = text_write,
+    .open = text_open,
+    .check = text_check,
+    .decode = text_decode,
+    .gather = text_gather,
+    .translate = text_translate,
+    .filter = text_filter,
+};
