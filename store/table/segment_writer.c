@@ -180,14 +180,11 @@ int segment_writer_put(struct segment_writer *writer, size_t group, size_t colum
 {
     assert(column < writer->column_count && row_count > 0 && row_count <= CHUNK_MAX_ROWS);
     enum lane lane = type_lane(type);
-    struct vector vector = *values;
-    TRY(vector_flatten(&vector, lane, row_count, isa, scratch, err));
-
     struct statistics statistics;
     struct encoded_chunk encoded;
     struct extent extents[1 + CHUNK_MAX_BLOCKS];
-    statistics_compute(type, &vector, row_count, isa, &statistics);
-    TRY(chunk_encode(lane, &vector, row_count, isa, scratch, &encoded, err));
+    statistics_compute(type, values, row_count, isa, &statistics);
+    TRY(chunk_encode(lane, values, row_count, isa, scratch, &encoded, err));
     TRY(write_chunk(writer, lane, &encoded, extents, scratch, err));
 
     struct written_chunk chunk = { .type = type, .row_count = row_count };

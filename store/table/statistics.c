@@ -98,16 +98,13 @@ void statistics_compute(struct type type, const struct vector *values, size_t ro
     out->sorted = out->null_count == 0 && is_sorted(&vector, row_count, isa);
     out->sum = 0;
 
-    for (size_t first = 0; first < row_count; first += ZONE_ROWS) {
-        size_t end = MIN(row_count, first + ZONE_ROWS);
-        struct zone zone = summarise(&vector, first, end, isa, &out->sum);
-        out->zones[first / ZONE_ROWS] = zone;
+    for (size_t first = 0; first < row_count; first += ZONE_ROWS)
+        out->zones[first / ZONE_ROWS] =
+            summarise(&vector, first, MIN(row_count, first + ZONE_ROWS), isa, &out->sum);
+    if (type_lane(type) == LANE_I128)
+        out->sum = 0; /* whichever lane the values came in */
 
-        /* The caller's bounds are not trusted, and true ones let lengths be counted faster. */
-        vector.min = zone.min <= zone.max ? zone.min : 0;
-        vector.max = zone.min <= zone.max ? zone.max : 0;
-        for (size_t row = first; row < end; row += BATCH_ROWS)
-            out->csv_bytes[row / BATCH_ROWS] =
-                csv_measure(type, &vector, row, MIN(BATCH_ROWS, end - row), isa);
-    }
+    for (size_t first = 0; first < row_count; first += BATCH_ROWS)
+        out->csv_bytes[first / BATCH_ROWS] =
+            csv_measure(type, &vector, first, MIN(BATCH_ROWS, row_count - first), isa);
 }

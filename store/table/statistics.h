@@ -11,6 +11,6 @@ struct statistics {
     uint64_t csv_bytes[CHUNK_MAX_BLOCKS];
 };
 
-/* `values` is flat, and in the type's own lane. */
+/* `values` is flat. */
 void statistics_compute(struct type type, const struct vector *values, size_t row_count,
                         enum isa isa, struct statistics *out);
