@@ -1,52 +1,41 @@
 #include "store/format/csv_kernels.h"
 
+#include <stdlib.h>
+
 #include "store/base/memory.h"
 #include "store/base/simd.h"
 #include "store/vector/mask.h"
 #include "store/vector/number_text.h"
 
-/* Counts digits by columns: how many values reach 10, how many reach 100, and so on. `bound` is
- * at least the greatest magnitude. */
-static size_t unsigned_sizes(const uint32_t *magnitudes, size_t count, uint32_t bound,
-                             unsigned scale)
+/* Counts digits by comparisons alone, which every instruction set can do in lanes. */
+static size_t decimals32(const int32_t *values, size_t count, unsigned scale)
 {
-    size_t size = count * (scale + 1 + (scale > 0));
+    uint32_t size = count * (scale > 0);
 
-    for (unsigned digits = scale + 1; digits < digit_count(bound); digits++) {
-        uint32_t threshold = word_powers_of_ten[digits], reached = 0;
-        for (size_t i = 0; i < count; i++)
-            reached += magnitudes[i] >= threshold;
-        size += reached;
+    for (size_t i = 0; i < count; i++) {
+        int32_t magnitude = abs(MAX(values[i], -INT32_MAX)), digits = 1;
+        for (int power = 1; power <= 9; power++)
+            digits += magnitude >= (int32_t)word_powers_of_ten[power];
+        size += (values[i] < 0) + MAX(digits, (int32_t)scale + 1);
     }
     return size;
 }
 
-static size_t decimals32(const int32_t *values, size_t count, unsigned scale)
-{
-    uint32_t magnitudes[BATCH_ROWS], bound = 0, negative = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        magnitudes[i] = values[i] < 0 ? -(uint32_t)values[i] : (uint32_t)values[i];
-        bound |= magnitudes[i];
-        negative += values[i] < 0;
-    }
-    return negative + unsigned_sizes(magnitudes, count, bound, scale);
-}
-
 static size_t decimals64(const int64_t *values, size_t count, unsigned scale)
 {
-    uint32_t magnitudes[BATCH_ROWS];
-    uint64_t bound = 0, size = 0;
+    int32_t narrowed[BATCH_ROWS];
+    uint64_t lost = 0;
 
     for (size_t i = 0; i < count; i++) {
-        magnitudes[i] = integer_magnitude(values[i]);
-        bound |= integer_magnitude(values[i]);
-        size += values[i] < 0;
+        narrowed[i] = (int32_t)values[i];
+        lost |= (uint64_t)values[i] - INT32_MIN;
     }
-    if (bound <= UINT32_MAX)
-        return size + unsigned_sizes(magnitudes, count, bound, scale);
+    if (lost <= UINT32_MAX)
+        return decimals32(narrowed, count, scale);
+
+    size_t size = count * (scale > 0);
     for (size_t i = 0; i < count; i++)
-        size += MAX(digit_count(integer_magnitude(values[i])), scale + 1) + (scale > 0);
+        size += (values[i] < 0) + MAX(digit_count(integer_magnitude(values[i])), scale + 1);
     return size;
 }
 

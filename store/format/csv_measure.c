@@ -44,7 +44,8 @@ static size_t clock_sizes(struct run run, size_t whole_size)
 
     for (size_t i = 0; i < run.count; i++) {
         uint64_t micros = timestamp_unsigned(lane_load(run.vector->lane, run.data, i));
-        size += fraction_text_size(micros % MICROS_PER_SECOND);
+        if (micros % MICROS_PER_SECOND)
+            size += fraction_text_size(micros % MICROS_PER_SECOND);
     }
     return size;
 }

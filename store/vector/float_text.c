@@ -280,9 +280,32 @@ static ALWAYS_INLINE size_t float_text_size(double value, bool single)
     return sign + MAX(magnitude, 0) + 1 + (decimal.exponent < 0 ? 1 - decimal.exponent : 0);
 }
 
+enum { MILLION = 1000000 };
+
+/* Whether the magnitude is the double nearest to a whole number of millionths, as most measured
+ * values are. No two numbers of up to 15 digits share a double, so those are its shortest digits.
+ */
+static ALWAYS_INLINE bool to_millionths(double value, uint64_t *millionths)
+{
+    double magnitude = fabs(value);
+
+    if (!(magnitude < 1e9))
+        return false;
+    int64_t scaled = ((int64_t)(magnitude * 2 * MILLION) + 1) / 2;
+    bool takes_exponent = scaled > 0 && scaled < 100;
+    *millionths = scaled;
+    return (double)scaled / MILLION == magnitude && !takes_exponent;
+}
+
 char *double_print(char *out, double value)
 {
-    return float_print(out, value, false);
+    uint64_t millionths;
+
+    if (!to_millionths(value, &millionths))
+        return float_print(out, value, false);
+    *out = '-';
+    out = unsigned_print(out + (signbit(value) != 0), millionths / MILLION);
+    return fraction_print(out, millionths % MILLION);
 }
 
 char *real_print(char *out, double value)
@@ -292,7 +315,12 @@ char *real_print(char *out, double value)
 
 size_t double_text_size(double value)
 {
-    return float_text_size(value, false);
+    uint64_t millionths;
+
+    if (!to_millionths(value, &millionths))
+        return float_text_size(value, false);
+    return (signbit(value) != 0) + digit_count(millionths / MILLION) +
+           fraction_text_size(millionths % MILLION);
 }
 
 size_t real_text_size(double value)

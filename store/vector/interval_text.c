@@ -97,7 +97,7 @@ static bool add_quantity(struct reader *reader, const struct number *number, enu
     note_fit(reader, number_to_scaled(number, QUANTITY_SCALE, &quantity));
     reader->fields[units[unit].field] += quantity / QUANTITY_ONE * units[unit].size;
     add_fraction(reader, quantity % QUANTITY_ONE, unit);
-    return claim(reader, unit, unit);
+    return claim(reader, unit, unit == SECOND && quantity % QUANTITY_ONE ? MICROSECOND : unit);
 }
 
 static bool take_char(struct reader *reader, char c)
@@ -154,6 +154,20 @@ static enum unit take_unit(struct reader *reader)
     return UNIT_COUNT;
 }
 
+/* Adds the number just taken as a clock's seconds, which round as those of a time do. */
+static void add_clock_seconds(struct reader *reader, const struct number *seconds, bool negative)
+{
+    struct moment fraction = { 0 };
+    uint64_t whole = 0;
+
+    const char *point = digits_scan(seconds->digits, reader->at, &whole);
+    if (seconds->has_point)
+        fraction_scan(point, reader->at, &fraction);
+    int64_t micros = (int64_t)whole * MICROS_PER_SECOND + fraction.micros;
+    reader->fields[FIELD_MICROS] += negative ? -micros : micros;
+    note_fit(reader, fraction.rounded ? NUMBER_ROUNDED : NUMBER_EXACT);
+}
+
 /* After the first colon of H:M, H:M:S[.F] or M:S.F. The sign is that of the whole. */
 static bool read_clock(struct reader *reader, const struct number *first)
 {
@@ -161,18 +175,19 @@ static bool read_clock(struct reader *reader, const struct number *first)
 
     if (first->has_point || !take_part(reader, 60, &next))
         return false;
+    if (next.has_point) {
+        add_clock_seconds(reader, &next, first->negative);
+        return add_quantity(reader, first, MINUTE) && claim(reader, HOUR, HOUR);
+    }
     next.negative = first->negative;
-    if (next.has_point)
-        return add_quantity(reader, first, MINUTE) && add_quantity(reader, &next, SECOND) &&
-               claim(reader, HOUR, HOUR);
     if (!add_quantity(reader, first, HOUR) || !add_quantity(reader, &next, MINUTE))
         return false;
-    if (!take_char(reader, ':'))
-        return claim(reader, SECOND, SECOND);
-    if (!take_part(reader, 61, &next))
-        return false;
-    next.negative = first->negative;
-    return add_quantity(reader, &next, SECOND);
+    if (take_char(reader, ':')) {
+        if (!take_part(reader, 61, &next))
+            return false;
+        add_clock_seconds(reader, &next, first->negative);
+    }
+    return true;
 }
 
 /* After the dash of Y-M. */
@@ -199,7 +214,7 @@ static bool read_quantity(struct reader *reader)
     if (!take_number(reader, &number) || number.has_exponent)
         return false;
     if (take_char(reader, ':'))
-        return read_clock(reader, &number) && claim(reader, MILLISECOND, MICROSECOND);
+        return read_clock(reader, &number) && claim(reader, SECOND, MICROSECOND);
     if (take_char(reader, '-'))
         return read_year_month(reader, &number);
     skip_spaces(reader);

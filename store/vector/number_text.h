@@ -205,6 +205,19 @@ static ALWAYS_INLINE char *decimal_print(char *out, int64_t scaled, unsigned sca
     return out + 1;
 }
 
+/* How many bytes fraction_print() gives. */
+static inline size_t fraction_text_size(uint32_t millionths)
+{
+    return (7 - __builtin_clzll(digits_split(millionths) | 0x100) / 8) - (millionths == 0);
+}
+
+/* The point and up to six decimals, without trailing zeros; nothing for 0. */
+static ALWAYS_INLINE char *fraction_print(char *out, uint32_t millionths)
+{
+    word_store(out, digits_split(millionths) >> 8 | word_load(".0000000"));
+    return out + fraction_text_size(millionths);
+}
+
 /* How many digits unsigned_print() gives. */
 static inline unsigned digit_count(uint64_t number)
 {

@@ -65,7 +65,7 @@ static int64_t fraction_micros(const struct number *fraction, bool *rounded)
     return llrint(seconds * MICROS_PER_SECOND);
 }
 
-static const char *scan_fraction(const char *point, const char *end, struct moment *out)
+const char *fraction_scan(const char *point, const char *end, struct moment *out)
 {
     struct number fraction = { .digits = point, .has_point = true };
     const char *after = digits_scan(point + 1, end, &fraction.significand);
@@ -87,7 +87,7 @@ const char *time_scan(const char *at, const char *end, struct moment *out)
                             .has_seconds = has_seconds,
                             .rounded = second == 60 };
     if (has_seconds && at < end && *at == '.')
-        at = scan_fraction(at, end, out);
+        at = fraction_scan(at, end, out);
     if (minute > 59 || second > 60 || out->micros > MICROS_PER_DAY)
         return NULL;
 

@@ -53,6 +53,9 @@ const char *timestamp_scan(const char *at, const char *end, struct moment *out);
 /* The part of timestamp_scan() after the date, for dates that were spelled otherwise. */
 const char *timestamp_scan_time(const char *at, const char *end, int32_t days, struct moment *out);
 
+/* Adds the decimals after `point` to `out`; returns `point` if there are none. */
+const char *fraction_scan(const char *point, const char *end, struct moment *out);
+
 static inline int64_t moment_utc(const struct moment *moment)
 {
     return moment->micros - moment->offset_seconds * MICROS_PER_SECOND;
@@ -75,12 +78,6 @@ static ALWAYS_INLINE char *date_print(char *out, int32_t days)
     return out + DATE_TEXT_SIZE;
 }
 
-/* The bytes that the point and decimals of `micros` < 10^6 take, without trailing zeros. */
-static inline size_t fraction_text_size(uint32_t micros)
-{
-    return micros ? 7 - __builtin_clzll(digits_split(micros)) / 8 : 0;
-}
-
 /* HH:MM:SS, and the decimals that are needed. It is less than 100 hours. */
 static ALWAYS_INLINE char *time_print(char *out, uint64_t micros)
 {
@@ -89,10 +86,7 @@ static ALWAYS_INLINE char *time_print(char *out, uint64_t micros)
                                          (uint64_t)(seconds % 60) << 32);
     word_store(out, (digits & 0xffff) | (digits & 0xffff0000) << 8 | digits >> 32 << 48 |
                         word_load("00:00:00"));
-    out += CLOCK_TEXT_SIZE;
-    if (fraction)
-        word_store(out, digits_split(fraction) >> 8 | word_load(".0000000"));
-    return out + fraction_text_size(fraction);
+    return fraction ? fraction_print(out + CLOCK_TEXT_SIZE, fraction) : out + CLOCK_TEXT_SIZE;
 }
 
 /* Counted from the year 1, a timestamp divides into days and seconds without a sign. */
