@@ -13,3 +13,7 @@ check_PROGRAMS += %D%/cache_test %D%/segment_test %D%/store_test %D%/store_fault
 %C%_segment_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
 %C%_store_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
 %C%_store_fault_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
+%C%_libsupport_a_SOURCES += %D%/random_rows.c %D%/random_rows.h
+check_PROGRAMS += %D%/render_test %D%/value_text_test
+%C%_render_test_LDADD = $(unit_ldadd)
+%C%_value_text_test_LDADD = $(unit_ldadd)
