@@ -1,7 +1,7 @@
 # One non-recursive build. Each folder's local.mk appends to the variables set here.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(ENGINE_CFLAGS)
-AM_CFLAGS = -std=gnu17 -pthread -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla \
+AM_CFLAGS = -O2 -std=gnu17 -pthread -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers \
 	$(WERROR_CFLAGS) $(SANITIZER_CFLAGS)
 ARFLAGS = cr
@@ -12,7 +12,7 @@ libstore_a_SOURCES =
 
 # Kernels are compiled once for each instruction set; see store/base/isa.h.
 kernel_sources =
-kernel_cflags = $(AM_CFLAGS) -O3 -Wno-psabi
+kernel_cflags = $(AM_CFLAGS) -O3 -ftree-vectorize -Wno-psabi
 libportable_a_SOURCES = $(kernel_sources)
 libportable_a_CFLAGS = $(kernel_cflags) -DISA_SUFFIX=portable
 libavx2_a_SOURCES = $(kernel_sources)

@@ -6,6 +6,8 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
 AM_SILENT_RULES([yes])
 
+# CFLAGS comes last, so the usual -O2 in it would undo the -O3 of the kernels.
+: ${CFLAGS=-g}
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
