@@ -14,6 +14,7 @@ static size_t decimals32(const int32_t *values, size_t count, unsigned scale)
 
     for (size_t i = 0; i < count; i++) {
         int32_t magnitude = abs(MAX(values[i], -INT32_MAX)), digits = 1;
+#pragma GCC unroll 9
         for (int power = 1; power <= 9; power++)
             digits += magnitude >= (int32_t)word_powers_of_ten[power];
         size += (values[i] < 0) + MAX(digits, (int32_t)scale + 1);
