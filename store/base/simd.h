@@ -74,3 +74,21 @@ static ALWAYS_INLINE simd_i64 simd_lanes64(uint64_t bits)
         bit[i] = 1 << (i / 2);
     return (simd_i64)((bit & (int32_t)bits) == bit);
 }
+
+/* The same for register `i` of the 64 values that a mask word covers. In an unrolled loop, one
+ * broadcast serves each half of the word. */
+static ALWAYS_INLINE simd_i32 simd_word_lanes32(uint64_t word, int i)
+{
+    simd_u32 bit = (simd_u32){ 0 };
+    for (int lane = 0; lane < SIMD_LANES32; lane++)
+        bit[lane] = UINT32_C(1) << (i * SIMD_LANES32 + lane) % 32;
+    return (bit & (uint32_t)(word >> i * SIMD_LANES32 / 32 * 32)) == bit;
+}
+
+static ALWAYS_INLINE simd_i64 simd_word_lanes64(uint64_t word, int i)
+{
+    simd_u32 bit = (simd_u32){ 0 };
+    for (int lane = 0; lane < SIMD_LANES32; lane++)
+        bit[lane] = UINT32_C(1) << (i * SIMD_LANES64 + lane / 2) % 32;
+    return (simd_i64)((bit & (uint32_t)(word >> i * SIMD_LANES64 / 32 * 32)) == bit);
+}

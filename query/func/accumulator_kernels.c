@@ -1,0 +1,45 @@
+#include "query/func/accumulator_kernels.h"
+
+#include "store/base/simd.h"
+
+#define BITS 32
+#define T int32_t
+#define UNSIGNED uint32_t
+#define WIDE int64_t
+#define VECTOR simd_i32
+#define UNSIGNED_VECTOR simd_u32
+#define EXPAND simd_word_lanes32
+#define NAME(f) f##_i32
+#include "query/func/reduce_integers.inc"
+
+#define BITS 64
+#define T int64_t
+#define UNSIGNED uint64_t
+#define WIDE int128
+#define VECTOR simd_i64
+#define UNSIGNED_VECTOR simd_u64
+#define EXPAND simd_word_lanes64
+#define NAME(f) f##_i64
+#include "query/func/reduce_integers.inc" // NOLINT(readability-duplicate-include)
+
+static double sum_f64(const double *values, const uint64_t *mask)
+{
+    enum { PARTIAL_SUMS = 16, REGISTERS = PARTIAL_SUMS / SIMD_LANES64 };
+    simd_f64 sums[REGISTERS] = { 0 };
+    double total = 0;
+
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        if (!mask[w])
+            continue;
+        const simd_i64 *in = (const simd_i64 *)(values + 64 * w);
+#pragma GCC unroll 32
+        for (int i = 0; i < 64 / SIMD_LANES64; i++)
+            sums[i % REGISTERS] += (simd_f64)(in[i] & simd_word_lanes64(mask[w], i));
+    }
+    for (int i = 0; i < PARTIAL_SUMS; i++)
+        total += sums[i / SIMD_LANES64][i % SIMD_LANES64];
+    return total;
+}
+
+const struct accumulator_kernels WITH_ISA(accumulator_kernels) = { sum_i32, sum_i64, sum_f64,
+                                                                   least_i32, least_i64 };

@@ -1,0 +1,177 @@
+/* The accumulators that count and add. */
+#include "query/func/accumulator.h"
+#include "query/func/accumulator_kernels.h"
+
+static int count_add(void *state, const struct vector *values, const uint64_t *mask, size_t count,
+                     const struct accumulation *a)
+{
+    (void)values, (void)mask, (void)a;
+    *(uint64_t *)state += count;
+    return 0;
+}
+
+static int count_scatter(char *const *groups, size_t offset, const struct vector *values,
+                         const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    (void)values, (void)a;
+    for (size_t i = 0; i < count; i++)
+        ++*(uint64_t *)(groups[rows[i]] + offset);
+    return 0;
+}
+
+static int count_merge(void *state, const void *other, enum lane lane, struct error *err)
+{
+    (void)lane, (void)err;
+    *(uint64_t *)state += *(const uint64_t *)other;
+    return 0;
+}
+
+const struct accumulator count_accumulator = { sizeof(uint64_t), count_add, count_scatter,
+                                               count_merge };
+
+static ALWAYS_INLINE int add_integers(struct integer_sum *state, int128 sum, uint64_t count,
+                                      struct error *err)
+{
+    if (__builtin_add_overflow(state->sum, sum, &sum))
+        return error_set(err, -EINVAL, "numeric overflow: a sum needs more than 38 digits");
+    state->sum = sum;
+    state->count += count;
+    return 0;
+}
+
+static int integer_add(void *state, const struct vector *values, const uint64_t *mask, size_t count,
+                       const struct accumulation *a)
+{
+    const struct accumulator_kernels *kernels = accumulator_kernels_for(a->isa);
+
+    if (values->lane == LANE_I32)
+        return add_integers(state, kernels->sum_i32(values->data, mask), count, a->err);
+    if (values->lane == LANE_I64)
+        return add_integers(state, kernels->sum_i64(values->data, mask), count, a->err);
+    MASK_FOR_EACH (row, mask)
+        TRY(add_integers(state, lane_load(LANE_I128, values->data, row), 1, a->err));
+    return 0;
+}
+
+static ALWAYS_INLINE int scatter_lane(enum lane lane, char *const *groups, size_t offset,
+                                      const void *data, const uint32_t *rows, size_t count,
+                                      struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t row = rows[i];
+        TRY(add_integers((struct integer_sum *)(groups[row] + offset), lane_load(lane, data, row),
+                         1, err));
+    }
+    return 0;
+}
+
+static int integer_scatter(char *const *groups, size_t offset, const struct vector *values,
+                           const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    if (values->lane == LANE_I32)
+        return scatter_lane(LANE_I32, groups, offset, values->data, rows, count, a->err);
+    if (values->lane == LANE_I64)
+        return scatter_lane(LANE_I64, groups, offset, values->data, rows, count, a->err);
+    return scatter_lane(LANE_I128, groups, offset, values->data, rows, count, a->err);
+}
+
+static int integer_merge(void *state, const void *other, enum lane lane, struct error *err)
+{
+    const struct integer_sum *from = other;
+
+    (void)lane;
+    return add_integers(state, from->sum, from->count, err);
+}
+
+const struct accumulator integer_sum_accumulator = { sizeof(struct integer_sum), integer_add,
+                                                     integer_scatter, integer_merge };
+
+static int float_add(void *state, const struct vector *values, const uint64_t *mask, size_t count,
+                     const struct accumulation *a)
+{
+    const double *data = values->data;
+    struct float_sum *to = state;
+    double sum = accumulator_kernels_for(a->isa)->sum_f64(data, mask);
+
+    to->sum += sum;
+    to->count += count;
+    if (!isfinite(sum))
+        MASK_FOR_EACH (row, mask)
+            to->saw_infinite |= !isfinite(data[row]);
+    return 0;
+}
+
+static int float_scatter(char *const *groups, size_t offset, const struct vector *values,
+                         const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    const double *data = values->data;
+
+    (void)a;
+    for (size_t i = 0; i < count; i++) {
+        struct float_sum *to = (struct float_sum *)(groups[rows[i]] + offset);
+        to->sum += data[rows[i]];
+        to->count++;
+        if (!isfinite(data[rows[i]]))
+            to->saw_infinite = true;
+    }
+    return 0;
+}
+
+static int float_merge(void *state, const void *other, enum lane lane, struct error *err)
+{
+    const struct float_sum *from = other;
+    struct float_sum *to = state;
+
+    (void)lane, (void)err;
+    to->sum += from->sum;
+    to->count += from->count;
+    to->saw_infinite |= from->saw_infinite;
+    return 0;
+}
+
+const struct accumulator float_sum_accumulator = { sizeof(struct float_sum), float_add,
+                                                   float_scatter, float_merge };
+
+static void add_interval(struct interval_sum *state, const struct vector *values, size_t row)
+{
+    struct interval interval = ((const struct interval *)values->data)[row];
+
+    state->micros += interval.micros;
+    state->days += interval.days;
+    state->months += interval.months;
+    state->count++;
+}
+
+static int interval_add(void *state, const struct vector *values, const uint64_t *mask,
+                        size_t count, const struct accumulation *a)
+{
+    (void)count, (void)a;
+    MASK_FOR_EACH (row, mask)
+        add_interval(state, values, row);
+    return 0;
+}
+
+static int interval_scatter(char *const *groups, size_t offset, const struct vector *values,
+                            const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    (void)a;
+    for (size_t i = 0; i < count; i++)
+        add_interval((struct interval_sum *)(groups[rows[i]] + offset), values, rows[i]);
+    return 0;
+}
+
+static int interval_merge(void *state, const void *other, enum lane lane, struct error *err)
+{
+    const struct interval_sum *from = other;
+    struct interval_sum *to = state;
+
+    (void)lane, (void)err;
+    to->micros += from->micros;
+    to->days += from->days;
+    to->months += from->months;
+    to->count += from->count;
+    return 0;
+}
+
+const struct accumulator interval_sum_accumulator = { sizeof(struct interval_sum), interval_add,
+                                                      interval_scatter, interval_merge };
