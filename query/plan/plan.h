@@ -45,7 +45,7 @@ struct plan {
     union {
         struct {
             struct table *table;
-            size_t *sources;          /* for each of `columns`, its index in the table */
+            size_t *sources;          /* the binder's: each column's index in the table */
             struct scan_spec *access; /* the optimiser's */
         } scan;
         struct {

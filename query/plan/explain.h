@@ -1,0 +1,10 @@
+/* explain.h: an optimised plan as the text of `plan` and `profile.yaml`. */
+#pragma once
+
+#include "query/plan/plan.h"
+
+int explain_plan(const struct plan *plan, struct buffer *out, struct error *err) MUST_CHECK;
+
+/* For a plan whose run has ended. */
+int explain_profile(const struct plan *plan, double elapsed_ms, uint64_t row_count,
+                    struct buffer *out, struct error *err) MUST_CHECK;

@@ -1,0 +1,183 @@
+#include "query/scan/selector.h"
+#include "query/scan/zones.h"
+#include "store/vector/mask_kernels.h"
+
+struct scanner {
+    struct selector selector;
+    struct program *condition; /* of a ProjectionScan */
+    size_t gather_limit;
+    size_t next_block, end_block; /* those that no window has covered yet */
+    struct window window;
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK]; /* the survivors of sparse blocks */
+    uint64_t rows_scanned, rows_out;
+};
+
+int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct scanner **out,
+                   struct error *err)
+{
+    struct scanner *scanner = memory_zalloc(runtime->budget, sizeof *scanner);
+    if (!scanner)
+        return error_memory(err);
+
+    scanner->gather_limit = selector_gather_limit(spec, NULL, spec->output_count);
+    int rc = selector_init(&scanner->selector, spec, runtime, err);
+    if (!rc && spec->condition && spec->path == SCAN_PROJECTION)
+        rc = program_create(&spec->condition, 1, spec->places, runtime->isa, runtime->budget,
+                            &scanner->condition, err);
+    if (rc) {
+        scanner_destroy(scanner);
+        return rc;
+    }
+    *out = scanner;
+    return 0;
+}
+
+void scanner_destroy(struct scanner *scanner)
+{
+    if (!scanner)
+        return;
+
+    struct selector *selector = &scanner->selector;
+    struct scan_spec *spec = selector->spec;
+    spec->rows_scanned += scanner->rows_scanned;
+    spec->rows_out += scanner->rows_out;
+    for (size_t i = 0; selector->columns && i < spec->column_count; i++) {
+        spec->columns[i].values_tested += selector->columns[i].values_tested;
+        spec->columns[i].values_fetched += selector->columns[i].values_fetched;
+    }
+    program_destroy(scanner->condition);
+    selector_fini(selector);
+    memory_free(scanner);
+}
+
+void scanner_seek(struct scanner *scanner, const struct row_group *group, size_t first_block,
+                  size_t end_block)
+{
+    selector_move(&scanner->selector, group);
+    scanner->next_block = first_block;
+    scanner->end_block = end_block;
+    scanner->window.active = 0;
+}
+
+/* Fills the window with the next blocks, but for those that their bounds rule out. */
+static void open_window(struct scanner *scanner, size_t block_count)
+{
+    struct selector *selector = &scanner->selector;
+    const struct scan_spec *spec = selector->spec;
+    struct window *window = &scanner->window;
+    bool ruled_out = false;
+
+    window->first_block = scanner->next_block;
+    for (size_t i = 0; i < block_count && scanner->next_block < scanner->end_block; i++) {
+        size_t block = scanner->next_block++;
+        if (spec->predicate && (i == 0 || block % ZONE_BLOCKS == 0))
+            ruled_out = zones_judge(spec, spec->predicate, selector->group, block / ZONE_BLOCKS) ==
+                        VERDICT_NONE;
+        if (ruled_out)
+            continue;
+        window->active |= UINT32_C(1) << i;
+        mask_fill(window->masks[i], selector_block_rows(selector, block));
+        scanner->rows_scanned += selector_block_rows(selector, block);
+    }
+}
+
+/* Reads the first `column_count` columns, of a whole block or of the listed rows. */
+static int fetch(struct scanner *scanner, size_t column_count, size_t block, const uint32_t *rows,
+                 size_t row_count, struct batch *out, struct error *err)
+{
+    struct selector *selector = &scanner->selector;
+
+    arena_reset(&selector->batch_arena);
+    for (size_t i = 0; i < column_count; i++) {
+        TRY(selector_read(selector, i, block, rows, row_count, err));
+        selector->columns[i].values_fetched += row_count;
+    }
+    *out = (struct batch){ row_count, NULL, column_count, selector->vectors };
+    return 0;
+}
+
+/* Takes the window's first active block and decodes it whole. */
+static int fetch_block(struct scanner *scanner, size_t column_count, struct batch *out,
+                       struct error *err)
+{
+    struct window *window = &scanner->window;
+    size_t block = window->first_block + __builtin_ctz(window->active);
+
+    window->active &= window->active - 1;
+    return fetch(scanner, column_count, block, NULL, selector_block_rows(&scanner->selector, block),
+                 out, err);
+}
+
+static void keep_rows(struct scanner *scanner, const uint64_t *mask, size_t count,
+                      struct batch *out)
+{
+    out->live = count < out->row_count ? mask : NULL;
+    scanner->rows_out += count;
+}
+
+static int next_projected(struct scanner *scanner, struct batch *out, struct error *err)
+{
+    const struct scan_spec *spec = scanner->selector.spec;
+    struct window *window = &scanner->window;
+
+    while (window->active || scanner->next_block < scanner->end_block) {
+        if (!window->active) {
+            open_window(scanner, ZONE_BLOCKS);
+            continue;
+        }
+        uint64_t *mask = window->masks[__builtin_ctz(window->active)];
+        TRY(fetch_block(scanner, spec->column_count, out, err));
+        if (scanner->condition)
+            TRY(program_select(scanner->condition, out, mask, err));
+        size_t count = mask_count(scanner->selector.runtime->isa, mask);
+        if (count) {
+            out->column_count = spec->output_count;
+            keep_rows(scanner, mask, count, out);
+            return 0;
+        }
+    }
+    *out = (struct batch){ 0 };
+    return 0;
+}
+
+/* A block with many survivors is decoded and handed on with its mask. Those of sparse blocks are
+ * collected, so that one gather and one batch serve many blocks. */
+static int next_implied(struct scanner *scanner, struct batch *out, struct error *err)
+{
+    struct selector *selector = &scanner->selector;
+    const struct scan_spec *spec = selector->spec;
+    struct window *window = &scanner->window;
+    size_t row_count = 0;
+
+    while (window->active || scanner->next_block < scanner->end_block) {
+        if (!window->active) {
+            open_window(scanner, WINDOW_BLOCKS);
+            TRY(selector_apply(selector, spec->predicate, window, err));
+            continue;
+        }
+        size_t i = __builtin_ctz(window->active);
+        size_t count = mask_count(selector->runtime->isa, window->masks[i]);
+        if (count <= scanner->gather_limit && row_count + count <= BATCH_ROWS) {
+            row_count +=
+                mask_rows(selector->runtime->isa, window->masks[i],
+                          (window->first_block + i) * BATCH_ROWS, scanner->rows + row_count);
+            window->active &= window->active - 1;
+            continue;
+        }
+        if (row_count)
+            break;
+        TRY(fetch_block(scanner, spec->output_count, out, err));
+        keep_rows(scanner, window->masks[i], count, out);
+        return 0;
+    }
+    scanner->rows_out += row_count;
+    return fetch(scanner, row_count ? spec->output_count : 0, 0, scanner->rows, row_count, out,
+                 err);
+}
+
+int scanner_next(struct scanner *scanner, struct batch *out, struct error *err)
+{
+    if (scanner->selector.spec->path == SCAN_PROJECTION)
+        return next_projected(scanner, out, err);
+    return next_implied(scanner, out, err);
+}

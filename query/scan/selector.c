@@ -1,0 +1,242 @@
+#include "query/scan/selector.h"
+
+#include "query/scan/zones.h"
+#include "store/vector/mask_kernels.h"
+
+/* Visits the numbers of the set bits, as they were at the start. */
+#define FOR_EACH_BIT(i, bits)                                                                      \
+    for (uint32_t rest = (bits), i; rest && (i = __builtin_ctz(rest), true); rest &= rest - 1)
+
+struct spare_window {
+    struct window window;
+    struct spare_window *next;
+};
+
+int selector_init(struct selector *s, struct scan_spec *spec, const struct runtime *runtime,
+                  struct error *err)
+{
+    *s = (struct selector){ .spec = spec, .runtime = runtime };
+    arena_init(&s->arena, runtime->budget);
+    arena_init(&s->group_arena, runtime->budget);
+    arena_init(&s->batch_arena, runtime->budget);
+    s->columns = ARENA_NEW(&s->arena, struct selector_column, spec->column_count);
+    s->vectors = ARENA_NEW(&s->arena, struct vector, spec->column_count);
+    s->leaves = ARENA_NEW(&s->arena, struct selector_leaf, spec->leaf_count);
+    return s->columns && s->vectors && s->leaves ? 0 : error_memory(err);
+}
+
+void selector_move(struct selector *s, const struct row_group *group)
+{
+    if (s->group == group)
+        return;
+
+    for (size_t i = 0; i < s->spec->column_count; i++)
+        if (s->columns[i].reader.group)
+            column_reader_close(&s->columns[i].reader);
+    for (size_t i = 0; i < s->spec->leaf_count; i++)
+        s->leaves[i].filter = NULL;
+    arena_reset(&s->group_arena);
+    s->group = group;
+}
+
+void selector_fini(struct selector *s)
+{
+    selector_move(s, NULL);
+    for (size_t i = 0; s->leaves && i < s->spec->leaf_count; i++)
+        program_destroy(s->leaves[i].program);
+    arena_fini(&s->batch_arena);
+    arena_fini(&s->group_arena);
+    arena_fini(&s->arena);
+}
+
+static struct column_reader *reader_at(struct selector *s, size_t place)
+{
+    struct column_reader *reader = &s->columns[place].reader;
+
+    if (!reader->group)
+        column_reader_open(reader, s->group, s->spec->columns[place].source, s->runtime->isa);
+    return reader;
+}
+
+int selector_read(struct selector *s, size_t place, size_t block, const uint32_t *rows,
+                  size_t row_count, struct error *err)
+{
+    struct column_reader *reader = reader_at(s, place);
+
+    if (rows)
+        return column_gather(reader, rows, row_count, &s->batch_arena, &s->vectors[place], err);
+    return column_decode(reader, block, &s->batch_arena, &s->vectors[place], err);
+}
+
+size_t selector_gather_limit(const struct scan_spec *spec, const size_t *places, size_t count)
+{
+    double decode = 0, gather = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        decode += spec->columns[places ? places[i] : i].cost.decode;
+        gather += spec->columns[places ? places[i] : i].cost.gather;
+    }
+    return count ? (size_t)(BATCH_ROWS * decode / gather) : 0;
+}
+
+static void drop_if_empty(struct window *window, uint32_t i)
+{
+    if (!mask_any(window->masks[i]))
+        window->active &= ~(UINT32_C(1) << i);
+}
+
+static int apply_range(struct selector *s, const struct predicate *leaf, struct window *window,
+                       struct error *err)
+{
+    const struct chunk_filter **filter = &s->leaves[leaf->number].filter;
+    struct column_reader *reader = reader_at(s, leaf->places[0]);
+    enum verdict verdict = VERDICT_SOME;
+    size_t judged_zone = ZONE_WHOLE;
+
+    FOR_EACH_BIT (i, window->active) {
+        size_t block = window->first_block + i;
+        if (judged_zone != block / ZONE_BLOCKS) {
+            judged_zone = block / ZONE_BLOCKS;
+            verdict = zones_judge(s->spec, leaf, s->group, judged_zone);
+        }
+        if (verdict == VERDICT_NONE)
+            window->active &= ~(UINT32_C(1) << i);
+        if (verdict != VERDICT_SOME)
+            continue;
+
+        if (!*filter)
+            TRY(column_filter_create(reader, &leaf->range, &s->group_arena, filter, err));
+        arena_reset(&s->batch_arena);
+        TRY(column_filter(reader, block, *filter, window->masks[i], &s->batch_arena, err));
+        s->columns[leaf->places[0]].values_tested += selector_block_rows(s, block);
+        drop_if_empty(window, i);
+    }
+    return 0;
+}
+
+/* Tests a whole block or, given `rows`, those rows; `mask` is over whichever it is. */
+static int test_expr(struct selector *s, const struct predicate *leaf, size_t block,
+                     const uint32_t *rows, size_t row_count, uint64_t *mask, struct error *err)
+{
+    struct program **program = &s->leaves[leaf->number].program;
+    struct batch batch = { row_count, mask, s->spec->column_count, s->vectors };
+
+    if (!*program)
+        TRY(program_create(&leaf->expr, 1, s->spec->places, s->runtime->isa, s->runtime->budget,
+                           program, err));
+    arena_reset(&s->batch_arena);
+    for (size_t i = 0; i < leaf->column_count; i++) {
+        TRY(selector_read(s, leaf->places[i], block, rows, row_count, err));
+        s->columns[leaf->places[i]].values_tested += row_count;
+    }
+    return program_select(*program, &batch, mask, err);
+}
+
+/* Tests rows gathered from several blocks of the window. */
+static int test_gathered(struct selector *s, const struct predicate *leaf, const uint32_t *rows,
+                         size_t row_count, struct window *window, struct error *err)
+{
+    uint64_t passed[MASK_WORDS];
+
+    mask_fill(passed, row_count);
+    TRY(test_expr(s, leaf, 0, rows, row_count, passed, err));
+    for (size_t i = 0; i < row_count; i++) {
+        uint64_t *mask = window->masks[rows[i] / BATCH_ROWS - window->first_block];
+        mask[rows[i] % BATCH_ROWS / 64] ^= (uint64_t)!mask_test(passed, i) << (rows[i] % 64);
+    }
+    return 0;
+}
+
+static int apply_expr(struct selector *s, const struct predicate *leaf, struct window *window,
+                      struct error *err)
+{
+    size_t gather_limit = selector_gather_limit(s->spec, leaf->places, leaf->column_count);
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    size_t row_count = 0;
+
+    FOR_EACH_BIT (i, window->active) {
+        size_t block = window->first_block + i;
+        size_t count = mask_count(s->runtime->isa, window->masks[i]);
+        if (count > gather_limit) {
+            TRY(test_expr(s, leaf, block, NULL, selector_block_rows(s, block), window->masks[i],
+                          err));
+            continue;
+        }
+        if (row_count + count > BATCH_ROWS) {
+            TRY(test_gathered(s, leaf, rows, row_count, window, err));
+            row_count = 0;
+        }
+        row_count +=
+            mask_rows(s->runtime->isa, window->masks[i], block * BATCH_ROWS, rows + row_count);
+    }
+    if (row_count)
+        TRY(test_gathered(s, leaf, rows, row_count, window, err));
+    FOR_EACH_BIT (i, window->active)
+        drop_if_empty(window, i);
+    return 0;
+}
+
+static void window_copy(struct window *to, const struct window *from)
+{
+    to->first_block = from->first_block;
+    to->active = from->active;
+    FOR_EACH_BIT (i, from->active)
+        mask_copy(to->masks[i], from->masks[i]);
+}
+
+static void window_subtract(struct window *window, const struct window *other)
+{
+    FOR_EACH_BIT (i, window->active & other->active) {
+        mask_and_not(window->masks[i], other->masks[i]);
+        drop_if_empty(window, i);
+    }
+}
+
+/* Windows are too large for the stack of a deeply nested condition. */
+static struct spare_window *borrow_window(struct selector *s)
+{
+    struct spare_window *spare = s->spare_windows;
+
+    if (!spare)
+        return arena_alloc(&s->arena, sizeof *spare);
+    s->spare_windows = spare->next;
+    return spare;
+}
+
+static int apply_any(struct selector *s, const struct predicate *any, struct window *window,
+                     struct error *err)
+{
+    struct spare_window *undecided = borrow_window(s), *trial = borrow_window(s);
+    if (!undecided || !trial)
+        return error_memory(err);
+
+    window_copy(&undecided->window, window);
+    for (size_t i = 0; i < any->child_count && undecided->window.active; i++) {
+        window_copy(&trial->window, &undecided->window);
+        TRY(selector_apply(s, any->children[i], &trial->window, err));
+        window_subtract(&undecided->window, &trial->window);
+    }
+    window_subtract(window, &undecided->window);
+
+    trial->next = s->spare_windows;
+    undecided->next = trial;
+    s->spare_windows = undecided;
+    return 0;
+}
+
+int selector_apply(struct selector *s, const struct predicate *predicate, struct window *window,
+                   struct error *err)
+{
+    switch (predicate->kind) {
+    case PREDICATE_RANGE:
+        return apply_range(s, predicate, window, err);
+    case PREDICATE_EXPR:
+        return apply_expr(s, predicate, window, err);
+    case PREDICATE_ANY:
+        return apply_any(s, predicate, window, err);
+    default:
+        for (size_t i = 0; i < predicate->child_count && window->active; i++)
+            TRY(selector_apply(s, predicate->children[i], window, err));
+        return 0;
+    }
+}

@@ -1,0 +1,13 @@
+/* zones.h: what the least and greatest stored values say about a predicate. */
+#pragma once
+
+#include "query/scan/scan.h"
+
+enum verdict { VERDICT_NONE, VERDICT_SOME, VERDICT_ALL };
+
+/* For `zone`: the whole row group. */
+#define ZONE_WHOLE SIZE_MAX
+
+/* Which of a zone's rows pass; VERDICT_SOME when it cannot be told without reading them. */
+enum verdict zones_judge(const struct scan_spec *spec, const struct predicate *predicate,
+                         const struct row_group *group, size_t zone);
