@@ -1,0 +1,14 @@
+libquery_a_SOURCES += %D%/aggregate_source.c
+libquery_a_SOURCES += %D%/collector.c %D%/collector.h
+libquery_a_SOURCES += %D%/group_map.c %D%/group_map.h
+libquery_a_SOURCES += %D%/group_table.c %D%/group_table.h
+libquery_a_SOURCES += %D%/grouping.c %D%/grouping.h
+libquery_a_SOURCES += %D%/pipeline.c %D%/pipeline.h
+libquery_a_SOURCES += %D%/scan_source.c
+libquery_a_SOURCES += %D%/sort_input.c %D%/sort_input.h
+libquery_a_SOURCES += %D%/sort_source.c
+libquery_a_SOURCES += %D%/sorter.c %D%/sorter.h
+libquery_a_SOURCES += %D%/sources.h
+libquery_a_SOURCES += %D%/tuple.c %D%/tuple.h
+libquery_a_SOURCES += %D%/values_source.c
+kernel_sources += %D%/group_kernels.c %D%/group_kernels.h

@@ -1,0 +1,306 @@
+#include "query/exec/collector.h"
+
+#include <stdlib.h>
+
+#include "query/exec/sources.h"
+#include "store/format/csv_write.h"
+#include "store/vector/mask_kernels.h"
+
+/* Rows that OFFSET skips are collected and dropped this many at a time. */
+enum { SKIP_ROUND_ROWS = CHUNK_MAX_ROWS };
+
+struct kept_batch {
+    struct batch_place place;
+    struct batch batch;
+    uint64_t csv_bytes;
+};
+
+/* What one worker has kept. */
+struct shelf {
+    _Alignas(MEMORY_ALIGN) struct arena arena;
+    struct buffer batches;
+    size_t morsel;
+    uint64_t morsel_rows;
+};
+
+struct kept_rows {
+    struct rows rows;
+    struct budget budget;
+    struct arena arena;
+    enum isa isa;
+    const struct kept_batch *batches; /* in order, once the run has ended */
+
+    struct sink sink;
+    uint64_t morsel_limit; /* more rows than this of one morsel are of no use */
+    uint64_t full_rows, full_bytes;
+    atomic_uint_fast64_t seen_rows, seen_bytes;
+
+    unsigned shelf_count;
+    struct shelf shelves[];
+};
+
+static int kept_read(struct rows *rows, size_t first, size_t count, const struct runtime *runtime,
+                     rows_visitor *visit, void *context, struct error *err)
+{
+    const struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
+
+    (void)runtime;
+    for (size_t i = first; i < first + count; i++)
+        TRY(visit(context, &kept->batches[i].batch, err));
+    return 0;
+}
+
+static int kept_csv_sizes(struct rows *rows, uint64_t *sizes, struct error *err)
+{
+    const struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
+
+    (void)err;
+    for (size_t i = 0; i < rows->batch_count; i++)
+        sizes[i] = kept->batches[i].csv_bytes;
+    return 0;
+}
+
+static void kept_destroy(struct rows *rows)
+{
+    struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
+
+    for (unsigned i = 0; i < kept->shelf_count; i++) {
+        buffer_fini(&kept->shelves[i].batches);
+        arena_fini(&kept->shelves[i].arena);
+    }
+    arena_fini(&kept->arena);
+    memory_free(kept);
+}
+
+static const struct rows_ops kept_ops = { kept_read, kept_csv_sizes, kept_destroy };
+
+static int keep_copy(const struct kept_rows *kept, const struct batch *batch, struct arena *arena,
+                     struct kept_batch *out, struct error *err)
+{
+    const struct schema *schema = &kept->rows.schema;
+
+    TRY(batch_copy(batch, kept->isa, arena, &out->batch, err));
+    out->csv_bytes = 0;
+    for (size_t i = 0; i < schema->column_count; i++)
+        out->csv_bytes += csv_measure(schema->columns[i].type, &out->batch.columns[i], 0,
+                                      out->batch.row_count, kept->isa);
+    return 0;
+}
+
+static int kept_push(struct sink *sink, struct worker *worker, const struct batch *batch)
+{
+    struct kept_rows *kept = CONTAINER_OF(sink, struct kept_rows, sink);
+    struct shelf *shelf = &kept->shelves[worker->index];
+    struct kept_batch copy = { .place = { worker->morsel, worker->turn } };
+    size_t held_bytes = shelf->arena.size_bytes;
+
+    TRY(keep_copy(kept, batch, &shelf->arena, &copy, &worker->err));
+    buffer_append(&shelf->batches, &copy, sizeof copy);
+    TRY(buffer_check(&shelf->batches, &worker->err));
+
+    if (shelf->morsel != worker->morsel)
+        shelf->morsel_rows = 0;
+    shelf->morsel = worker->morsel;
+    shelf->morsel_rows += copy.batch.row_count;
+    worker->morsel_done = shelf->morsel_rows >= kept->morsel_limit;
+    if ((kept->seen_rows += copy.batch.row_count) >= kept->full_rows ||
+        (kept->seen_bytes += shelf->arena.size_bytes - held_bytes) >= kept->full_bytes)
+        sink->full = true;
+    return 0;
+}
+
+static struct kept_rows *kept_create(const struct runtime *runtime, size_t size_bytes)
+{
+    struct budget *parent = runtime->budget->parent;
+    struct kept_rows *kept =
+        memory_zalloc(parent, sizeof *kept + runtime->threads * sizeof *kept->shelves);
+    if (!kept)
+        return NULL;
+
+    kept->full_bytes = size_bytes;
+    kept->rows.ops = &kept_ops;
+    kept->rows.references = 1;
+    kept->sink.push = kept_push;
+    kept->isa = runtime->isa;
+    budget_init(&kept->budget, parent, runtime->budget->limit_bytes);
+    arena_init(&kept->arena, &kept->budget);
+    for (; kept->shelf_count < runtime->threads; kept->shelf_count++) {
+        arena_init(&kept->shelves[kept->shelf_count].arena, &kept->budget);
+        buffer_init(&kept->shelves[kept->shelf_count].batches, &kept->budget);
+    }
+    return kept;
+}
+
+/* Keeps only `count` rows of a batch, from row `first`. */
+static int trim(struct kept_rows *kept, struct kept_batch *kept_batch, size_t first, size_t count,
+                struct error *err)
+{
+    uint64_t live[MASK_WORDS], before[MASK_WORDS];
+    struct batch batch = kept_batch->batch;
+
+    mask_fill(live, first + count);
+    mask_fill(before, first);
+    mask_and_not(live, before);
+    batch.live = live;
+    return keep_copy(kept, &batch, &kept->arena, kept_batch, err);
+}
+
+/* Puts the batches of the morsels up to `last_morsel` in order, and applies OFFSET and LIMIT. */
+static int arrange(struct collector *collector, struct kept_rows *kept, size_t last_morsel,
+                   struct error *err)
+{
+    struct buffer *all = &kept->shelves[0].batches;
+
+    for (unsigned i = 1; i < kept->shelf_count; i++)
+        buffer_append(all, kept->shelves[i].batches.data, kept->shelves[i].batches.size);
+    TRY(buffer_check(all, err));
+    struct kept_batch *batches = (struct kept_batch *)all->data;
+    size_t count = all->size / sizeof *batches;
+    if (count)
+        qsort(batches, count, sizeof *batches, batch_place_compare);
+
+    kept->batches = batches;
+    for (size_t i = 0; i < count && batches[i].place.morsel <= last_morsel; i++) {
+        size_t skipped = MIN(collector->to_skip, batches[i].batch.row_count);
+        size_t given = MIN(collector->to_give, batches[i].batch.row_count - skipped);
+        collector->to_skip -= skipped;
+        collector->to_give -= given;
+        if (!given)
+            continue;
+        if (given < batches[i].batch.row_count)
+            TRY(trim(kept, &batches[i], skipped, given, err));
+        kept->rows.row_count += given;
+        kept->rows.csv_bytes += batches[i].csv_bytes;
+        batches[kept->rows.batch_count++] = batches[i];
+    }
+    return 0;
+}
+
+static int run_until(struct collector *collector, struct kept_rows *kept, uint64_t row_count,
+                     struct error *err)
+{
+    kept->full_rows = row_count;
+    kept->sink.full = kept->seen_rows >= row_count;
+    return pipeline_run(collector->pipeline, &kept->sink, err);
+}
+
+/* Goes through most of a long OFFSET in rounds, dropping each. It may stop on a round that has rows
+ * to give, and leaves that one on the shelves. */
+static int skip_rounds(struct collector *collector, struct kept_rows *kept, struct error *err)
+{
+    while (collector->to_skip > SKIP_ROUND_ROWS && !pipeline_done(collector->pipeline)) {
+        TRY(run_until(collector, kept, SKIP_ROUND_ROWS, err));
+        if (kept->seen_rows > collector->to_skip)
+            break;
+        collector->to_skip -= kept->seen_rows;
+        kept->seen_rows = kept->seen_bytes = 0;
+        for (unsigned i = 0; i < kept->shelf_count; i++) {
+            arena_reset(&kept->shelves[i].arena);
+            kept->shelves[i].batches.size = 0;
+        }
+    }
+    return 0;
+}
+
+static uint64_t rows_wanted(const struct collector *collector)
+{
+    return collector->to_give + MIN(collector->to_skip, UINT64_MAX - collector->to_give);
+}
+
+static int run(struct collector *collector, struct kept_rows *kept, struct error *err)
+{
+    if (!collector->to_give)
+        return 0;
+    if (!collector->pipeline)
+        TRY(pipeline_create(collector->execution, collector->plan,
+                            kept->full_bytes != SIZE_MAX || collector->to_give != LIMIT_NONE,
+                            &collector->pipeline, err));
+
+    kept->morsel_limit = rows_wanted(collector);
+    int rc = skip_rounds(collector, kept, err);
+    if (!rc)
+        rc = run_until(collector, kept, rows_wanted(collector), err);
+
+    /* A failure beyond the last row wanted is one that a single thread would never have met. */
+    TRY(arrange(collector, kept, rc ? pipeline_failed_morsel(collector->pipeline) : SIZE_MAX, err));
+    return collector->to_give ? rc : 0;
+}
+
+int collector_fetch(struct collector *collector, const struct schema *schema, size_t size_bytes,
+                    struct rows **out, struct error *err)
+{
+    struct kept_rows *kept = kept_create(&collector->execution->runtime, size_bytes);
+    if (!kept)
+        return error_memory(err);
+
+    int rc = schema ? schema_copy(schema, &kept->arena, &kept->rows.schema, err) : 0;
+    if (!rc)
+        rc = run(collector, kept, err);
+    collector->done = rc || !collector->to_give || pipeline_done(collector->pipeline);
+    if (collector->done)
+        collector_fini(collector);
+    if (rc)
+        rows_unref(&kept->rows);
+    else
+        *out = &kept->rows;
+    return rc;
+}
+
+void collector_init(struct collector *collector, struct execution *execution,
+                    const struct plan *plan)
+{
+    *collector = (struct collector){ execution, plan, .to_give = LIMIT_NONE };
+    if (plan->kind == PLAN_LIMIT) {
+        collector->plan = plan->input;
+        collector->to_skip = plan->limit.offset;
+        collector->to_give = plan->limit.count;
+    }
+}
+
+void collector_fini(struct collector *collector)
+{
+    pipeline_destroy(collector->pipeline);
+    collector->pipeline = NULL;
+}
+
+/* A LIMIT inside a query: its rows are collected, then given again. */
+
+enum { LIMIT_MORSEL_BATCHES = 32 };
+
+struct limit_source {
+    struct source source;
+    struct rows *rows;
+};
+
+static int limit_produce(struct source *source, struct worker *worker)
+{
+    struct rows *rows = CONTAINER_OF(source, struct limit_source, source)->rows;
+    const struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
+    size_t first = worker->morsel * LIMIT_MORSEL_BATCHES;
+    size_t end = MIN(first + LIMIT_MORSEL_BATCHES, rows->batch_count);
+
+    for (size_t i = first; i < end && !worker->morsel_done; i++)
+        TRY(worker_emit(worker, &kept->batches[i].batch));
+    return 0;
+}
+
+static void limit_destroy(struct source *source)
+{
+    rows_unref(CONTAINER_OF(source, struct limit_source, source)->rows);
+}
+
+int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                        struct error *err)
+{
+    struct limit_source *limit = ARENA_NEW(&execution->arena, struct limit_source, 1);
+    struct collector collector;
+    if (!limit)
+        return error_memory(err);
+
+    collector_init(&collector, execution, plan);
+    TRY(collector_fetch(&collector, NULL, SIZE_MAX, &limit->rows, err));
+    limit->source = (struct source){ divide_up(limit->rows->batch_count, LIMIT_MORSEL_BATCHES),
+                                     limit_produce, limit_destroy };
+    *out = &limit->source;
+    return 0;
+}

@@ -1,0 +1,32 @@
+#include "query/exec/group_kernels.h"
+
+#include "store/base/simd.h"
+
+static ALWAYS_INLINE void append_lane(enum lane lane, const void *values, uint32_t low,
+                                      uint32_t span, size_t word_count, uint32_t *restrict codes)
+{
+    for (size_t i = 0; i < 64 * word_count; i++)
+        codes[i] = codes[i] * span + (uint32_t)lane_load(lane, values, i) - low;
+}
+
+static void append_digit(enum lane lane, const void *values, uint32_t low, uint32_t span,
+                         size_t word_count, uint32_t *codes)
+{
+    if (lane == LANE_I32)
+        append_lane(LANE_I32, values, low, span, word_count, codes);
+    else
+        append_lane(LANE_I64, values, low, span, word_count, codes);
+}
+
+static void select_code(const uint32_t *codes, uint32_t code, const uint64_t *live, uint64_t *out)
+{
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        const simd_u32 *in = (const simd_u32 *)(codes + 64 * w);
+        uint64_t bits = 0;
+        for (int i = 0; live[w] && i < 64 / SIMD_LANES32; i++)
+            bits |= simd_bits32(in[i] == code) << (i * SIMD_LANES32);
+        out[w] = bits & live[w];
+    }
+}
+
+const struct group_kernels WITH_ISA(group_kernels) = { append_digit, select_code };

@@ -1,0 +1,27 @@
+/* group_map.h: finds groups by array lookup while the keys have small domains.
+ *
+ * Dictionary codes and integers within narrow bounds combine into one code for each row, and an
+ * array remembers each code's group. It is only a cache over the group table: it starts afresh
+ * when a dictionary changes or a key leaves its domain, and stands aside when that would cost more
+ * than it saves.
+ */
+#pragma once
+
+#include "store/vector/vector.h"
+
+struct group_map {
+    struct budget *budget;
+    struct key_domain *domains, *proposed;
+    size_t code_count; /* 0 while there is no map */
+    char **groups;     /* for each code; NULL where the caller has not yet filled it in */
+    size_t capacity;
+    size_t credit; /* the entries that the rows seen so far have paid for clearing */
+};
+
+int group_map_init(struct group_map *map, size_t key_count, struct arena *arena, struct error *err)
+    MUST_CHECK;
+void group_map_fini(struct group_map *map);
+
+/* If the map can serve the batch, sets the code of each live row and returns true. */
+bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa isa,
+                      uint32_t *codes);

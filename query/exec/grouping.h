@@ -1,0 +1,54 @@
+/* grouping.h: sorts rows into groups by key and accumulates each group's states, on many workers.
+ *
+ * Each worker fills a table of its own. Afterwards the tables are merged a few partitions at a
+ * time, by whichever worker is about to use those groups.
+ */
+#pragma once
+
+#include "query/exec/group_table.h"
+#include "query/exec/pipeline.h"
+
+struct group_state {
+    const struct accumulator *accumulator;
+    enum lane lane; /* of its argument's type */
+    size_t offset;  /* within a group */
+};
+
+/* What one batch brings to one state. */
+struct state_input {
+    size_t state;
+    const struct vector *values; /* NULL for count(*) */
+    const uint64_t *rows;        /* of the live rows, those that count; NULL if all do */
+};
+
+struct grouping {
+    struct group_layout layout;
+    size_t state_count;
+    struct group_state *states;
+    unsigned worker_count;
+    struct grouper **groupers; /* for each worker, once it has had a batch */
+    size_t table_count;
+    struct group_table **tables; /* once closed */
+    size_t morsel_count;
+};
+
+/* Sets the offsets of `states`, which it borrows. */
+int grouping_init(struct grouping *grouping, struct execution *execution,
+                  const struct plan_column *keys, size_t key_count, struct group_state *states,
+                  size_t state_count, struct error *err) MUST_CHECK;
+/* Accepts a zeroed grouping. */
+void grouping_fini(struct grouping *grouping);
+
+int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
+                 const struct state_input *inputs, size_t input_count) MUST_CHECK;
+
+/* Ends the adding, and divides the groups into grouping->morsel_count morsels. */
+void grouping_close(struct grouping *grouping);
+
+/* Gets up to BATCH_ROWS groups, and `columns` with their keys and room for `spare_columns` more. */
+typedef int group_visitor(void *context, struct worker *worker, char *const *groups, size_t count,
+                          struct vector *columns);
+
+/* Merges the groups of worker->morsel and visits them, until worker->morsel_done. */
+int grouping_visit(struct grouping *grouping, struct worker *worker, size_t spare_columns,
+                   group_visitor *visit, void *context) MUST_CHECK;

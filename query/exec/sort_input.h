@@ -1,0 +1,40 @@
+/* sort_input.h: the rows that one worker has brought to a sort.
+ *
+ * For a sort that keeps only its first rows, the worker prunes to that many from time to time, and
+ * from then on takes only rows that precede the last of them.
+ */
+#pragma once
+
+#include "query/exec/pipeline.h"
+#include "query/exec/sorter.h"
+
+/* What the workers of one sort share. */
+struct sort_shape {
+    const struct plan *plan;
+    const uint32_t *places;
+    struct tuple_layout layout; /* if it keeps only its first rows, with 8 spare bytes at the end */
+};
+
+/* Consecutive tuples from one batch. */
+struct sort_run {
+    struct batch_place place;
+    char *tuples;
+    size_t count;
+};
+
+/* Zero it to begin. */
+struct sort_input {
+    struct arena arena; /* has the tuples and their text */
+    struct buffer runs;
+    size_t tuple_count;
+    struct sorter_key *keys; /* NULL until a batch has come */
+    struct program *bound;   /* selects the rows that can still be among the first */
+};
+
+int sort_input_add(struct sort_input *input, const struct sort_shape *shape, struct worker *worker,
+                   const struct batch *batch) MUST_CHECK;
+void sort_input_fini(struct sort_input *input);
+
+/* Sets an entry, with its first word, for each tuple of a run. */
+void sort_run_entries(const struct sort_run *run, const struct sorter *sorter,
+                      struct sort_entry *entries);

@@ -1,0 +1,40 @@
+/* sorter.h: a stable sort of tuples by their keys.
+ *
+ * The keys are read as a series of 64-bit words that order as the tuples do. Neighbouring keys of
+ * fixed width share a word where their ranges allow, and text gives a word for each 7 bytes. Tuples
+ * are radix-sorted by their first word, and only those that tie are visited for the next.
+ */
+#pragma once
+
+#include "query/exec/tuple.h"
+
+/* A sort key, and what has been seen of its values. */
+struct sorter_key {
+    size_t column; /* in the tuple */
+    bool descending, nulls_first;
+    bool has_null;
+    bool is_wide;     /* an integer came in LANE_I128 */
+    int64_t min, max; /* of the other integers */
+};
+
+struct sorter {
+    const struct tuple_layout *layout;
+    size_t level_count;
+    struct level *levels; /* each gives one word, or for text a series */
+};
+
+struct sort_entry {
+    uint64_t word;
+    char *tuple;
+};
+
+int sorter_init(struct sorter *sorter, const struct tuple_layout *layout,
+                const struct sorter_key *keys, size_t key_count, struct arena *arena,
+                struct error *err) MUST_CHECK;
+
+/* Sets each entry's word to the first of its tuple. */
+void sorter_first_words(const struct sorter *sorter, struct sort_entry *entries, size_t count);
+
+/* Sorts entries that have their first words, and overwrites those. */
+int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t count,
+                struct job *job, struct budget *budget, struct error *err) MUST_CHECK;

@@ -1,0 +1,17 @@
+/* sources.h: the operators with which a pipeline can start. They live in the execution's arena. */
+#pragma once
+
+#include "query/exec/pipeline.h"
+
+int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
+                       struct source **out, struct error *err) MUST_CHECK;
+int values_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                         struct error *err) MUST_CHECK;
+
+/* These first run their input. */
+int aggregate_source_create(struct execution *execution, const struct plan *plan,
+                            struct source **out, struct error *err) MUST_CHECK;
+int sort_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                       struct error *err) MUST_CHECK;
+int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                        struct error *err) MUST_CHECK;
