@@ -1,0 +1,155 @@
+#include "query/session/embedded.h"
+
+#include <stdlib.h>
+
+#include "query/session/load.h"
+#include "query/session/query.h"
+#include "query/session/session.h"
+
+struct settings embedded_settings(struct embedded *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    struct settings settings = engine->settings;
+    pthread_mutex_unlock(&engine->lock);
+    return settings;
+}
+
+struct runtime embedded_runtime(struct embedded *engine, const struct settings *settings)
+{
+    return (struct runtime){ &engine->budget, engine->pool, settings->threads, settings->simd };
+}
+
+static int apply_set(const struct statement *set, struct settings *settings,
+                     const struct settings *defaults, struct error *err)
+{
+    if (set->set.value)
+        return settings_set(settings, set->set.key, set->set.value, err);
+    return settings_reset(settings, set->set.key, defaults, err);
+}
+
+int embedded_set(struct embedded *engine, const struct statement *set, struct error *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    int rc = apply_set(set, &engine->settings, &engine->initial_settings, err);
+    engine->settings_version++;
+    engine->budget.limit_bytes = engine->settings.memory_limit;
+    pool_set_threads(engine->pool, engine->settings.threads);
+    pthread_mutex_unlock(&engine->lock);
+    return rc;
+}
+
+int embedded_set_copy(struct embedded *engine, const struct statement *set,
+                      struct settings *settings, struct error *err)
+{
+    struct settings shared = embedded_settings(engine), changed = *settings;
+
+    changed.memory_limit = MIN(changed.memory_limit, shared.memory_limit);
+    TRY(apply_set(set, &changed, &shared, err));
+    TRY(settings_check_within(&changed, &shared, err));
+    *settings = changed;
+    return 0;
+}
+
+static void close_engine(struct engine *base)
+{
+    struct embedded *engine = embedded_of(base);
+
+    pool_destroy(engine->pool);
+    if (engine->store)
+        store_close(engine->store);
+    free(engine);
+}
+
+static void status(struct engine *base, struct engine_status *out)
+{
+    struct embedded *engine = embedded_of(base);
+    struct snapshot *snapshot = store_snapshot(engine->store);
+
+    pthread_mutex_lock(&engine->lock);
+    out->settings = engine->settings;
+    out->generation = snapshot->version + engine->settings_version;
+    pthread_mutex_unlock(&engine->lock);
+    out->runtime = embedded_runtime(engine, &out->settings);
+    out->cache_bytes = store_cache_bytes(engine->store);
+    snapshot_unref(snapshot);
+}
+
+static int table_list(struct engine *base, struct arena *arena, const char ***names, size_t *count,
+                      struct error *err)
+{
+    struct snapshot *snapshot = store_snapshot(embedded_of(base)->store);
+    bool complete = (*names = ARENA_NEW(arena, const char *, snapshot->table_count)) != NULL;
+
+    *count = snapshot->table_count;
+    for (size_t i = 0; complete && i < *count; i++)
+        complete = ((*names)[i] = arena_strdup(arena, snapshot->tables[i]->contents.name)) != NULL;
+    snapshot_unref(snapshot);
+    return complete ? 0 : error_memory(err);
+}
+
+static int table_open(struct engine *base, const char *name, struct table_view *out,
+                      struct error *err)
+{
+    struct snapshot *snapshot = store_snapshot(embedded_of(base)->store);
+    struct table *table = snapshot_find(snapshot, name);
+
+    if (table)
+        *out = table_view_of(table);
+    snapshot_unref(snapshot);
+    return table ? 0 : error_set(err, -ENOENT, "table \"%s\" does not exist", name);
+}
+
+static int load_open(struct engine *base, const char *table, struct job *job, struct load **out,
+                     struct error *err)
+{
+    struct embedded *engine = embedded_of(base);
+    struct settings settings = embedded_settings(engine);
+    struct runtime runtime = embedded_runtime(engine, &settings);
+
+    return load_create(engine->store, engine->vfs, &runtime, table, job, out, err);
+}
+
+static const struct engine_ops embedded_ops = {
+    .close = close_engine,
+    .status = status,
+    .table_list = table_list,
+    .table_open = table_open,
+    .session_open = session_create,
+    .session_close = session_destroy,
+    .session_execute = session_execute,
+    .query_open = query_open_file,
+    .query_close = query_destroy,
+    .query_fetch = query_fetch,
+    .query_is_current = query_is_current,
+    .query_explain = query_explain,
+    .query_profile = query_profile,
+    .load_open = load_open,
+    .load_write = load_write,
+    .load_checkpoint = load_checkpoint,
+    .load_commit = load_commit,
+    .load_close = load_destroy,
+};
+
+int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool read_only,
+                         struct engine **out, struct error *err)
+{
+    struct embedded *engine = calloc(1, sizeof *engine);
+    if (!engine)
+        return error_memory(err);
+
+    engine->engine.ops = &embedded_ops;
+    engine->vfs = vfs;
+    engine->settings = engine->initial_settings = *settings;
+    pthread_mutex_init(&engine->lock, NULL);
+    budget_init(&engine->budget, NULL, settings->memory_limit);
+    int rc = pool_create(&engine->pool, err);
+    if (!rc)
+        rc = store_open(vfs, &engine->budget, read_only, &engine->store, err);
+    if (rc) {
+        close_engine(&engine->engine);
+        return rc;
+    }
+    pool_set_threads(engine->pool, settings->threads);
+    *out = &engine->engine;
+    return 0;
+}
