@@ -12,14 +12,19 @@ struct csv_column {
 };
 
 /* A cell up to this long is copied with no test of its size. */
-enum { COPY_BYTES = 32 };
+enum { COPY_BYTES = 2 * sizeof(uint128) };
 
 static ALWAYS_INLINE char *copy_cell(char *out, struct text cell)
 {
     size_t at = 0;
 
     do {
-        memcpy(out + at, cell.data + at, COPY_BYTES);
+        /* Through a copy, as what follows the cell may be `out` itself. */
+        uint128 low, high;
+        memcpy(&low, cell.data + at, sizeof low);
+        memcpy(&high, cell.data + at + sizeof low, sizeof high);
+        memcpy(out + at, &low, sizeof low);
+        memcpy(out + at + sizeof low, &high, sizeof high);
         at += COPY_BYTES;
     } while (at < cell.size);
     return out + cell.size;

@@ -37,7 +37,7 @@ static const char *format(struct type type, struct value value)
     return arena_strndup(&arena, text.data, text.size);
 }
 
-struct spelling {
+struct spelling { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
     struct type type;
     const char *input, *output;
     bool rounded;
