@@ -16,7 +16,7 @@ void load_destroy(struct load *load);
 
 /* Appends `rows`, which have the types of `table`, in one commit, and enforces NOT NULL. Fails with
  * EAGAIN if the table has been dropped or its columns changed since that version. */
-int load_insert(struct store *store, const struct runtime *runtime, const struct table *table,
+int load_insert(struct store *store, const struct runtime *runtime, struct table *table,
                 struct rows *rows, struct error *err) MUST_CHECK;
 
 /* A view of `table` that holds its own reference. */

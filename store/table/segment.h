@@ -34,7 +34,7 @@ int segment_writer_get(struct segment_writer *writer, size_t group, size_t colum
                        struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
 
 /* Makes a durable segment of the first `group_count` groups, at least one, whose chunks have all
- * been put with the schema's types. The writer may go on and seal again: the segments then share
- * a file, and the earlier ones stay as they were. */
+ * been put with the schema's types; it may leave out the last columns. The writer may go on and
+ * seal again: the segments then share a file, and the earlier ones stay as they were. */
 int segment_writer_seal(struct segment_writer *writer, const struct schema *schema,
                         size_t group_count, struct segment **out, struct error *err) MUST_CHECK;

@@ -327,7 +327,7 @@ static int seal(struct segment_writer *writer, const struct buffer *bytes, struc
 int segment_writer_seal(struct segment_writer *writer, const struct schema *schema,
                         size_t group_count, struct segment **out, struct error *err)
 {
-    assert(schema->column_count == writer->column_count && group_count > 0);
+    assert(schema->column_count <= writer->column_count && group_count > 0);
     struct buffer bytes;
     buffer_init(&bytes, writer->file->set->budget);
     describe(writer, schema, group_count, &bytes);

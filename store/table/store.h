@@ -44,6 +44,9 @@ int transaction_put(struct transaction *transaction, const struct table_contents
 int transaction_drop(struct transaction *transaction, const char *name, struct error *err)
     MUST_CHECK;
 
+/* The table of that name as the commit would leave it, borrowed, or NULL. */
+struct table *transaction_table(const struct transaction *transaction, const char *name);
+
 /* Records a put that no snapshot shows, but that recovery would make. A `*stage` of 0 is given a
  * new number; any other replaces that stage. */
 int transaction_stage(struct transaction *transaction, const struct table_contents *contents,

@@ -37,6 +37,12 @@ int transaction_drop(struct transaction *transaction, const char *name, struct e
     return state_drop(transaction->draft, name, err);
 }
 
+struct table *transaction_table(const struct transaction *transaction, const char *name)
+{
+    const struct state *draft = transaction->draft;
+    return snapshot_find(draft ? &draft->snapshot : transaction_snapshot(transaction), name);
+}
+
 int transaction_stage(struct transaction *transaction, const struct table_contents *contents,
                       uint64_t *stage, struct error *err)
 {

@@ -18,6 +18,19 @@ int schema_copy(const struct schema *schema, struct arena *arena, struct schema 
     return 0;
 }
 
+bool schema_equal(const struct schema *a, const struct schema *b)
+{
+    if (a->column_count != b->column_count)
+        return false;
+    for (size_t i = 0; i < a->column_count; i++) {
+        const struct column *one = &a->columns[i], *other = &b->columns[i];
+        if (one->id != other->id || one->not_null != other->not_null ||
+            !type_equal(one->type, other->type) || strcmp(one->name, other->name) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* Steps over one character and returns it in lower case. A stray byte matches only itself. */
 static int32_t next_folded(const char **name)
 {

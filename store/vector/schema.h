@@ -22,6 +22,8 @@ struct schema {
 int schema_copy(const struct schema *schema, struct arena *arena, struct schema *out,
                 struct error *err) MUST_CHECK;
 
+bool schema_equal(const struct schema *a, const struct schema *b);
+
 /* Whether two names are the same but for letter case. */
 bool name_matches(const char *a, const char *b);
 
