@@ -1,0 +1,110 @@
+#include "store/format/csv_notes.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void keep(struct csv_notes *notes, const char *sentence)
+{
+    if (sentence)
+        notes->sentences[notes->count++] = sentence;
+    else
+        notes->failed = true;
+}
+
+void csv_note(struct csv_notes *notes, const char *format, ...)
+{
+    char sentence[NAME_MAX_BYTES + 256];
+    va_list args;
+
+    if (notes->count == CSV_MAX_NOTES - 1) {
+        notes->left_out++;
+        return;
+    }
+    va_start(args, format);
+    vsnprintf(sentence, sizeof sentence, format, args);
+    va_end(args);
+    keep(notes, arena_strdup(notes->arena, sentence));
+}
+
+int csv_notes_finish(struct csv_notes *notes, struct error *err)
+{
+    if (notes->left_out)
+        keep(notes, arena_printf(notes->arena, "and %zu more", notes->left_out));
+    return notes->failed ? error_memory(err) : 0;
+}
+
+static void note_lines(struct csv_notes *notes, struct csv_sighting lines, const char *what)
+{
+    if (lines.count == 1)
+        csv_note(notes, "line %" PRIu64 ": %s", lines.first_line, what);
+    else if (lines.count)
+        csv_note(notes, "line %" PRIu64 " and %" PRIu64 " more: %s", lines.first_line,
+                 lines.count - 1, what);
+}
+
+void csv_note_rows(struct csv_notes *notes, const struct csv_tally *tally)
+{
+    note_lines(notes, tally->blank_lines, "skipped a blank line");
+    note_lines(notes, tally->empty_rows, "skipped a row of bare separators");
+    note_lines(notes, tally->repeats, "skipped a repeat of the header");
+    note_lines(notes, tally->kept_repeats, "kept a row that is the same as the header");
+    if (tally->trimmed.count)
+        csv_note(notes, "trimmed spaces around fields, first on line %" PRIu64,
+                 tally->trimmed.first_line);
+    if (tally->bare_quotes.count)
+        csv_note(notes, "kept quotes inside unquoted fields as text, first on line %" PRIu64,
+                 tally->bare_quotes.first_line);
+    if (tally->total_line && tally->total_line == tally->last_line)
+        csv_note(notes, "line %" PRIu64 ": kept the last row, which looks like a total",
+                 tally->total_line);
+}
+
+static void note_cells(struct csv_notes *notes, const struct column *column,
+                       struct csv_sighting cells, const char *what)
+{
+    if (cells.count)
+        csv_note(notes, "column \"%s\": %s, first on line %" PRIu64, column->name, what,
+                 cells.first_line);
+}
+
+static void note_misfits(struct csv_notes *notes, const struct column *column,
+                         const struct csv_evidence *evidence)
+{
+    static const char *const kind_names[] = { [CSV_NUMBER] = "numbers",
+                                              [CSV_DATE] = "dates",
+                                              [CSV_ZONED] = "timestamps with a time zone",
+                                              [CSV_TIME] = "times",
+                                              [CSV_BOOLEAN] = "true or false" };
+
+    if (csv_evidence_kind(evidence) == CSV_NUMBER)
+        csv_note(notes, "column \"%s\" is text: no number type holds all its digits", column->name);
+    for (enum csv_kind kind = 0; kind < CSV_TEXT; kind++) {
+        struct csv_sighting misfits = csv_evidence_misfits(evidence, kind);
+        if (misfits.count && misfits.count <= CSV_FEW_CELLS &&
+            misfits.count < evidence->kinds[kind].count)
+            csv_note(notes,
+                     "column \"%s\" is text: it is %s but for %" PRIu64
+                     " cell%s, first on line %" PRIu64,
+                     column->name, kind_names[kind], misfits.count, misfits.count == 1 ? "" : "s",
+                     misfits.first_line);
+    }
+}
+
+void csv_note_column(struct csv_notes *notes, const struct column *column,
+                     const struct csv_evidence *evidence, bool rounded)
+{
+    const struct csv_sighting *kinds = evidence->kinds;
+
+    if (column->type.id == TYPE_TEXT) {
+        note_misfits(notes, column, evidence);
+        note_cells(notes, column, kinds[CSV_NULL_WORD], "kept NA or a like word as text");
+        return;
+    }
+    note_cells(notes, column, kinds[CSV_NULL_WORD], "read NA or a like word as NULL");
+    note_cells(notes, column, kinds[CSV_EMPTY], "read \"\" as NULL");
+    note_cells(notes, column, evidence->plus_signs, "read a leading + as a number's sign");
+    if (rounded)
+        csv_note(notes, "column \"%s\": double precision rounds the last digit of some values",
+                 column->name);
+}
