@@ -1,0 +1,318 @@
+/* load_body.c: the full row groups of a load, each typed alone and converted later if need be. */
+#include "query/session/load_state.h"
+
+/* Each seal describes all of a part's groups again, so a part that has been sealed ends here. */
+enum { RESEALED_MAX_GROUPS = 32 };
+
+/* A chunk that has been put, with its spellings in the spill file. */
+struct body_chunk {
+    struct type type;
+    uint8_t shape;
+    bool has_shapes, rounded;
+    uint64_t spill_offset, literal_bytes;
+};
+
+struct body_group {
+    struct body_part *part;
+    size_t index; /* in the part */
+    size_t row_count;
+    struct body_chunk chunks[];
+};
+
+struct piece {
+    struct task task;
+    struct load *load;
+    struct piece *next_idle;
+    struct buffer bytes;
+    struct csv_span span;
+    struct body_group *group; /* NULL if every line is skipped */
+};
+
+static int spill(struct load *load, const struct csv_spellings *spellings, uint64_t *offset,
+                 struct error *err)
+{
+    struct load_body *body = &load->body;
+    struct vfs *vfs = load->vfs;
+    struct text shapes = spellings->shapes, literals = spellings->literals;
+
+    if (!shapes.size && !literals.size)
+        return 0;
+    pthread_mutex_lock(&load->lock);
+    int rc = body->spill ? 0 : vfs->ops->open(vfs, "spellings", VFS_TEMPORARY, &body->spill, err);
+    struct vfs_file *file = body->spill;
+    *offset = body->spill_bytes;
+    body->spill_bytes += shapes.size + literals.size;
+    pthread_mutex_unlock(&load->lock);
+
+    if (!rc && shapes.size)
+        rc = vfs->ops->write(vfs, file, shapes.data, shapes.size, *offset, err);
+    if (!rc && literals.size)
+        rc = vfs->ops->write(vfs, file, literals.data, literals.size, *offset + shapes.size, err);
+    return rc;
+}
+
+static int put_chunk(struct load *load, struct body_group *group, size_t column,
+                     const struct csv_chunk *chunk, struct arena *scratch, struct error *err)
+{
+    struct body_chunk *kept = &group->chunks[column];
+
+    *kept = (struct body_chunk){ .type = chunk->type,
+                                 .shape = chunk->spellings.shape,
+                                 .has_shapes = chunk->spellings.shapes.size > 0,
+                                 .rounded = chunk->rounded,
+                                 .literal_bytes = chunk->spellings.literals.size };
+    TRY(job_check(load->job, err));
+    TRY(spill(load, &chunk->spellings, &kept->spill_offset, err));
+    arena_reset(scratch);
+    return segment_writer_put(group->part->writer, group->index, column, chunk->type,
+                              &chunk->values, group->row_count, load->runtime.isa, scratch, err);
+}
+
+static int get_chunk(struct load *load, const struct body_group *group, size_t column,
+                     struct arena *arena, struct csv_chunk *out, struct error *err)
+{
+    const struct body_chunk *kept = &group->chunks[column];
+    size_t shape_bytes = kept->has_shapes ? group->row_count : 0;
+    size_t size = shape_bytes + kept->literal_bytes;
+    char *bytes = arena_bytes(arena, size);
+    if (!bytes)
+        return error_memory(err);
+
+    *out = (struct csv_chunk){ .type = kept->type,
+                               .spellings = {
+                                   .shape = kept->shape,
+                                   .shapes = { bytes, shape_bytes },
+                                   .literals = { bytes + shape_bytes, kept->literal_bytes } } };
+    if (size)
+        TRY(load->vfs->ops->read(load->vfs, load->body.spill, bytes, size, kept->spill_offset,
+                                 err));
+    return segment_writer_get(group->part->writer, group->index, column, load->runtime.isa, arena,
+                              &out->values, err);
+}
+
+static int store_piece(struct piece *piece, struct workspace *workspace, struct csv_piece *rows,
+                       struct error *err)
+{
+    struct load *load = piece->load;
+    struct csv_findings known;
+
+    pthread_mutex_lock(&load->lock);
+    int rc = csv_findings_copy(&load->head, &load->body.findings, &workspace->arena, &known, err);
+    pthread_mutex_unlock(&load->lock);
+    TRY(rc);
+    TRY(csv_piece_read(&load->head, &piece->span, &known, load->runtime.isa, &workspace->arena,
+                       rows, err));
+    pthread_mutex_lock(&load->lock);
+    csv_findings_add(&load->body.findings, rows);
+    pthread_mutex_unlock(&load->lock);
+
+    if (!piece->group)
+        return 0;
+    piece->group->row_count = rows->row_count;
+    for (size_t i = 0; i < rows->column_count; i++)
+        TRY(put_chunk(load, piece->group, i, &rows->chunks[i], &workspace->scratch, err));
+    load->job->rows_done += rows->row_count;
+    return 0;
+}
+
+static void run_piece(struct task *task)
+{
+    struct piece *piece = CONTAINER_OF(task, struct piece, task);
+    struct load *load = piece->load;
+    struct load_body *body = &load->body;
+    struct workspace *workspace;
+    struct error err;
+
+    int rc = workspace_take(load, &workspace, &err);
+    if (!rc) {
+        struct csv_piece rows = { 0 };
+        rc = store_piece(piece, workspace, &rows, &err);
+        csv_piece_fini(&rows);
+        workspace_return(load, workspace);
+    }
+    pthread_mutex_lock(&load->lock);
+    if (rc && (!body->failure.code || piece->span.first_line < body->failure_line)) {
+        body->failure = err;
+        body->failure_line = piece->span.first_line;
+    }
+    piece->next_idle = body->idle_pieces;
+    body->idle_pieces = piece;
+    pthread_mutex_unlock(&load->lock);
+}
+
+static void unseal(struct body_part *part)
+{
+    segment_unref(part->segment);
+    part->segment = NULL;
+}
+
+static int add_group(struct load *load, struct body_group **out, struct error *err)
+{
+    struct load_body *body = &load->body;
+    size_t column_count = load->head.schema.column_count;
+    struct body_part *part = body->part_count ? body->parts[body->part_count - 1] : NULL;
+
+    if (!part || (part->was_sealed && part->group_count >= RESEALED_MAX_GROUPS)) {
+        part = ARENA_NEW(&body->arena, struct body_part, 1);
+        if (!part || !ARENA_PUSH(&body->arena, body->parts, body->part_count, part))
+            return error_memory(err);
+        TRY(segment_writer_create(load->store, column_count, &part->writer, err));
+    }
+    struct body_group *group =
+        arena_zalloc(&body->arena, sizeof *group + column_count * sizeof *group->chunks);
+    if (!group || !ARENA_PUSH(&body->arena, body->groups, body->group_count, group))
+        return error_memory(err);
+    group->part = part;
+    group->index = part->group_count++;
+    unseal(part);
+    *out = group;
+    return 0;
+}
+
+static struct piece *take_piece(struct load *load)
+{
+    pthread_mutex_lock(&load->lock);
+    struct piece *piece = load->body.idle_pieces;
+    if (piece)
+        load->body.idle_pieces = piece->next_idle;
+    pthread_mutex_unlock(&load->lock);
+
+    if (!piece && (piece = ARENA_NEW(&load->body.arena, struct piece, 1))) {
+        *piece = (struct piece){ .task.run = run_piece, .load = load };
+        buffer_init(&piece->bytes, load->runtime.budget);
+    }
+    return piece;
+}
+
+int body_submit(struct load *load, struct buffer *bytes, struct csv_span span, struct error *err)
+{
+    struct body_group *group = NULL;
+    struct arena scratch;
+
+    /* A group is never empty, and is numbered now. */
+    arena_init(&scratch, load->runtime.budget);
+    bool is_skipped = csv_span_is_skipped(&load->head, &span, load->runtime.isa, &scratch);
+    arena_fini(&scratch);
+    if (!is_skipped)
+        TRY(add_group(load, &group, err));
+    struct piece *piece = take_piece(load);
+    if (!piece)
+        return error_memory(err);
+
+    struct buffer rest = piece->bytes;
+    const char *end = span.text.data + span.text.size;
+    rest.size = 0;
+    buffer_append(&rest, end, bytes->data + bytes->size - end);
+    piece->bytes = *bytes;
+    piece->span = span;
+    piece->group = group;
+    *bytes = rest;
+    pool_submit(load->runtime.pool, &load->body.tasks, &piece->task);
+    return buffer_check(bytes, err);
+}
+
+int body_wait(struct load *load, size_t unfinished, struct error *err)
+{
+    struct load_body *body = &load->body;
+
+    pool_wait(load->runtime.pool, &body->tasks, unfinished);
+    pthread_mutex_lock(&load->lock);
+    bool failed = body->failure.code;
+    pthread_mutex_unlock(&load->lock);
+    if (!failed)
+        return 0;
+    pool_wait(load->runtime.pool, &body->tasks, 0);
+    *err = body->failure;
+    return error_code(err->code);
+}
+
+struct conversion {
+    const struct csv_findings *findings;
+    size_t count;
+    struct chunk_place {
+        struct body_group *group;
+        size_t column;
+    } * places;
+};
+
+static int convert_chunk(struct load *load, void *context, size_t index,
+                         struct workspace *workspace, struct error *err)
+{
+    const struct conversion *conversion = context;
+    struct chunk_place place = conversion->places[index];
+    struct csv_column column;
+    struct csv_chunk chunk;
+
+    TRY(get_chunk(load, place.group, place.column, &workspace->arena, &chunk, err));
+    int rc = csv_chunk_retype(&chunk, place.group->row_count,
+                              &conversion->findings->columns[place.column], &workspace->arena,
+                              &column, err);
+    if (!rc)
+        rc = put_chunk(load, place.group, place.column, &chunk, &workspace->scratch, err);
+    csv_column_fini(&column);
+    return rc;
+}
+
+static int convert_chunks(struct load *load, const struct csv_findings *findings,
+                          const struct schema *schema, struct arena *scratch, struct error *err)
+{
+    struct conversion conversion = { findings };
+
+    for (size_t i = 0; i < load->body.group_count; i++) {
+        struct body_group *group = load->body.groups[i];
+        for (size_t column = 0; column < schema->column_count; column++) {
+            if (type_equal(group->chunks[column].type, schema->columns[column].type))
+                continue;
+            unseal(group->part);
+            if (!ARENA_PUSH(scratch, conversion.places, conversion.count,
+                            (struct chunk_place){ group, column }))
+                return error_memory(err);
+        }
+    }
+    return load_for_each(load, conversion.count, load->width, convert_chunk, &conversion, err);
+}
+
+int body_seal(struct load *load, const struct csv_findings *findings, const struct schema *schema,
+              struct error *err)
+{
+    struct load_body *body = &load->body;
+    struct arena scratch;
+
+    arena_init(&scratch, load->runtime.budget);
+    int rc = convert_chunks(load, findings, schema, &scratch, err);
+    arena_fini(&scratch);
+    for (size_t i = 0; i < body->part_count && !rc; i++) {
+        struct body_part *part = body->parts[i];
+        if (schema->column_count != body->sealed_column_count)
+            unseal(part);
+        if (!part->segment)
+            rc = segment_writer_seal(part->writer, schema, part->group_count, &part->segment, err);
+        part->was_sealed = true;
+    }
+    body->sealed_column_count = schema->column_count;
+    return rc;
+}
+
+bool body_is_rounded(const struct load_body *body, size_t column)
+{
+    for (size_t i = 0; i < body->group_count; i++)
+        if (body->groups[i]->chunks[column].rounded)
+            return true;
+    return false;
+}
+
+void body_fini(struct load *load)
+{
+    struct load_body *body = &load->body;
+
+    pool_wait(load->runtime.pool, &body->tasks, 0);
+    for (struct piece *piece = body->idle_pieces; piece; piece = piece->next_idle)
+        buffer_fini(&piece->bytes);
+    for (size_t i = 0; i < body->part_count; i++) {
+        unseal(body->parts[i]);
+        segment_writer_destroy(body->parts[i]->writer);
+    }
+    if (body->spill)
+        load->vfs->ops->close(load->vfs, body->spill);
+    arena_fini(&body->arena);
+}
