@@ -54,6 +54,15 @@ bool name_matches(const char *a, const char *b)
     return *a == *b;
 }
 
+uint64_t name_hash(const char *name)
+{
+    uint64_t hash = 0;
+
+    while (*name)
+        hash = hash * 131 + next_folded(&name);
+    return hash;
+}
+
 int schema_find(const struct schema *schema, const char *name)
 {
     int found = NAME_MISSING;

@@ -26,6 +26,8 @@ bool schema_equal(const struct schema *a, const struct schema *b);
 
 /* Whether two names are the same but for letter case. */
 bool name_matches(const char *a, const char *b);
+/* Equal for names that match. */
+uint64_t name_hash(const char *name);
 
 enum { NAME_MISSING = -1, NAME_AMBIGUOUS = -2 };
 
