@@ -56,6 +56,9 @@ struct expr {
     bool can_fail;    /* some row might raise an error */
     int position;     /* as in struct error */
     unsigned depth;
+    uint32_t size;        /* in nodes, counting a shared one each time that it is used */
+    uint32_t hash;        /* the same for equal expressions */
+    const void *prepared; /* what evaluation needs of the constant arguments, worked out once */
     size_t arg_count;
     const struct expr *const *args;
     union {

@@ -1,1 +1,25 @@
-libquery_a_SOURCES += %D%/lexer.c %D%/lexer.h %D%/split.c %D%/split.h %D%/statement.h
+libquery_a_SOURCES += \
+	%D%/bind_call.c \
+	%D%/bind_change.h \
+	%D%/bind_expr.c %D%/bind_expr.h \
+	%D%/bind_from.c \
+	%D%/bind_insert.c \
+	%D%/bind_operator.c \
+	%D%/bind_query.c %D%/bind_query.h \
+	%D%/bind_table.c \
+	%D%/binder.h \
+	%D%/grouping.c %D%/grouping.h \
+	%D%/lexer.c %D%/lexer.h \
+	%D%/literal.c %D%/literal.h \
+	%D%/lookup.c %D%/lookup.h \
+	%D%/nesting.c %D%/nesting.h \
+	%D%/operators.c %D%/operators.h \
+	%D%/parse.c %D%/parse.h \
+	%D%/refuse.c %D%/refuse.h \
+	%D%/scope.c %D%/scope.h \
+	%D%/select_list.c %D%/select_list.h \
+	%D%/source.c %D%/source.h \
+	%D%/spelling.c %D%/spelling.h \
+	%D%/split.c %D%/split.h \
+	%D%/statement.c %D%/statement.h \
+	%D%/type_names.c %D%/type_names.h

@@ -1,0 +1,33 @@
+/* bind_expr.h: expressions of the parse tree to typed expressions. */
+#pragma once
+
+#include "query/sql/scope.h"
+
+/* Where an expression stands. */
+struct clause {
+    struct binder *binder;
+    const char *name; /* for messages */
+    const struct scope *scope;
+    struct grouping *grouping; /* NULL where aggregates are not allowed */
+};
+
+const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *node);
+/* An array of `count` expressions, in the scratch arena. */
+const struct expr **bind_exprs(const struct clause *clause, PgQuery__Node *const *nodes,
+                               size_t count);
+/* An expression that must be boolean, as the argument of `construct`. */
+const struct expr *bind_condition(const struct clause *clause, const PgQuery__Node *node,
+                                  const char *construct);
+const struct expr *bind_column(const struct clause *clause, const struct plan_column *column);
+
+/* Makes text of a literal that nothing has given a type. */
+const struct expr *settle_type(struct binder *b, const struct expr *expr);
+
+/* A cast as SQL writes it. Without `has_modifiers`, a numeric keeps an exact argument's digits. */
+const struct expr *cast_explicitly(struct binder *b, const struct expr *arg, struct type type,
+                                   bool has_modifiers);
+
+/* In bind_operator.c and bind_call.c. */
+const struct expr *bind_operator(const struct clause *clause, const PgQuery__AExpr *node);
+const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCall *call);
+const struct expr *bind_clock(struct binder *b, const PgQuery__SQLValueFunction *function);

@@ -1,0 +1,29 @@
+/* binder.h: the state that the binding of one statement shares.
+ *
+ * A function that returns a pointer returns NULL with `err` filled.
+ */
+#pragma once
+
+#include "query/sql/parse.h"
+#include "query/sql/statement.h"
+
+struct binder {
+    struct arena *arena;   /* for the statement */
+    struct arena *scratch; /* for the parse tree and whatever else ends with the binding */
+    struct error *err;
+    struct source source;
+    const struct snapshot *snapshot;
+    struct statement *statement;
+    struct expr_builder exprs;
+    column_id next_column;
+};
+
+/* For functions that return a pointer: these fill the error and evaluate to NULL. */
+#define bind_failure(b, location, ...) ((void)sql_error((b)->err, location, __VA_ARGS__), NULL)
+#define bind_no_memory(b) ((void)error_memory((b)->err), NULL)
+
+/* Turns a pointer's failure into a code, as in TRY(bind_status(b, pointer)). */
+static inline int bind_status(const struct binder *b, const void *result)
+{
+    return result ? 0 : error_code(b->err->code);
+}

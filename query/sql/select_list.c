@@ -1,0 +1,169 @@
+#include "query/sql/select_list.h"
+
+#include "query/sql/literal.h"
+#include "query/sql/operators.h"
+#include "query/sql/refuse.h"
+#include "query/sql/type_names.h"
+
+static const char *clock_name(const PgQuery__SQLValueFunction *function)
+{
+    switch (function->op) {
+    case PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_DATE:
+        return "current_date";
+    case PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIME:
+        return "localtime";
+    case PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIMESTAMP:
+        return "localtimestamp";
+    default:
+        return "current_timestamp";
+    }
+}
+
+/* The name that a construct has whatever is inside it, or NULL. */
+static const char *keyword_name(const PgQuery__Node *node)
+{
+    switch (node->node_case) {
+    case NODE_KIND(A_EXPR):
+        return node->a_expr->kind == PG_QUERY__A__EXPR__KIND__AEXPR_NULLIF ? "nullif" : NULL;
+    case NODE_KIND(COALESCE_EXPR):
+        return "coalesce";
+    case NODE_KIND(MIN_MAX_EXPR):
+        return node->min_max_expr->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST ? "greatest" : "least";
+    case NODE_KIND(SQLVALUE_FUNCTION):
+        return clock_name(node->sqlvalue_function);
+    default:
+        return NULL;
+    }
+}
+
+/* A cast and a CASE take the name of their argument and their ELSE, if that has one. */
+static const PgQuery__Node *naming_part(const PgQuery__Node *node)
+{
+    if (node->node_case == NODE_KIND(TYPE_CAST))
+        return naming_part(node->type_cast->arg);
+    if (node->node_case == NODE_KIND(CASE_EXPR) && node->case_expr->defresult)
+        return naming_part(node->case_expr->defresult);
+    return node;
+}
+
+static const char *default_name(struct binder *b, const struct scope *scope,
+                                const PgQuery__Node *node)
+{
+    const PgQuery__Node *part = naming_part(node);
+
+    if (is_column_reference(b, part)) {
+        const struct plan_column *column = scope_resolve(b, scope, part);
+        return column ? column->name : NULL;
+    }
+    if (part->node_case == NODE_KIND(FUNC_CALL)) {
+        const PgQuery__FuncCall *call = part->func_call;
+        return bind_builtin_name(b, call->funcname, call->n_funcname, call->location);
+    }
+    if (keyword_name(part))
+        return keyword_name(part);
+    if (node->node_case == NODE_KIND(TYPE_CAST)) {
+        const PgQuery__TypeName *type = node->type_cast->type_name;
+        return bind_builtin_name(b, type->names, type->n_names, type->location);
+    }
+    return node->node_case == NODE_KIND(CASE_EXPR) ? "case" : "?column?";
+}
+
+static int add_item(struct binder *b, struct select_list *list, struct item item, const char *name)
+{
+    TRY(check_column_count(b, list->count + 1, item.location));
+    if (!name_list_add(&list->names, b->scratch, name) ||
+        !ARENA_PUSH(b->scratch, list->items, list->count, item))
+        return error_memory(b->err);
+    return 0;
+}
+
+static int add_columns(struct binder *b, struct select_list *list, const struct scope *scope,
+                       struct relation relation, int location)
+{
+    for (size_t i = 0; i < relation.count; i++) {
+        const struct plan_column *column = &scope->columns[relation.first + i];
+        TRY(add_item(b, list, (struct item){ .column = column, .location = location },
+                     column->name));
+    }
+    return 0;
+}
+
+static int add_target(struct binder *b, struct select_list *list, const struct scope *scope,
+                      const PgQuery__ResTarget *target)
+{
+    struct item item = { .node = target->val, .location = target->location };
+    struct name label;
+
+    if (is_star(target->val)) {
+        struct relation relation;
+        if (*target->name)
+            return refuse_feature(b, target->location, "an alias for *");
+        TRY(scope_expand_star(b, scope, target->val->column_ref, &relation));
+        return add_columns(b, list, scope, relation, target->location);
+    }
+    if (*target->name)
+        TRY(spelling_read(b, spelling_find_label(&b->source, target->location, target->name),
+                          target->name, &label));
+    else
+        TRY(bind_status(b, label.text = default_name(b, scope, target->val)));
+    return add_item(b, list, item, label.text);
+}
+
+int select_list_read(struct binder *b, const PgQuery__SelectStmt *select, const struct scope *scope,
+                     struct select_list *out)
+{
+    if (select->n_values_lists)
+        return add_columns(b, out, scope, scope->relations[0], tree_location(&select->base));
+    if (!select->n_target_list)
+        return refuse_feature(b, tree_location(&select->base), "a SELECT of no columns");
+    for (size_t i = 0; i < select->n_target_list; i++)
+        TRY(add_target(b, out, scope, select->target_list[i]->res_target));
+    return 0;
+}
+
+static int find_by_position(const struct clause *clause, const struct select_list *list,
+                            const PgQuery__Node *term, int *found)
+{
+    struct error *err = clause->binder->err;
+    int location = term->a_const->location;
+
+    if (!literal_of_kind(term, PG_QUERY__A__CONST__VAL_IVAL))
+        return sql_error(err, location, "a constant in %s must be a position in the select list",
+                         clause->name);
+    int position = term->a_const->ival->ival;
+    if (position < 1 || (size_t)position > list->count)
+        return sql_error(err, location, "%s position %d is not in the select list", clause->name,
+                         position);
+    *found = position - 1;
+    return 0;
+}
+
+static bool same_expr(const void *context, int a, int b)
+{
+    const struct expr *const *exprs = context;
+    return exprs && expr_equal(exprs[a], exprs[b]);
+}
+
+int select_list_find(const struct clause *clause, const struct select_list *list,
+                     const PgQuery__Node *term, const struct name_list *preferred,
+                     const struct expr *const *exprs, int *found)
+{
+    struct binder *b = clause->binder;
+    struct name name;
+
+    *found = -1;
+    if (term->node_case == NODE_KIND(A_CONST))
+        return find_by_position(clause, list, term, found);
+    if (term->node_case != NODE_KIND(COLUMN_REF) || term->column_ref->n_fields > 1 || is_star(term))
+        return 0;
+
+    TRY(spelling_read(b, source_token_at(&b->source, term->column_ref->location),
+                      term->column_ref->fields[0]->string->sval, &name));
+    int item = name_list_find(&list->names, name.text, same_expr, exprs);
+    if (preferred && name_list_find(preferred, name.text, NULL, NULL) != NAME_MISSING)
+        return 0;
+    if (item == NAME_AMBIGUOUS)
+        return sql_error(b->err, name.location, "%s \"%s\" is ambiguous", clause->name, name.text);
+    *found = item;
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* select_list.h: the items that a SELECT gives, and their names. Zero a list to begin. */
+#pragma once
+
+#include "query/sql/grouping.h"
+
+struct select_list {
+    size_t count;
+    struct item *items;
+    struct name_list names;
+};
+
+/* Expands each `*` and names each item as PostgreSQL does. VALUES selects all its columns. */
+int select_list_read(struct binder *b, const PgQuery__SelectStmt *select, const struct scope *scope,
+                     struct select_list *out) MUST_CHECK;
+
+/* Sets `*found` to the item that a term of GROUP BY or ORDER BY means by position or by name, or to
+ * -1 if the term is an expression. A name among `preferred`, which may be NULL, is an expression.
+ * Items of one name are ambiguous unless their `exprs`, which may be NULL, are equal. */
+int select_list_find(const struct clause *clause, const struct select_list *list,
+                     const PgQuery__Node *term, const struct name_list *preferred,
+                     const struct expr *const *exprs, int *found) MUST_CHECK;
