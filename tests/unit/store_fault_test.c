@@ -223,7 +223,8 @@ START_TEST(memory_runs_out_at_each_step)
 }
 END_TEST
 
-START_TEST(files_in_doubt_go_with_the_next_commit)
+/* Fails a replace after its rename, so that the manifest on show is not the durable one. */
+static void start_in_doubt(void)
 {
     start();
     struct segment *segment;
@@ -240,7 +241,23 @@ START_TEST(files_in_doubt_go_with_the_next_commit)
     disk.calls_left = 4; /* open, write, sync and rename */
     ck_assert_int_eq(transaction_commit(transaction, &err), -ENOSPC);
     ck_assert_uint_eq(test_store_segment_files(&db), 2);
+}
 
+START_TEST(recovery_syncs_before_it_removes)
+{
+    start_in_doubt();
+    test_store_close(&db);
+    disk.calls_left = LONG_MAX;
+    ck_assert_ptr_eq(rows_after_restart(&db), new_rows);
+    ck_assert_ptr_eq(rows_after_restart(&disk.worst), new_rows);
+    finish();
+}
+END_TEST
+
+START_TEST(files_in_doubt_go_with_the_next_commit)
+{
+    struct transaction *transaction;
+    start_in_doubt();
     disk.calls_left = LONG_MAX;
     ASSERT_OK(transaction_begin(db.store, &transaction, &err), &err);
     ASSERT_OK(transaction_commit(transaction, &err), &err);
@@ -275,6 +292,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, each_call_to_the_disk_fails_in_turn, 0,
                         OPERATION_COUNT * FAULT_COUNT);
     tcase_add_loop_test(tests, memory_runs_out_at_each_step, 0, OPERATION_COUNT);
+    tcase_add_test(tests, recovery_syncs_before_it_removes);
     tcase_add_test(tests, files_in_doubt_go_with_the_next_commit);
     tcase_add_test(tests, a_failed_sync_is_final);
 
