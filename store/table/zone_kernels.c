@@ -20,12 +20,14 @@ struct totals {
     int64_t min, max, low_sum, high_sum;
 };
 
-static ALWAYS_INLINE void add(enum lane lane, struct totals *totals, int64_t key, bool is_null)
+/* `null` is all ones or zero: the compiler vectorises masks where it would not conditions. */
+static ALWAYS_INLINE void add(enum lane lane, struct totals *totals, int64_t key, int64_t null)
 {
-    totals->min = MIN(totals->min, is_null ? INT64_MAX : key);
-    totals->max = MAX(totals->max, is_null ? INT64_MIN : key);
-
-    int64_t term = is_null || lane == LANE_F64 ? 0 : key;
+    int64_t term = key & ~null;
+    totals->min = MIN(totals->min, term | (null & INT64_MAX));
+    totals->max = MAX(totals->max, term | (null & INT64_MIN));
+    if (lane == LANE_F64)
+        return;
     totals->low_sum += lane == LANE_I32 ? term : term & UINT32_MAX;
     totals->high_sum += lane == LANE_I32 ? 0 : term >> 32;
 }
@@ -40,11 +42,11 @@ static ALWAYS_INLINE struct zone summarise_lane(enum lane lane, const void *valu
             uint64_t word = nulls[first / 64];
             size_t count = MIN(64, row_count - first);
             for (size_t i = 0; i < count; i++)
-                add(lane, &totals, key_at(lane, values, first + i), word >> i & 1);
+                add(lane, &totals, key_at(lane, values, first + i), -(int64_t)(word >> i & 1));
         }
     } else {
         for (size_t row = 0; row < row_count; row++)
-            add(lane, &totals, key_at(lane, values, row), false);
+            add(lane, &totals, key_at(lane, values, row), 0);
     }
     *sum += (int128)totals.high_sum * (INT64_C(1) << 32) + totals.low_sum;
     return (struct zone){ totals.min, totals.max };
