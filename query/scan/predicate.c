@@ -96,7 +96,7 @@ static const struct expr *match_range(const struct expr *expr, struct range *ran
 
 /* If `expr` gives the missing bound of a half-open range among `all`'s children, closes that range,
  * so that the column is read once. */
-static bool close_range(struct builder *b, struct predicate *all, const struct expr *expr)
+static bool complete_range(struct builder *b, struct predicate *all, const struct expr *expr)
 {
     enum { LOOK_BACK = 64 }; /* keeps a very long AND linear */
     struct range half;
@@ -135,7 +135,7 @@ static struct predicate *build_logic(struct builder *b, enum predicate_kind kind
     for (size_t i = 0; i < arg_count; i++) {
         if (!args[i])
             return NULL;
-        if (kind == PREDICATE_ALL && close_range(b, node, args[i]))
+        if (kind == PREDICATE_ALL && complete_range(b, node, args[i]))
             continue;
         struct predicate *child = build(b, args[i]);
         if (!child)
