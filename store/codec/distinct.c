@@ -64,20 +64,18 @@ static ALWAYS_INLINE bool same_value(const struct source *source, const struct p
 }
 
 /* Returns false to give up. */
-static ALWAYS_INLINE bool add_value(struct table *table, struct print print)
+static ALWAYS_INLINE bool add_value(struct table *table, const struct print *print, size_t slot)
 {
-    size_t slot = hash_print(table->source, &print) >> (64 - table->slot_bits);
-
     for (size_t probes = 0; probes < MAX_PROBES; probes++, slot++) {
         if (!table->slots[slot]) {
             if (table->count == table->limit)
                 return false;
-            table->prints[table->count++] = print;
+            table->prints[table->count++] = *print;
             table->slots[slot] = table->count;
         }
         size_t id = table->slots[slot] - 1;
-        if (same_value(table->source, &table->prints[id], &print)) {
-            table->ids[print.row] = id;
+        if (same_value(table->source, &table->prints[id], print)) {
+            table->ids[print->row] = id;
             return true;
         }
     }
@@ -88,14 +86,23 @@ static ALWAYS_INLINE bool add_value(struct table *table, struct print print)
 static bool add_rows(struct table *table, size_t word)
 {
     const struct source *source = table->source;
-    bool is_text = source->lane == LANE_TEXT;
+    uint64_t present = source_present_word(source, word);
+    struct print prints[64];
+    uint32_t slots[64];
+    size_t count = 0;
 
-    for (uint64_t rest = source_present_word(source, word); rest; rest &= rest - 1) {
-        size_t row = word * 64 + __builtin_ctzll(rest);
-        if (is_text ? !add_value(table, print_text(text_at(source, row), row))
-                    : !add_value(table, (struct print){ source_word(source, row), .row = row }))
-            return false;
+    /* Hashing apart from probing keeps both loops short enough for many rows to overlap. */
+    for (; present; present &= present - 1, count++) {
+        size_t row = word * 64 + __builtin_ctzll(present);
+        struct print print = source->lane == LANE_TEXT
+                                 ? print_text(text_at(source, row), row)
+                                 : (struct print){ source_word(source, row), .row = row };
+        slots[count] = hash_print(source, &print) >> (64 - table->slot_bits);
+        prints[count] = print;
     }
+    for (size_t i = 0; i < count; i++)
+        if (!add_value(table, &prints[i], slots[i]))
+            return false;
     return true;
 }
 

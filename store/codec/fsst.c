@@ -2,18 +2,92 @@
 
 #include "store/codec/block.h"
 
-enum { WINDOW_CODES = 2048 };
+enum { STREAMS = 4, WINDOW_CODES = 2048 };
 
-size_t fsst_compress(const struct fsst_encoder *encoder, struct text text, uint8_t *codes)
+/* A share of the values that are being compressed. None of them is empty. */
+struct stream {
+    const char *in;
+    size_t left; /* of the current value */
+    size_t at;   /* its index */
+    uint8_t *out;
+};
+
+struct job {
+    const struct fsst_encoder *encoder;
+    struct text texts[BATCH_ROWS + 1];
+    const uint8_t *ends[BATCH_ROWS]; /* of their codes */
+};
+
+static ALWAYS_INLINE void stream_advance(struct stream *stream, struct job *job, uint64_t word,
+                                         size_t match, struct text next)
 {
-    uint8_t *out = codes;
-    for (size_t at = 0; at < text.size;) {
-        uint64_t word = load_word(text.data + at);
-        unsigned match = fsst_find(encoder, word, text.size - at);
-        out[0] = match;
-        out[1] = word;
-        out += 1 + ((uint8_t)match == FSST_ESCAPE);
-        at += match >> 8;
+    stream->out[0] = match;
+    stream->out[1] = word;
+    stream->out += 1 + ((uint8_t)match == FSST_ESCAPE);
+    job->ends[stream->at] = stream->out;
+
+    /* Masks, as a branch would be mispredicted at the end of every value. */
+    size_t left = stream->left - (match >> 8), done = -(size_t)(left == 0);
+    stream->in = left ? stream->in + (match >> 8) : next.data;
+    stream->left = left | (next.size & done);
+    stream->at -= done;
+}
+
+/* Finding a symbol has to wait for the last one, so streams take turns until one ends. */
+static ALWAYS_INLINE void run_streams(struct job *job, struct stream *streams, const size_t *ends,
+                                      size_t count)
+{
+    for (;;) {
+        uint64_t words[STREAMS];
+        size_t matches[STREAMS];
+        struct text nexts[STREAMS];
+#pragma GCC unroll 4
+        for (size_t s = 0; s < count; s++) {
+            if (streams[s].at == ends[s])
+                return;
+            words[s] = load_word(streams[s].in);
+            matches[s] = fsst_find(job->encoder, words[s], streams[s].left);
+            nexts[s] = job->texts[streams[s].at + 1];
+        }
+#pragma GCC unroll 4
+        for (size_t s = 0; s < count; s++)
+            stream_advance(&streams[s], job, words[s], matches[s], nexts[s]);
+    }
+}
+
+size_t fsst_compress(const struct fsst_encoder *encoder, const struct text *texts, size_t count,
+                     uint8_t *codes, uint64_t *sizes)
+{
+    struct job job;
+    uint16_t rows[BATCH_ROWS];
+    size_t kept = 0;
+
+    job.encoder = encoder;
+    for (size_t row = 0; row < count; row++) {
+        sizes[row] = 0;
+        rows[kept] = row;
+        job.texts[kept] = texts[row];
+        kept += texts[row].size > 0;
+    }
+    job.texts[kept] = text_empty;
+
+    struct stream streams[STREAMS];
+    size_t ends[STREAMS];
+    uint8_t *starts[STREAMS], *out = codes;
+    for (size_t s = 0, i = 0; s < STREAMS; s++) {
+        streams[s] = (struct stream){ job.texts[i].data, job.texts[i].size, i, starts[s] = out };
+        for (ends[s] = kept * (s + 1) / STREAMS; i < ends[s]; i++)
+            out += 2 * job.texts[i].size;
+    }
+    run_streams(&job, streams, ends, STREAMS);
+
+    out = codes;
+    for (size_t s = 0, i = 0; s < STREAMS; s++) {
+        run_streams(&job, &streams[s], &ends[s], 1);
+        for (const uint8_t *start = starts[s]; i < ends[s]; start = job.ends[i++])
+            sizes[rows[i]] = job.ends[i] - start;
+        memmove(out, starts[s], streams[s].out - starts[s]);
+        out += streams[s].out - starts[s];
     }
     return out - codes;
 }
@@ -65,18 +139,36 @@ static bool has_escape(uint64_t codes)
     return ((codes & 0x7f7f7f7f7f7f7f7f) + 0x0101010101010101) & codes & 0x8080808080808080;
 }
 
+/* Every load comes before the text is stored. Where loads may not pass stores whose addresses are
+ * unknown, as in many virtual machines, each symbol would else wait for the size of the last. */
+static ALWAYS_INLINE size_t put_eight(const struct fsst_table *table, const uint8_t *codes,
+                                      char *out, size_t size, uint16_t *starts)
+{
+    /* A vector type keeps the symbols out of the general registers, which the offsets fill. */
+    typedef char symbol __attribute__((vector_size(FSST_SYMBOL_BYTES), aligned(1), may_alias));
+    symbol symbols[8];
+    size_t offsets[8];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) {
+        size_t code = codes[i];
+        symbols[i] = *(const symbol *)&table->symbols[code];
+        starts[i] = offsets[i] = size;
+        size += table->sizes[code];
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+        *(symbol *)(out + offsets[i]) = symbols[i];
+    return size;
+}
+
 /* Notes where the text of each code starts, and where the last ends. */
-static void decode_window(const struct fsst_table *restrict table, const uint8_t *restrict codes,
-                          size_t code_count, char *restrict out, uint16_t *restrict starts)
+static void decode_window(const struct fsst_table *table, const uint8_t *codes, size_t code_count,
+                          char *out, uint16_t *starts)
 {
     size_t at = 0, size = 0;
     while (at < code_count) {
         if (at + 8 <= code_count && !has_escape(load_word(codes + at))) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < 8; i++) {
-                starts[at + i] = size;
-                size += put_symbol(table, codes[at + i], out + size);
-            }
+            size = put_eight(table, codes + at, out, size, starts + at);
             at += 8;
             continue;
         }

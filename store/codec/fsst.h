@@ -48,9 +48,9 @@ static ALWAYS_INLINE unsigned fsst_find(const struct fsst_encoder *encoder, uint
 {
     const struct fsst_slot *slot = &encoder->slots[fsst_slot_of(word)];
     unsigned shorter = encoder->shorts[size > 1 ? word & 0xffff : (1 << 16) + (word & 0xff)];
-    bool too_long = (size_t)(slot->match >> 8) > MIN(size, FSST_SYMBOL_BYTES);
-    uint64_t misfit = (word ^ slot->symbol) << slot->unused_bits | too_long;
-    return misfit ? shorter : slot->match;
+    unsigned longer = slot->match;
+    unsigned fitting = longer <= (MIN(size, FSST_SYMBOL_BYTES) << 8 | 0xff) ? longer : shorter;
+    return (word ^ slot->symbol) << slot->unused_bits ? shorter : fitting;
 }
 
 /* Learns symbols from a sample of the `size_bytes` of text in a flat vector. Gives NULL if they
@@ -58,8 +58,10 @@ static ALWAYS_INLINE unsigned fsst_find(const struct fsst_encoder *encoder, uint
 int fsst_train(const struct vector *values, size_t row_count, size_t size_bytes,
                struct arena *arena, const struct fsst_encoder **out, struct error *err) MUST_CHECK;
 
-/* `codes` has room for twice the text. Returns how many bytes were written. */
-size_t fsst_compress(const struct fsst_encoder *encoder, struct text text, uint8_t *codes);
+/* Compresses up to BATCH_ROWS values, one after another, into `codes`, which has room for twice
+ * their bytes. Gives the size of each, and returns the sum. */
+size_t fsst_compress(const struct fsst_encoder *encoder, const struct text *texts, size_t count,
+                     uint8_t *codes, uint64_t *sizes);
 
 /* The codes of one value or of several in a row. Decoders need them to be whole. */
 struct fsst_codes {

@@ -160,11 +160,12 @@ static void choose_symbols(struct trainer *trainer)
 
 static bool saves_enough(const struct trainer *trainer)
 {
-    uint8_t codes[2 * MAX_PIECE_BYTES];
     size_t before = 0, after = 0;
     for (size_t i = 0; i < trainer->piece_count; i++) {
+        uint8_t codes[2 * MAX_PIECE_BYTES];
+        uint64_t size;
         before += trainer->pieces[i].size;
-        after += fsst_compress(&trainer->encoder, trainer->pieces[i], codes);
+        after += fsst_compress(&trainer->encoder, &trainer->pieces[i], 1, codes, &size);
     }
     return after * 100 <= before * MAX_SIZE_PERCENT;
 }

@@ -43,14 +43,6 @@ static void pack(const uint32_t *numbers, unsigned width, void *packed)
     }
 }
 
-/* A scan goes on to the next block, which follows this one. Asking for a line of it with each line
- * that is read keeps memory busy while other columns are worked on. */
-static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned width, unsigned step)
-{
-    if (step * width % 32 < width)
-        __builtin_prefetch(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS);
-}
-
 static ALWAYS_INLINE simd_u32 step_numbers(const simd_u32 *round, unsigned width, unsigned step)
 {
     const simd_u32 *word = round + step * width / 32 * LINE_VECTORS;
@@ -80,7 +72,6 @@ static ALWAYS_INLINE void unpack_width(const simd_u32 *restrict in, unsigned wid
     for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
-            prefetch_next_block(in, width, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++)
                 *out++ = step_numbers(in + v, width, step) + offset;
@@ -103,7 +94,6 @@ static ALWAYS_INLINE void filter_width(const simd_u32 *restrict in, unsigned wid
         uint64_t outside = 0;
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
-            prefetch_next_block(in, width, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++) {
                 simd_i32 biased = (simd_i32)(step_tops(in + v, width, step) + bias);
@@ -143,6 +133,8 @@ static const struct {
     void (*filter)(const void *packed, const struct key_range *range, uint64_t *mask);
 } by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0, NULL }, EACH_WIDTH(WIDTH_ROW) };
 
+/* Whole blocks are left to the hardware's prefetcher. Asking for the next block gained nothing on
+ * one column, and was slower on twenty. */
 static void unpack(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers)
 {
     by_width[width].unpack(packed, offset, numbers);

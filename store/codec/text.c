@@ -15,7 +15,6 @@ struct fsst_tail {
 struct text_plan {
     size_t block_bytes[CHUNK_MAX_BLOCKS];
     size_t size_bytes;
-    size_t longest;
 };
 
 static struct text source_text(const struct source *source, size_t row)
@@ -31,8 +30,7 @@ static int text_plan(const struct source *source, struct choice *best, struct er
         return error_memory(err);
 
     for (size_t block = 0; block < source->block_count; block++) {
-        size_t size_bytes = 0, longest = plan->longest,
-               row_count = source_block_rows(source, block);
+        size_t size_bytes = 0, longest = 0, row_count = source_block_rows(source, block);
         for (size_t row = 0; row < row_count; row++) {
             size_t size = source_text(source, block * BATCH_ROWS + row).size;
             size_bytes += size;
@@ -45,7 +43,6 @@ static int text_plan(const struct source *source, struct choice *best, struct er
                              BATCH_ROWS);
         plan->block_bytes[block] = size_bytes;
         plan->size_bytes += size_bytes;
-        plan->longest = longest;
     }
     *best = (struct choice){ &scheme_text, plan->size_bytes, plan };
     return 0;
@@ -82,16 +79,16 @@ static bool write_compressed(struct page_writer *writer, size_t block, size_t te
                              const struct fsst_encoder *encoder, uint8_t *codes)
 {
     const struct source *source = writer->source;
-    size_t row_count = source_block_rows(source, block), code_bytes = 0;
+    size_t row_count = source_block_rows(source, block);
+    struct text texts[BATCH_ROWS];
     uint64_t sizes[BATCH_ROWS] LINE_ALIGNED;
 
-    for (size_t row = 0; row < row_count; row++) {
-        struct text text = source_text(source, block * BATCH_ROWS + row);
-        sizes[row] = fsst_compress(encoder, text, codes + code_bytes);
-        code_bytes += sizes[row];
-        if (code_bytes >= text_bytes)
-            return write_plain(writer, block, text_bytes);
-    }
+    for (size_t row = 0; row < row_count; row++)
+        texts[row] = source_text(source, block * BATCH_ROWS + row);
+    size_t code_bytes = fsst_compress(encoder, texts, row_count, codes, sizes);
+    if (code_bytes >= text_bytes)
+        return write_plain(writer, block, text_bytes);
+
     struct fsst_tail *tail = add_block(writer, sizes, BLOCK_FSST, sizeof *tail + code_bytes);
     if (!tail)
         return false;
@@ -119,7 +116,7 @@ static int text_write(struct page_writer *writer, const void *state, struct erro
         size_t most_bytes = 0;
         for (size_t block = 0; block < source->block_count; block++)
             most_bytes = MAX(most_bytes, plan->block_bytes[block]);
-        if (!(codes = arena_alloc(source->arena, most_bytes + 2 * plan->longest)))
+        if (!(codes = arena_alloc(source->arena, 2 * most_bytes)))
             return error_memory(err);
     }
     for (size_t block = 0; block < source->block_count; block++) {
