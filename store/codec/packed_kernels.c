@@ -18,9 +18,13 @@ enum {
     X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31) X(32)
 /* clang-format on */
 
-/* The unrolled loops touch exactly the packed bytes, a size that page_check() has tested.
- * Instrumenting each of their thousands of accesses would multiply the time to compile them. */
-#define UNROLLED static __attribute__((no_sanitize("address", "undefined")))
+/* A loop so marked is copied for each width, which makes every shift a constant. Instrumented, the
+ * copies take a minute to compile, so there they share one. */
+#ifdef __SANITIZE_ADDRESS__
+#define PER_WIDTH __attribute__((noinline, noclone))
+#else
+#define PER_WIDTH ALWAYS_INLINE
+#endif
 
 static void pack(const uint32_t *numbers, unsigned width, void *packed)
 {
@@ -65,8 +69,8 @@ static ALWAYS_INLINE simd_u32 step_tops(const simd_u32 *round, unsigned width, u
     return word[LINE_VECTORS] << (64 - end) | word[0] >> (end - 32);
 }
 
-static ALWAYS_INLINE void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
-                                       simd_u32 *restrict out)
+static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
+                                   simd_u32 *restrict out)
 {
 #pragma GCC unroll 1
     for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
@@ -79,8 +83,8 @@ static ALWAYS_INLINE void unpack_width(const simd_u32 *restrict in, unsigned wid
     }
 }
 
-static ALWAYS_INLINE void filter_width(const simd_u32 *restrict in, unsigned width,
-                                       const struct key_range *range, uint64_t *restrict mask)
+static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
+                                   const struct key_range *range, uint64_t *restrict mask)
 {
     /* A number is outside if number - low > high - low, unsigned. Flipping the sign bit of both
      * sides makes that the signed comparison that every instruction set has. */
@@ -109,12 +113,11 @@ static ALWAYS_INLINE void filter_width(const simd_u32 *restrict in, unsigned wid
 }
 
 #define DEFINE_WIDTH(width)                                                                        \
-    UNROLLED void unpack_##width(const void *packed, uint32_t offset, uint32_t *numbers)           \
+    static void unpack_##width(const void *packed, uint32_t offset, uint32_t *numbers)             \
     {                                                                                              \
         unpack_width(packed, width, offset, (simd_u32 *)numbers);                                  \
     }                                                                                              \
-    UNROLLED void filter_##width(const void *packed, const struct key_range *range,                \
-                                 uint64_t *mask)                                                   \
+    static void filter_##width(const void *packed, const struct key_range *range, uint64_t *mask)  \
     {                                                                                              \
         filter_width(packed, width, range, mask);                                                  \
     }

@@ -12,11 +12,11 @@ struct column_maker {
 
 struct shape {
     const char *name;
-    enum lane lane;
     struct value (*next)(struct column_maker *maker);
     /* What a long column with no NULLs and SHAPE_USUAL_BITS is stored as. */
     const struct scheme *scheme;
     unsigned flags; /* of its first block */
+    enum lane lane;
 };
 
 enum { SHAPE_USUAL_BITS = 24 };

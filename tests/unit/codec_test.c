@@ -252,6 +252,22 @@ START_TEST(a_full_chunk_comes_back)
     check_reads(&sample, &reader);
 }
 
+START_TEST(a_sample_finds_scattered_and_clustered_repeats)
+{
+    struct sample sample = make_sample(shape_named("addresses"), NULLS_NONE, CHUNK_MAX_ROWS);
+    struct chunk_reader reader = open_sample(&sample, isa_best());
+    REQUIRE(reader.codebook->scheme == &scheme_text);
+
+    struct text *texts = (struct text *)sample.column.data;
+    for (size_t row = _i ? 0 : 20000; row < CHUNK_MAX_ROWS; row++)
+        texts[row] = texts[_i ? row - row % 4 : below(20000)];
+    sample.chunk = encode(&sample, isa_best());
+    reader = open_sample(&sample, isa_best());
+    REQUIRE(reader.codebook->scheme == &scheme_text_dictionary);
+    ck_assert_uint_eq(reader.codebook->dictionary.count, _i ? CHUNK_MAX_ROWS / 4 : 20000);
+    check_reads(&sample, &reader);
+}
+
 START_TEST(a_common_divisor_narrows_codes_and_lanes)
 {
     struct sample sample = make_sample(shape_named("hundreds"), NULLS_FEW, BATCH_ROWS);
@@ -413,6 +429,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, every_shape_gets_its_encoding, 0, shape_count);
     tcase_add_test(cases, every_width_comes_back);
     tcase_add_loop_test(cases, a_full_chunk_comes_back, 0, 3);
+    tcase_add_loop_test(cases, a_sample_finds_scattered_and_clustered_repeats, 0, 2);
     tcase_add_test(cases, a_common_divisor_narrows_codes_and_lanes);
     tcase_add_loop_test(cases, integers_may_come_in_a_narrower_lane, 0, 2);
     tcase_add_loop_test(cases, a_block_may_be_far_larger_than_a_page, 0, 2);
