@@ -245,8 +245,8 @@ static int convert_chunk(struct load *load, void *context, size_t index,
 
     TRY(get_chunk(load, place.group, place.column, &workspace->arena, &chunk, err));
     int rc = csv_chunk_retype(&chunk, place.group->row_count,
-                              &conversion->findings->columns[place.column], &workspace->arena,
-                              &column, err);
+                              &conversion->findings->columns[place.column], load->runtime.isa,
+                              &workspace->arena, &column, err);
     if (!rc)
         rc = put_chunk(load, place.group, place.column, &chunk, &workspace->scratch, err);
     csv_column_fini(&column);

@@ -21,12 +21,14 @@ static int become_text(struct csv_column *column, struct error *err)
 }
 
 int csv_column_init(struct csv_column *column, const struct csv_evidence *known, size_t max_rows,
-                    struct arena *arena, struct error *err)
+                    enum isa isa, struct arena *arena, struct error *err)
 {
     struct csv_draft *draft = &column->draft;
     struct vector unused;
 
-    *column = (struct csv_column){ .arena = arena, .max_rows = max_rows, .known = *known };
+    *column = (struct csv_column){
+        .kernels = csv_value_kernels_for(isa), .arena = arena, .max_rows = max_rows, .known = *known
+    };
     buffer_init(&draft->literals, arena->budget);
     draft->kind = csv_evidence_kind(known);
     if (!(draft->nulls = vector_create_nulls(&unused, max_rows, arena)))
@@ -65,7 +67,21 @@ static ALWAYS_INLINE int64_t number_integer(const struct number *number)
     return number->negative ? -magnitude : magnitude;
 }
 
-/* The next two take cells for as long as those are ordinary, and return how many. They only save
+size_t csv_read_dates(const struct csv_column *column, const struct text *cells, size_t count,
+                      int32_t *days)
+{
+    if (cells[0].size != DATE_TEXT_SIZE)
+        return 0;
+    size_t i = column->kernels->dates(cells, count, days);
+
+    count = MIN(count, i + CSV_SINGLE_CELLS);
+    while (i < count && cells[i].size == DATE_TEXT_SIZE &&
+           date_scan(cells[i].data, cells[i].data + DATE_TEXT_SIZE, &days[i]))
+        i++;
+    return i;
+}
+
+/* The next two take some of the first cells, if ordinary, and return how many. They only save
  * time: add_cell() would do the same. */
 
 static size_t add_plain_numbers(struct csv_column *column, const struct text *cells, size_t count)
@@ -74,9 +90,10 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
     const uint64_t whole_limit = UINT64_C(1) << DBL_MANT_DIG, limit = 1e17;
     int64_t *restrict integers = column->draft.integers + column->draft.row_count;
     uint8_t *restrict shapes = column->draft.shapes + column->draft.row_count;
-    size_t whole_digits = column->seen.whole_digits, decimals = column->seen.decimals, i;
+    size_t i = column->kernels->numbers(cells, count, integers, shapes, &column->seen.most);
+    struct csv_digits most = column->seen.most;
 
-    for (i = 0; i < count && cells[i].data; i++) {
+    for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
         const char *end = cells[i].data + cells[i].size;
         struct number number;
         if (number_scan(cells[i].data, end, &number) != end)
@@ -87,28 +104,23 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
             break;
         integers[i] = number_integer(&number);
         shapes[i] = number.decimals;
-        whole_digits = MAX(whole_digits, number.whole_digits - zero_first);
-        decimals = MAX(decimals, number.decimals);
+        most.whole = MAX(most.whole, number.whole_digits - zero_first);
+        most.decimals = MAX(most.decimals, number.decimals);
     }
-    column->seen.whole_digits = whole_digits;
-    column->seen.decimals = decimals;
+    column->seen.most = most;
     return i;
 }
 
 static size_t add_plain_dates(struct csv_column *column, const struct text *cells, size_t count)
 {
     int64_t *restrict integers = column->draft.integers + column->draft.row_count;
-    size_t i;
+    int32_t days[CSV_BATCH_ROWS];
 
-    for (i = 0; i < count && cells[i].size == DATE_TEXT_SIZE; i++) {
-        int32_t days;
-        if (!date_scan(cells[i].data, cells[i].data + DATE_TEXT_SIZE, &days))
-            break;
-        integers[i] = days * MICROS_PER_DAY;
-    }
-    if (i)
-        memset(column->draft.shapes + column->draft.row_count, CSV_SHAPE_DATE, i);
-    return i;
+    count = csv_read_dates(column, cells, count, days);
+    for (size_t i = 0; i < count; i++)
+        integers[i] = days[i] * MICROS_PER_DAY;
+    memset(column->draft.shapes + column->draft.row_count, CSV_SHAPE_DATE, count);
+    return count;
 }
 
 /* Whether the last `size` bytes of a cell are its time as time_print() would write it. */
@@ -183,16 +195,20 @@ static size_t add_values(struct csv_column *column, const struct text *cells, co
 {
     struct csv_draft *draft = &column->draft;
 
-    for (size_t i = 0; i < count; i++) {
-        size_t plain = draft->kind == CSV_NUMBER ? add_plain_numbers(column, cells + i, count - i)
-                       : draft->kind == CSV_DATE ? add_plain_dates(column, cells + i, count - i)
-                                                 : 0;
+    for (size_t i = 0; i < count;) {
+        size_t plain = !cells[i].data              ? 0
+                       : draft->kind == CSV_NUMBER ? add_plain_numbers(column, cells + i, count - i)
+                       : draft->kind == CSV_DATE   ? add_plain_dates(column, cells + i, count - i)
+                                                   : 0;
         csv_sighting_merge(&column->seen.kinds[draft->kind],
                            (struct csv_sighting){ plain, lines[i] });
         draft->row_count += plain;
         i += plain;
-        if (i < count && !add_cell(column, cells[i], lines[i]))
+        if (plain)
+            continue;
+        if (!add_cell(column, cells[i], lines[i]))
             return i;
+        i++;
     }
     return count;
 }
@@ -240,6 +256,21 @@ int csv_column_add(struct csv_column *column, const struct text *cells, const ui
     }
     add_text(column, cells + added, lines + added, count - added);
     return 0;
+}
+
+void csv_column_doubt_points(struct csv_column *column)
+{
+    const struct csv_draft *draft = &column->draft;
+    struct csv_evidence *seen = &column->seen;
+
+    if (draft->kind != CSV_NUMBER || !seen->most.decimals)
+        return;
+    for (size_t row = 0; row < draft->row_count && !seen->has_sure_point; row++) {
+        bool like_thousands =
+            draft->shapes[row] == 3 && integer_magnitude(draft->integers[row]) >= 1000;
+        seen->has_doubtful_point |= like_thousands;
+        seen->has_sure_point = draft->shapes[row] && !like_thousands;
+    }
 }
 
 int csv_column_finish(struct csv_column *column, struct csv_chunk *out, struct error *err)

@@ -3,18 +3,20 @@
 #include "store/vector/float_text.h"
 #include "store/vector/value_text.h"
 
-int csv_declared_init(struct csv_column *column, struct type type, size_t max_rows,
+int csv_declared_init(struct csv_column *column, struct type type, size_t max_rows, enum isa isa,
                       struct arena *arena, struct error *err)
 {
     struct vector unused;
 
-    *column = (struct csv_column){ .arena = arena, .max_rows = max_rows };
+    *column = (struct csv_column){ .kernels = csv_value_kernels_for(isa),
+                                   .arena = arena,
+                                   .max_rows = max_rows };
     column->values = vector_create(&unused, type_lane(type), max_rows, arena);
     column->draft.nulls = vector_create_nulls(&unused, max_rows, arena);
     return column->values && column->draft.nulls ? 0 : error_memory(err);
 }
 
-/* These take cells for as long as they are ordinary and fit, and return how many. They only save
+/* These take some of the first cells, if ordinary and fitting, and return how many. They only save
  * time: add_cell() would do the same. */
 
 struct target {
@@ -23,25 +25,39 @@ struct target {
     int64_t min, max; /* of the exact numbers that may be taken */
 };
 
-static size_t add_exact(const struct target *target, const struct text *cells, size_t count,
-                        void *values)
+/* Stores digits / 10^decimals, if that fits and is surely below 10^18 once scaled. */
+static ALWAYS_INLINE bool store_exact(const struct target *target, int64_t digits,
+                                      size_t whole_digits, size_t decimals, void *values, size_t i)
 {
     const unsigned scale = target->type.scale, max_digits = 18;
-    const bool takes_point = target->type.id == TYPE_NUMERIC;
-    size_t i;
 
-    for (i = 0; i < count && cells[i].data; i++) {
+    if (decimals > scale || whole_digits + scale > max_digits)
+        return false;
+    int64_t integer = digits * (int64_t)word_powers_of_ten[scale - decimals];
+    lane_store(target->lane, values, i, integer);
+    return integer >= target->min && integer <= target->max;
+}
+
+static size_t add_exact(const struct csv_column *column, const struct target *target,
+                        const struct text *cells, size_t count, void *values)
+{
+    const struct target copy = *target; /* which no store can change */
+    int64_t digits[CSV_BATCH_ROWS];
+    uint8_t decimals[CSV_BATCH_ROWS];
+    struct csv_digits most = { 0 };
+    size_t read = column->kernels->numbers(cells, count, digits, decimals, &most), i = 0;
+
+    while (i < read && store_exact(&copy, digits[i], most.whole, decimals[i], values, i))
+        i++;
+    for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
         const char *end = cells[i].data + cells[i].size;
         struct number number;
         if (number_scan(cells[i].data, end, &number) != end || number.has_exponent ||
-            number.has_point > takes_point || number.decimals > scale ||
-            number.whole_digits + scale > max_digits)
+            number.has_point != (number.decimals > 0))
             break;
-        int64_t integer = number.significand * word_powers_of_ten[scale - number.decimals];
-        integer = number.negative ? -integer : integer;
-        if (integer < target->min || integer > target->max)
+        int64_t integer = (int64_t)(number.negative ? -number.significand : number.significand);
+        if (!store_exact(&copy, integer, number.whole_digits, number.decimals, values, i))
             break;
-        lane_store(target->lane, values, i, integer);
     }
     return i;
 }
@@ -60,16 +76,6 @@ static size_t add_doubles(const struct text *cells, size_t count, double *values
     return i;
 }
 
-static size_t add_dates(const struct text *cells, size_t count, int32_t *values)
-{
-    size_t i = 0;
-
-    while (i < count && cells[i].size == DATE_TEXT_SIZE &&
-           date_scan(cells[i].data, cells[i].data + DATE_TEXT_SIZE, &values[i]))
-        i++;
-    return i;
-}
-
 static size_t add_texts(size_t length, const struct text *cells, size_t count, struct text *values)
 {
     size_t i;
@@ -79,19 +85,19 @@ static size_t add_texts(size_t length, const struct text *cells, size_t count, s
     return i;
 }
 
-static size_t add_ordinary(const struct target *target, const struct text *cells, size_t count,
-                           void *values)
+static size_t add_ordinary(const struct csv_column *column, const struct target *target,
+                           const struct text *cells, size_t count, void *values)
 {
     switch (target->type.id) {
     case TYPE_SMALLINT:
     case TYPE_INTEGER:
     case TYPE_BIGINT:
     case TYPE_NUMERIC:
-        return add_exact(target, cells, count, values);
+        return add_exact(column, target, cells, count, values);
     case TYPE_DOUBLE:
         return add_doubles(cells, count, values);
     case TYPE_DATE:
-        return add_dates(cells, count, values);
+        return csv_read_dates(column, cells, count, values);
     case TYPE_TEXT:
         return add_texts(target->type.length, cells, count, values);
     default:
@@ -132,13 +138,14 @@ int csv_declared_add(struct csv_column *column, const struct column *declared,
         target.min = MAX(min, INT64_MIN);
         target.max = MIN(max, INT64_MAX);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count;) {
         char *values = (char *)column->values + column->draft.row_count * lane_size(target.lane);
-        size_t ordinary = add_ordinary(&target, cells + i, count - i, values);
+        size_t ordinary =
+            !cells[i].data ? 0 : add_ordinary(column, &target, cells + i, count - i, values);
         column->draft.row_count += ordinary;
-        i += ordinary;
-        if (i < count)
+        if (!ordinary)
             TRY(add_cell(column, declared, target.lane, cells[i], lines[i], err));
+        i += MAX(ordinary, 1);
     }
     return 0;
 }

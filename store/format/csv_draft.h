@@ -43,7 +43,7 @@ struct csv_chunk {
     struct type type;
     struct vector values; /* flat */
     struct csv_spellings spellings;
-    bool rounded; /* some double does not print as the digits that it was read from */
+    bool rounded; /* some value had digits that are not those of its double */
 };
 
 /* A failure is reported by the next function that reads the draft. */

@@ -67,8 +67,8 @@ static void add_number(struct csv_evidence *evidence, const struct number *numbe
     int64_t magnitude = (int64_t)number->whole_digits - (int64_t)span.first + number->exponent;
 
     if (span.first < span.end)
-        evidence->whole_digits = MAX(evidence->whole_digits, MAX(magnitude, 0));
-    evidence->decimals = MAX(evidence->decimals, MAX(decimals, 0));
+        evidence->most.whole = MAX(evidence->most.whole, MAX(magnitude, 0));
+    evidence->most.decimals = MAX(evidence->most.decimals, MAX(decimals, 0));
     evidence->has_exponent |= number->has_exponent;
     evidence->beyond_bigint |= !fits_bigint(number);
     evidence->beyond_double |= !fits_double(number, span.end - span.first, magnitude);
@@ -91,11 +91,13 @@ void csv_evidence_merge(struct csv_evidence *evidence, const struct csv_evidence
     for (int kind = 0; kind < CSV_KIND_COUNT; kind++)
         csv_sighting_merge(&evidence->kinds[kind], other->kinds[kind]);
     csv_sighting_merge(&evidence->plus_signs, other->plus_signs);
-    evidence->whole_digits = MAX(evidence->whole_digits, other->whole_digits);
-    evidence->decimals = MAX(evidence->decimals, other->decimals);
+    evidence->most.whole = MAX(evidence->most.whole, other->most.whole);
+    evidence->most.decimals = MAX(evidence->most.decimals, other->most.decimals);
     evidence->has_exponent |= other->has_exponent;
     evidence->beyond_bigint |= other->beyond_bigint;
     evidence->beyond_double |= other->beyond_double;
+    evidence->has_doubtful_point |= other->has_doubtful_point;
+    evidence->has_sure_point |= other->has_sure_point;
     evidence->has_time |= other->has_time;
 }
 
@@ -127,20 +129,26 @@ bool csv_evidence_is_plain_text(const struct csv_evidence *evidence)
     return true;
 }
 
+bool csv_evidence_is_ambiguous(const struct csv_evidence *evidence)
+{
+    return evidence->has_doubtful_point && !evidence->has_sure_point && !evidence->has_exponent &&
+           evidence->most.whole <= 3 && evidence->most.decimals == 3;
+}
+
 static struct type number_type(const struct csv_evidence *evidence)
 {
-    bool measured = evidence->has_exponent || evidence->decimals > NUMERIC_MAX_INFERRED_SCALE;
-    uint64_t digits = (uint64_t)evidence->whole_digits + evidence->decimals;
+    bool measured = evidence->has_exponent || evidence->most.decimals > NUMERIC_MAX_INFERRED_SCALE;
+    uint64_t digits = (uint64_t)evidence->most.whole + evidence->most.decimals;
 
     if (measured && !evidence->beyond_double)
         return TYPE_OF(TYPE_DOUBLE);
-    if (!measured && !evidence->decimals && !evidence->beyond_bigint)
+    if (!measured && !evidence->most.decimals && !evidence->beyond_bigint)
         return TYPE_OF(TYPE_BIGINT);
-    if (digits > NUMERIC_MAX_DIGITS)
+    if (digits > NUMERIC_MAX_DIGITS || csv_evidence_is_ambiguous(evidence))
         return TYPE_OF(TYPE_TEXT);
     return TYPE_NUMERIC_OF(digits <= NUMERIC_NARROW_DIGITS ? NUMERIC_NARROW_DIGITS
                                                            : NUMERIC_MAX_DIGITS,
-                           evidence->decimals);
+                           evidence->most.decimals);
 }
 
 struct type csv_evidence_type(const struct csv_evidence *evidence)

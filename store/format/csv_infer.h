@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "store/format/csv_value_kernels.h"
 #include "store/vector/number_text.h"
 #include "store/vector/time_text.h"
 #include "store/vector/value.h"
@@ -68,9 +69,10 @@ struct csv_evidence {
     /* Once csv_evidence_is_plain_text(), only the first null word is still looked for. */
     struct csv_sighting kinds[CSV_KIND_COUNT];
     struct csv_sighting plus_signs;
-    uint32_t whole_digits, decimals; /* the most, once exponents are applied */
+    struct csv_digits most; /* once exponents are applied */
     bool has_exponent, beyond_bigint, beyond_double;
-    bool has_time; /* after some date */
+    bool has_doubtful_point, has_sure_point; /* `1.044` where it could be a thousand, and `1.5` */
+    bool has_time;                           /* after some date */
 };
 
 /* A column has "a few" cells of another kind up to this many. */
@@ -87,5 +89,8 @@ struct csv_sighting csv_evidence_misfits(const struct csv_evidence *evidence, en
 
 /* Whether more than a few cells misfit every kind but text, so that no others can matter. */
 bool csv_evidence_is_plain_text(const struct csv_evidence *evidence);
+
+/* Whether every point in its numbers could as well separate thousands. */
+bool csv_evidence_is_ambiguous(const struct csv_evidence *evidence);
 
 struct type csv_evidence_type(const struct csv_evidence *evidence);

@@ -11,7 +11,7 @@ int csv_lexer_init(struct csv_lexer *lexer, struct text text, char separator, si
     lexer->separator = separator;
     lexer->isa = isa;
     lexer->tokens.capacity = capacity;
-    lexer->tokens.ends = arena_alloc(arena, (capacity + CSV_BLOCK_BYTES + 2) * sizeof(uint32_t));
+    lexer->tokens.ends = arena_alloc(arena, (capacity + CSV_TOKEN_SLACK) * sizeof(uint32_t));
     return lexer->tokens.ends ? 0 : error_memory(err);
 }
 

@@ -78,7 +78,9 @@ static void note_misfits(struct csv_notes *notes, const struct column *column,
                                               [CSV_BOOLEAN] = "true or false" };
 
     if (csv_evidence_kind(evidence) == CSV_NUMBER)
-        csv_note(notes, "column \"%s\" is text: no number type holds all its digits", column->name);
+        csv_note(notes, "column \"%s\" is text: %s", column->name,
+                 csv_evidence_is_ambiguous(evidence) ? "its points could mark decimals or thousands"
+                                                     : "no number type holds all its digits");
     for (enum csv_kind kind = 0; kind < CSV_TEXT; kind++) {
         struct csv_sighting misfits = csv_evidence_misfits(evidence, kind);
         if (misfits.count && misfits.count <= CSV_FEW_CELLS &&

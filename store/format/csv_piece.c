@@ -42,7 +42,7 @@ int csv_findings_schema(const struct csv_head *head, const struct csv_findings *
 }
 
 static int open_columns(const struct csv_head *head, size_t max_rows,
-                        const struct csv_findings *known, struct arena *arena,
+                        const struct csv_findings *known, enum isa isa, struct arena *arena,
                         struct csv_piece *piece, struct error *err)
 {
     size_t count = head->schema.column_count;
@@ -55,8 +55,8 @@ static int open_columns(const struct csv_head *head, size_t max_rows,
         size_t i = piece->column_count++;
         struct csv_column *column = &piece->columns[i];
         TRY(head->declared
-                ? csv_declared_init(column, head->schema.columns[i].type, max_rows, arena, err)
-                : csv_column_init(column, &known->columns[i], max_rows, arena, err));
+                ? csv_declared_init(column, head->schema.columns[i].type, max_rows, isa, arena, err)
+                : csv_column_init(column, &known->columns[i], max_rows, isa, arena, err));
     }
     return 0;
 }
@@ -119,15 +119,19 @@ int csv_piece_read(const struct csv_head *head, const struct csv_span *span,
 
     *out = (struct csv_piece){ .end_line = span->first_line };
     TRY(csv_reader_init(&reader, &head->dialect, span, isa, arena, err));
-    TRY(open_columns(head, span->max_rows, known, arena, out, err));
+    TRY(open_columns(head, span->max_rows, known, isa, arena, out, err));
     int rc = read_rows(head, &reader, out, err);
     out->end_line = reader.line;
     out->tally = reader.tally;
     for (size_t i = 0; i < out->column_count && !rc; i++) {
-        if (head->declared)
+        if (head->declared) {
             out->chunks[i] = csv_declared_finish(&out->columns[i], head->schema.columns[i].type);
-        else
-            rc = csv_column_finish(&out->columns[i], &out->chunks[i], err);
+            continue;
+        }
+        /* Spreadsheets choose semicolons where the comma marks decimals. */
+        if (head->dialect.separator == ';')
+            csv_column_doubt_points(&out->columns[i]);
+        rc = csv_column_finish(&out->columns[i], &out->chunks[i], err);
     }
     return rc;
 }
@@ -150,11 +154,12 @@ bool csv_span_is_skipped(const struct csv_head *head, const struct csv_span *spa
 }
 
 int csv_chunk_retype(struct csv_chunk *chunk, size_t row_count, const struct csv_evidence *evidence,
-                     struct arena *arena, struct csv_column *column, struct error *err)
+                     enum isa isa, struct arena *arena, struct csv_column *column,
+                     struct error *err)
 {
     static const uint64_t no_lines[CSV_BATCH_ROWS];
 
-    TRY(csv_column_init(column, evidence, row_count, arena, err));
+    TRY(csv_column_init(column, evidence, row_count, isa, arena, err));
     struct text *cells = arena_alloc(arena, row_count * sizeof *cells);
     if (!cells)
         return error_memory(err);

@@ -47,4 +47,5 @@ bool csv_span_is_skipped(const struct csv_head *head, const struct csv_span *spa
 /* Makes a chunk again from its cells, in the type of `evidence`, which has seen them. The new one
  * lasts until `column` is finished with, which is due after any outcome. */
 int csv_chunk_retype(struct csv_chunk *chunk, size_t row_count, const struct csv_evidence *evidence,
-                     struct arena *arena, struct csv_column *column, struct error *err) MUST_CHECK;
+                     enum isa isa, struct arena *arena, struct csv_column *column,
+                     struct error *err) MUST_CHECK;

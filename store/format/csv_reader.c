@@ -5,8 +5,8 @@
 
 #include "store/vector/schema.h"
 
-/* Keeps a batch of very wide rows near the CPU. */
-enum { BATCH_MAX_FIELDS = 8 * SCHEMA_MAX_COLUMNS };
+/* A batch has room for the widest row, and stays near the CPU. */
+enum { BATCH_MIN_FIELDS = SCHEMA_MAX_COLUMNS + 1, BATCH_MAX_FIELDS = 8 * SCHEMA_MAX_COLUMNS };
 
 void csv_tally_merge(struct csv_tally *tally, const struct csv_tally *other)
 {
@@ -24,13 +24,15 @@ int csv_reader_init(struct csv_reader *reader, const struct csv_dialect *dialect
                     const struct csv_span *span, enum isa isa, struct arena *arena,
                     struct error *err)
 {
+    size_t max_fields = MAX(CSV_BATCH_ROWS * dialect->field_count, BATCH_MIN_FIELDS);
+
     reader->dialect = dialect;
     reader->arena = arena;
     reader->tally = (struct csv_tally){ 0 };
     reader->at = reader->row_count = 0;
     reader->line = span->first_line;
-    return csv_lexer_init(&reader->lexer, span->text, dialect->separator, BATCH_MAX_FIELDS, isa,
-                          arena, err);
+    return csv_lexer_init(&reader->lexer, span->text, dialect->separator,
+                          MIN(max_fields, BATCH_MAX_FIELDS), isa, arena, err);
 }
 
 bool csv_row_repeats(const struct csv_row *row, struct text header)

@@ -142,7 +142,7 @@ static void inspect_closers(struct text text, char separator, size_t base, uint6
 /* Writes whole groups, so that the loop's end is easy to predict. */
 static ALWAYS_INLINE void list_bits(uint64_t bits, uint32_t base, uint32_t *out)
 {
-    enum { GROUP = 8 };
+    enum { GROUP = 12 };
 
     do {
         for (int i = 0; i < GROUP; i++, bits &= bits - 1) {
@@ -173,11 +173,15 @@ static void tokenize(struct text text, char separator, size_t at, size_t max_row
         if (marks.bare_quotes)
             tokens->bare_at = MIN(tokens->bare_at, base + __builtin_ctzll(marks.bare_quotes));
         list_bits(field_ends, base, ends + count + 1);
-        for (uint64_t left = marks.row_ends; left && rows < max_rows; left &= left - 1) {
-            unsigned last = __builtin_ctzll(left);
-            tokens->row_firsts[++rows] = count + count_through(field_ends, last);
-            tokens->row_lines[rows] = lines + count_through(marks.line_ends, last);
-        }
+        /* The first turn needs no branch: if no row ends here, it is written over later. */
+        uint64_t left = marks.row_ends;
+        do {
+            unsigned last = __builtin_ctzll(left | UINT64_C(1) << 63);
+            tokens->row_firsts[rows + 1] = count + count_through(field_ends, last);
+            tokens->row_lines[rows + 1] = lines + count_through(marks.line_ends, last);
+            rows += left != 0;
+            left &= left - 1;
+        } while (left && rows < max_rows);
         count += count_bits(field_ends);
         lines += count_bits(marks.line_ends);
     }

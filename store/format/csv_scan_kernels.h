@@ -12,7 +12,7 @@
 #include "store/base/isa.h"
 #include "store/vector/value.h"
 
-enum { CSV_BLOCK_BYTES = 64, CSV_BATCH_ROWS = 256 };
+enum { CSV_BLOCK_BYTES = 64, CSV_TOKEN_SLACK = 2 * CSV_BLOCK_BYTES, CSV_BATCH_ROWS = 256 };
 
 /* A place in the text. Zeroed but for `at`, it is the start of a row. */
 struct csv_scan {
@@ -32,7 +32,7 @@ struct csv_split {
 /* Where the fields of some consecutive rows end. */
 struct csv_tokens {
     /* Each field lies between two neighbouring offsets. The caller provides the array, with
-     * CSV_BLOCK_BYTES + 2 entries more than `capacity`. */
+     * CSV_TOKEN_SLACK entries more than `capacity`. */
     uint32_t *ends;
     size_t capacity;
     size_t row_count;

@@ -18,3 +18,4 @@ libstore_a_SOURCES += %D%/csv_reader.c %D%/csv_reader.h
 libstore_a_SOURCES += %D%/csv_sample.c %D%/csv_sample.h
 libstore_a_SOURCES += %D%/csv_declared.c
 kernel_sources += %D%/csv_scan_kernels.c %D%/csv_scan_kernels.h
+kernel_sources += %D%/csv_value_kernels.c %D%/csv_value_kernels.h
