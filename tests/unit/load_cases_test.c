@@ -1,0 +1,253 @@
+/* Small files, each with the table, the notes or the error that it must give. */
+#include "tests/unit/load_support.h"
+
+#define SAME NULL /* the table's CSV is the file */
+#define MARK "\xef\xbb\xbf"
+
+struct good_file {
+    const char *file, *types, *csv, *notes;
+};
+
+#define AB "bigint|text", "a,b\n1,x\n2,y\n"
+
+static const struct good_file good_files[] = {
+    /* Mistakes that other tools have made. */
+    { "town,zip\nAmherst,01002\nAustin,73301\n", "text|text", SAME, "" },
+    { "sim\n89441000300000000011\n89441000300000000012\n", "numeric(38,0)", SAME, "" },
+    { "note\nfine\nlate;paid\n", "text", SAME, "" },
+    { MARK "sku,n\r\nk9,4\r\n", "text|bigint", "sku,n\nk9,4\n", "" },
+    { "kg\n9\n80\n700\n", "bigint", SAME, "" },
+
+    /* Numbers. */
+    { "n\n9223372036854775807\n-9223372036854775808\n", "bigint", SAME, "" },
+    { "n\n9223372036854775808\n", "numeric(38,0)", SAME, "" },
+    { "n\n1\n100000000000000000000000000000000000001\n", "text", SAME,
+      "column \"n\" is text: no number type holds all its digits\n" },
+    { "n\n1\n.097\n-2.5\n5.\n-0\n", "numeric(18,3)", "n\n1.000\n0.097\n-2.500\n5.000\n0.000\n",
+      "" },
+    { "n\n12345678901234.1234\n", "numeric(18,4)", SAME, "" },
+    { "n\n123456789012345\n0.1234\n", "numeric(38,4)", "n\n123456789012345.0000\n0.1234\n", "" },
+    { "n\n0.12345\n2\n", "double precision", SAME, "" },
+    { "n\n1e3\n-2.5E-1\n", "double precision", "n\n1000\n-0.25\n", "" },
+    { "n\n48.053808600000004\n0.30000000000000004\n", "double precision",
+      "n\n48.0538086\n0.30000000000000004\n", "" },
+    { "n\n0.12345678901234567\n", "double precision", "n\n0.12345678901234566\n",
+      "column \"n\": double precision rounds the last digit of some values\n" },
+    { "n\n0.123456789012345678\n", "numeric(18,18)", SAME, "" },
+    { "n\n1.23456789012345678\n1e2\n", "numeric(38,17)",
+      "n\n1.23456789012345678\n100.00000000000000000\n", "" },
+    { "n\n9007199254740993\n0.00001\n", "numeric(38,5)", "n\n9007199254740993.00000\n0.00001\n",
+      "" },
+    { "n\n1e400\n", "text", SAME, "column \"n\" is text: no number type holds all its digits\n" },
+    { "n\n+5\n\"6\"\n", "bigint", "n\n5\n6\n",
+      "column \"n\": read a leading + as a number's sign, first on line 2\n" },
+    { "n\n1.50\n+5\nNA\n1e3\n-0\n007\n", "text", SAME,
+      "column \"n\" is text: it is numbers but for 1 cell, first on line 7\n"
+      "column \"n\": kept NA or a like word as text, first on line 4\n" },
+    { "n\n\"1,000\"\n\"2,5\"\n", "text", SAME, "" },
+    { "a;b;c\n1.044;1.044;1.044\n264;0.125;2.5\n", "text|numeric(18,3)|numeric(18,3)",
+      "a,b,c\n1.044,1.044,1.044\n264,0.125,2.500\n",
+      "the separator is \";\"\n"
+      "column \"a\" is text: its points could mark decimals or thousands\n" },
+
+    /* Dates, times and truth. */
+    { "d,t\n2024-02-29,9:30\n0001-01-01,23:59:59.5\n", "date|time",
+      "d,t\n2024-02-29,09:30:00\n0001-01-01,23:59:59.5\n", "" },
+    { "d\n2024-01-01\n2024-01-02T03:04\n", "timestamp",
+      "d\n2024-01-01 00:00:00\n2024-01-02 03:04:00\n", "" },
+    { "d\n2024-01-01T00:30:00+01:00\n2024-01-01 12:00:00Z\n", "timestamptz",
+      "d\n2023-12-31 23:30:00+00\n2024-01-01 12:00:00+00\n", "" },
+    { "d\n2024-01-01 10:00:00\n2024-01-01 10:00:00Z\n", "text", SAME, "" },
+    { "a,b,c\n2023-02-29,03/04/2025,2024-01-01 10:00:00.1234567\n", "text|text|text", SAME, "" },
+    { "b,c\nTRUE,yes\nfalse,NO\n", "boolean|text", "b,c\ntrue,yes\nfalse,NO\n", "" },
+    { "b\nTrue\nNA\n", "text", SAME,
+      "column \"b\": kept NA or a like word as text, first on line 3\n" },
+
+    /* NULL. */
+    { "n,d\n1,2024-01-01\nna,N/A\nNull,\\N\n#n/a,\n", "bigint|date", "n,d\n1,2024-01-01\n,\n,\n,\n",
+      "column \"n\": read NA or a like word as NULL, first on line 3\n"
+      "column \"d\": read NA or a like word as NULL, first on line 3\n" },
+    { "a,b,c\nx,,\ny,\"\",\n", "text|text|text", SAME, "" },
+    { "a,b\n1,x\n\"\",y\n", "bigint|text", "a,b\n1,x\n,y\n",
+      "column \"a\": read \"\" as NULL, first on line 3\n" },
+    { "n\n1\n\n2\n\n\n", "bigint", "n\n1\n\n2\n", "skipped blank lines at the end\n" },
+
+    /* Quotes. */
+    { "a,b\n\"x,\"\"y\"\"\",\"l1\r\nl2\"\n", "text|text", SAME, "" },
+    { "a,b\n5\" nail,6\" bolt\n", "text|text", "a,b\n\"5\"\" nail\",\"6\"\" bolt\"\n",
+      "kept quotes inside unquoted fields as text, first on line 2\n" },
+    { "a, b\n1, \"x,y\" \n", "bigint|text", "a,b\n1,\"x,y\"\n",
+      "trimmed spaces around fields, first on line 2\n" },
+
+    /* Dialects, and lines that are no data. */
+    { "a,b\r1,x\r2,y", AB, "" },
+    { "a;b\n1;x\n2;y\n", AB, "the separator is \";\"\n" },
+    { "a\tb\n1\tx\n2\ty\n", AB, "the separator is a tab\n" },
+    { "\"a\"|\"b\"\n1|x\n2|y\n", AB, "the separator is \"|\"\n" },
+    { "sep=:\r\na:b\n1:x\n2:y\n", AB,
+      "line 1: skipped the line that names the separator\nthe separator is \":\"\n" },
+    { "a;b\n1,5;2,5\n", "text|text", "a,b\n\"1,5\",\"2,5\"\n", "the separator is \";\"\n" },
+    { "\na,b\n1,x\n\n,\n \n2,y\n", AB,
+      "skipped what is empty before line 2\nline 4 and 1 more: skipped a blank line\n"
+      "line 5: skipped a row of bare separators\n" },
+    { "a,b,\n1,x,\n2,y,\n", AB, "ignored 1 trailing separator\n" },
+    { "a,b\n1,x,\n2,y,\n", AB, "ignored a trailing separator\n" },
+    { "a,b,\n1,x\n2,y\n", AB, "ignored a trailing separator\n" },
+    { " a , b\n 1 ,x\n2,  y \r\n", AB, "trimmed spaces around fields, first on line 2\n" },
+    { "a,b\n1,x\n" MARK "a,b\r\n2,y\n", AB, "line 3: skipped a repeat of the header\n" },
+    { "word\nan\nword\n", "text", SAME, "line 3: kept a row that is the same as the header\n" },
+    { "Report\na,b\n1,x\n2,y\n", AB, "skipped the title before line 2\n" },
+    { "Report,\n,\na,b\n1,x\n2,y\n", AB, "skipped the title before line 3\n" },
+    { "Sales, 2024\n\na;b\n1;x\n2;y\n", AB,
+      "the separator is \";\"\nskipped the title before line 3\n" },
+    { "tags\na|b|c\nd|e|f\n", "text", SAME, "" },
+    { "k,n\nx,1\nTotal,1\n", "text|bigint", SAME,
+      "line 3: kept the last row, which looks like a total\n" },
+
+    /* Names. */
+    { "1,x\n2,y\n", "bigint|text", "c1,c2\n1,x\n2,y\n",
+      "line 1 looks like data, so the columns are c1, c2, ...\n" },
+    { "2019,x\n2020,y\n", "bigint|text", "c1,c2\n2019,x\n2020,y\n",
+      "line 1 looks like data, so the columns are c1, c2, ...\n" },
+    { "land,2019,2020\nx,5,6\n", "text|bigint|bigint", SAME,
+      "line 1 is taken for the header, though it has numbers or dates\n" },
+    { "a,,a,a_2,c2\nv,w,x,y,z\n", "text|text|text|text|text", "a,c2_2,a_3,a_2,c2\nv,w,x,y,z\n",
+      "named 1 column with no name by position\n"
+      "numbered 2 repeated column names, first \"c2_2\"\n" },
+    { "a,\n1,\n2,x\n", "bigint|text", "a,c2\n1,\n2,x\n",
+      "named the last columns by position, as they have no name\n" },
+    { "a,b", "text|text", "a,b\n", "" },
+};
+
+struct bad_file {
+    const char *file, *error;
+};
+
+static const struct bad_file bad_files[] = {
+    { "", "the file is empty" },
+    { MARK "\n\n", "the file is empty" },
+    { "id,city\n1,Oslo\n2,Rome\n3,Paris,TX\n", "line 4: 3 fields, but 2 are expected" },
+    { "a,b\n\"x\r\ny\",1\r2\n", "line 4: 1 field, but 2 are expected" },
+    { "a,b\n1,2,3\n4,5,6\n", "line 2: 3 fields, but 2 are expected" },
+    { "a,b,c\nx,y,z\nx,Paris,TX,\n", "line 3: 4 fields, but 3 are expected" },
+    { "a,b\n1,x,\n2,y,z\n", "line 3: field 3 has a value but no column" },
+    { "name\nSmith, John\nDoe, Jane\n", "line 2: 2 fields, but 1 is expected" },
+    { "a,b\n1,2\n\nx,y,z\n1,2,3\n", "line 4: 3 fields, but 2 are expected" },
+    { "a,b\n1,\"x\n2,y\n", "line 2: a quote is not closed" },
+    { "\"a,b\n", "line 1: a quote is not closed" },
+    { "a,b\n1,\"x\"y\n", "line 2: stray quote: text follows a closing quote" },
+    { "a,b\n1,\"x\n2,\"y\"\n", "line 2: a quote is not closed, or line 3 has a stray quote" },
+    { "a,b\n1,\"x\ncaf\xe9\"\n", "line 3: not valid UTF-8" },
+    { "\xe9,b\n1,2\n", "line 1: not valid UTF-8" },
+    { "a\n\xc0\x80\n", "line 2: not valid UTF-8" },
+    { "a\n\xed\xa0\x80\n", "line 2: not valid UTF-8" },
+    { "a\n\xe2\x82", "line 2: not valid UTF-8" },
+    { "\xff\xfex", "line 1: the file is in UTF-16, not UTF-8" },
+};
+
+static const struct column declared_columns[] = {
+    { "Id", { TYPE_SMALLINT }, .not_null = true },
+    { "name", { TYPE_TEXT, .length = 3 } },
+    { "price", { TYPE_NUMERIC, 5, 2 } },
+};
+
+#define DECLARED "smallint|varchar(3)|numeric(5,2)"
+
+static const struct good_file good_declared_files[] = {
+    { "PRICE;id;Name\n1.5;007; é \n NA ; 2 ;NA\n", DECLARED,
+      "Id,name,price\n7,\" é \",1.50\n2,NA,\n",
+      "the separator is \";\"\ntrimmed spaces around fields, first on line 3\n"
+      "column \"price\": read NA or a like word as NULL, first on line 3\n" },
+    { "Prices\nid,name\n1,\"\"\n\nid,name\n", DECLARED, "Id,name,price\n1,\"\",\n",
+      "column \"price\" is not in the file, so it is NULL\nskipped the title before line 2\n"
+      "line 4: skipped a blank line\nline 5: skipped a repeat of the header\n" },
+    { "1,a,2.500\n", DECLARED, "Id,name,price\n1,a,2.50\n",
+      "line 1 names no column, so fields are taken by position\n" },
+    { "id,name,price\n", DECLARED, "Id,name,price\n", "" },
+};
+
+/* These errors are matched by their start, as the rest is value_parse()'s. */
+static const struct bad_file bad_declared_files[] = {
+    { "id,price\n1,1.005\n", "line 2, column \"price\": " },
+    { "id,price\n1,1000\n", "line 2, column \"price\": " },
+    { "id\n32768\n", "line 2, column \"Id\": " },
+    { "id\n1.5\n", "line 2, column \"Id\": " },
+    { "id,name\n1,abcd\nx,a\n", "line 2, column \"name\": " },
+    { "id,name\nx,a\n1,2,3\n", "line 2, column \"Id\": " },
+    { "id,name\n1,a\n,\n", "line 3, column \"Id\": no value, but the column is NOT NULL" },
+    { "name\na\n", "line 2, column \"Id\": no value, but the column is NOT NULL" },
+    { "id,nmae\n", "line 1: field 2 of the header is no column of the declared table: \"nmae\"" },
+    { "id,ID\n", "line 1: field 2 of the header names a column again: \"ID\"" },
+    { "1,a\n", "line 1: names no column of the declared table, and has 2 fields for its 3" },
+};
+
+/* Loads the file whole, and in small writes with checkpoints, and compares the two. */
+static struct outcome load_both_ways(const char *file, bool declared)
+{
+    struct test_loader loader;
+
+    loader_init(&loader);
+    if (declared)
+        loader_declare(&loader, declared_columns, COUNT_OF(declared_columns));
+    struct outcome whole = loader_run(&loader, text_of(file), (struct feeding){ 0 });
+    loader.runtime.isa = ISA_PORTABLE;
+    struct outcome cut = loader_run(&loader, text_of(file), (struct feeding){ strlen(file), 9, 1 });
+    assert_same_outcome(&cut, &whole);
+    outcome_fini(&cut);
+    loader_fini(&loader);
+    return whole;
+}
+
+static void check_good(const struct good_file *good, bool declared)
+{
+    struct outcome outcome = load_both_ways(good->file, declared);
+
+    ck_assert_pstr_eq(outcome.error, NULL);
+    ck_assert_str_eq(outcome.types, good->types);
+    ck_assert_str_eq(outcome.csv, good->csv ? good->csv : good->file);
+    ck_assert_str_eq(outcome.notes, good->notes);
+    outcome_fini(&outcome);
+}
+
+static void check_bad(const struct bad_file *bad, bool declared)
+{
+    struct outcome outcome = load_both_ways(bad->file, declared);
+
+    ck_assert_msg(outcome.error, "loaded as %s", outcome.csv);
+    ck_assert_msg(strncmp(outcome.error, bad->error, strlen(bad->error)) == 0, "%s", outcome.error);
+    outcome_fini(&outcome);
+}
+
+START_TEST(good_file_loads)
+{
+    check_good(&good_files[_i], false);
+}
+
+START_TEST(bad_file_is_refused)
+{
+    check_bad(&bad_files[_i], false);
+}
+
+START_TEST(good_file_loads_as_declared)
+{
+    check_good(&good_declared_files[_i], true);
+}
+
+START_TEST(misfit_is_refused)
+{
+    check_bad(&bad_declared_files[_i], true);
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("load cases");
+    TCase *cases = tcase_create("files");
+
+    tcase_set_timeout(cases, 60);
+    tcase_add_loop_test(cases, good_file_loads, 0, COUNT_OF(good_files));
+    tcase_add_loop_test(cases, bad_file_is_refused, 0, COUNT_OF(bad_files));
+    tcase_add_loop_test(cases, good_file_loads_as_declared, 0, COUNT_OF(good_declared_files));
+    tcase_add_loop_test(cases, misfit_is_refused, 0, COUNT_OF(bad_declared_files));
+    suite_add_tcase(suite, cases);
+    return suite;
+}
