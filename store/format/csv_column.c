@@ -96,7 +96,8 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
     for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
         const char *end = cells[i].data + cells[i].size;
         struct number number;
-        if (number_scan(cells[i].data, end, &number) != end)
+        const char *after = number_scan(cells[i].data, end, &number);
+        if (!after || after != end)
             break;
         bool zero_first = number.digits[0] == '0';
         if (!number_is_plain(&number) || (zero_first & (number.whole_digits > 1)) ||

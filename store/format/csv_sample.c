@@ -23,7 +23,7 @@ static void collect_rows(struct csv_sample *sample)
         count--; /* it may be cut short */
     sample->is_complete =
         (has_more && count == CSV_SAMPLE_ROWS) || lexer->tokens.overflowed ||
-        size > (size_t)CSV_MAX_ROW_BYTES * (count ? 2 : 1) ||
+        size >= (size_t)CSV_MAX_ROW_BYTES * (count ? 2 : 1) ||
         (size >= AMPLE_BYTES && count >= 2 && csv_lexer_offset(lexer, count) < size);
     for (size_t index = 0; index < count; index++) {
         struct csv_sample_row row = { csv_lexer_row(lexer, index), index, .after_gap = after_gap };
