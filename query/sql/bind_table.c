@@ -40,16 +40,10 @@ static int bind_constraints(struct binder *b, const PgQuery__ColumnDef *node, st
     return 0;
 }
 
-static bool has_exactly(const struct name_list *names, const char *name)
-{
-    int found = name_list_find(names, name, NULL, NULL);
-    return found >= 0 && strcmp(names->names[found], name) == 0;
-}
-
 /* Only in quotes can a name differ from an earlier one by its letter case alone. */
 static int add_column_name(struct binder *b, struct name_list *names, struct name name)
 {
-    if (name.quoted ? has_exactly(names, name.text)
+    if (name.quoted ? name_list_has_exactly(names, name.text)
                     : name_list_find(names, name.text, NULL, NULL) != NAME_MISSING)
         return sql_error(b->err, name.location, "column \"%s\" is named more than once", name.text);
     return name_list_add(names, b->scratch, name.text) ? 0 : error_memory(b->err);
@@ -125,7 +119,7 @@ int bind_drop_table(struct binder *b, const PgQuery__DropStmt *drop)
             return refuse_feature(b, source_location(&b->source, token), "a schema name");
         TRY(spelling_read(b, token, parts->items[0]->string->sval, &name));
         TRY(find_table(b, name, !drop->missing_ok, &table));
-        if (table && !has_exactly(&names, table->contents.name) &&
+        if (table && !name_list_has_exactly(&names, table->contents.name) &&
             !name_list_add(&names, b->arena, table->contents.name))
             return error_memory(b->err);
     }

@@ -83,6 +83,15 @@ int name_list_find(const struct name_list *list, const char *name, item_equality
     return exact == NAME_MISSING ? loose : exact;
 }
 
+bool name_list_has_exactly(const struct name_list *list, const char *name)
+{
+    int item = lookup_first(&list->lookup, name_hash(name));
+
+    while (item >= 0 && strcmp(list->names[item], name) != 0)
+        item = lookup_next(&list->lookup, item);
+    return item >= 0;
+}
+
 bool expr_list_add(struct expr_list *list, struct arena *arena, const struct expr *expr)
 {
     return lookup_add(&list->lookup, arena, expr->hash) &&

@@ -36,6 +36,7 @@ typedef bool item_equality(const void *context, int a, int b);
  * or NAME_AMBIGUOUS. `same` may be NULL. */
 int name_list_find(const struct name_list *list, const char *name, item_equality *same,
                    const void *context);
+bool name_list_has_exactly(const struct name_list *list, const char *name);
 
 struct expr_list {
     size_t count;

@@ -1,32 +1,14 @@
 #include "query/sql/nesting.h"
 
-/* A bracket or a CASE that is open. It holds items, parted by commas, AND, OR and the like. An
- * operator may stand above all that came before it in its item, so a chain's length is added to the
- * depth of the item's deepest group. Joins and set operations stand above every item. */
-struct group {
-    bool is_case;
-    unsigned outside;  /* levels known to be above this group */
-    unsigned clauses;  /* SELECT, joins and set operations */
-    unsigned earlier;  /* the depth of the deepest finished item */
-    unsigned chain;    /* operators in this item */
-    unsigned inner;    /* the depth of the deepest group in this item */
-    unsigned betweens; /* that still wait for their AND */
-};
-
-struct nesting {
-    struct group groups[SQL_MAX_NESTING + 2];
-    struct group *top;
-};
-
-static unsigned group_depth(const struct group *group)
+static unsigned group_depth(const struct nesting_group *group)
 {
     return group->clauses + MAX(group->earlier, group->chain + group->inner);
 }
 
 static void open_group(struct nesting *nesting, bool is_case)
 {
-    const struct group *parent = nesting->top++;
-    *nesting->top = (struct group){
+    const struct nesting_group *parent = nesting->top++;
+    *nesting->top = (struct nesting_group){
         .is_case = is_case,
         .outside = parent->outside + parent->clauses + parent->chain + 1,
     };
@@ -47,7 +29,7 @@ static void close_cases(struct nesting *nesting)
         close_group(nesting);
 }
 
-static void end_item(struct group *group)
+static void end_item(struct nesting_group *group)
 {
     group->earlier = MAX(group->earlier, group->chain + group->inner);
     group->chain = group->inner = group->betweens = 0;
@@ -88,7 +70,7 @@ static void count_symbol(struct nesting *nesting, const struct source *source, s
 
 static void count_word(struct nesting *nesting, const struct source *source, size_t index)
 {
-    struct group *top = nesting->top;
+    struct nesting_group *top = nesting->top;
 
     if (source_is_word(source, index, "select join union intersect except")) {
         close_cases(nesting);
@@ -110,21 +92,30 @@ static void count_word(struct nesting *nesting, const struct source *source, siz
     }
 }
 
-int nesting_check(const struct source *source, struct error *err)
+void nesting_init(struct nesting *nesting)
+{
+    nesting->groups[0] = (struct nesting_group){ 0 };
+    nesting->top = nesting->groups;
+    nesting->token_count = 0;
+}
+
+int nesting_check(struct nesting *nesting, const struct source *source, size_t end,
+                  struct error *err)
 {
     /* Every level takes a token. */
-    if (source->token_count <= SQL_MAX_NESTING)
+    if (end <= SQL_MAX_NESTING)
         return 0;
 
-    struct nesting nesting = { .top = nesting.groups };
-    for (size_t i = 0; i < source->token_count; i++) {
+    while (nesting->token_count < end) {
+        size_t i = nesting->token_count++;
+
         /* After a dot, any keyword is a name. */
         if (source->tokens[i].kind == TOKEN_WORD && source_symbol(source, i - 1) != '.')
-            count_word(&nesting, source, i);
+            count_word(nesting, source, i);
         else if (source->tokens[i].kind == TOKEN_SYMBOL)
-            count_symbol(&nesting, source, i);
+            count_symbol(nesting, source, i);
 
-        if (nesting.top->outside + group_depth(nesting.top) > SQL_MAX_NESTING) {
+        if (nesting->top->outside + group_depth(nesting->top) > SQL_MAX_NESTING) {
             int rc = sql_error(err, source_location(source, i),
                                "the statement is nested deeper than the limit of %d levels",
                                SQL_MAX_NESTING);

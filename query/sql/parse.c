@@ -2,8 +2,6 @@
 
 #include <pg_query.h>
 
-#include "query/sql/nesting.h"
-
 /* Upper bounds on what the library allocates while it parses. */
 enum { LIBRARY_BYTES_PER_TOKEN = 512, LIBRARY_COPIES_OF_TEXT = 8 };
 
@@ -60,7 +58,6 @@ static int refuse_foreign_syntax(const struct source *source, struct error *err)
 int parse_statement(const struct source *source, struct arena *arena, const PgQuery__Node **out,
                     struct error *err)
 {
-    TRY(nesting_check(source, err));
     TRY(refuse_foreign_syntax(source, err));
 
     /* The library calls malloc(). A block that is never touched holds its share of the budget. */

@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <utf8proc.h>
 
+#include "query/sql/nesting.h"
 #include "query/sql/split.h"
 
 static int check_encoding(struct text text, struct error *err)
@@ -57,8 +58,10 @@ static int read_tokens(struct source *source, struct text input, struct arena *a
 {
     struct lexer lexer = { 0 };
     struct token token;
+    struct nesting nesting;
     bool ended = false;
 
+    nesting_init(&nesting);
     while (lexer_next(&lexer, input, &token)) {
         if (token_is_comment(token)) {
             blank_comment(source->parser_input, token);
@@ -70,9 +73,13 @@ static int read_tokens(struct source *source, struct text input, struct arena *a
             if (!ARENA_PUSH(arena, source->tokens, source->token_count, token))
                 return error_memory(err);
             respell_column_number(source);
+            /* The last token may yet be respelled. */
+            TRY(nesting_check(&nesting, source, source->token_count - 1, err));
         }
     }
-    return lexer.open == TOKEN_NONE ? 0 : refuse_unfinished(&lexer, err);
+    if (lexer.open != TOKEN_NONE)
+        return refuse_unfinished(&lexer, err);
+    return nesting_check(&nesting, source, source->token_count, err);
 }
 
 int source_scan(struct text text, struct arena *arena, struct source *out, struct error *err)

@@ -21,7 +21,7 @@ struct source {
 #define sql_error(err, location, ...)                                                              \
     (error_format(err, -EINVAL, __VA_ARGS__), (err)->position = (int)(location) + 1, -EINVAL)
 
-/* Refuses text that is too long, is not UTF-8, or holds more than one statement. */
+/* Refuses text that is too long or too deep, is not UTF-8, or holds more than one statement. */
 int source_scan(struct text text, struct arena *arena, struct source *out, struct error *err)
     MUST_CHECK;
 
