@@ -1,5 +1,6 @@
 if HAVE_CHECK
 include %D%/unit/local.mk
+include %D%/sql/local.mk
 endif
 include %D%/harness/local.mk
 include %D%/oracle/local.mk

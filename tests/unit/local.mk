@@ -22,3 +22,6 @@ check_PROGRAMS += %D%/load_test %D%/load_cases_test %D%/load_random_test
 %C%_load_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
 %C%_load_cases_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
 %C%_load_random_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
+
+check_PROGRAMS += %D%/sql_test
+%C%_sql_test_LDADD = $(unit_ldadd)

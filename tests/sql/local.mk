@@ -1,0 +1,7 @@
+check_PROGRAMS += %D%/runner
+%C%_runner_SOURCES = %D%/runner.c %D%/answer.c %D%/answer.h %D%/generate.c %D%/generate.h \
+	%D%/record.c %D%/record.h %D%/script.c %D%/script.h
+%C%_runner_LDADD = $(LDADD) $(CHECK_LIBS)
+
+EXTRA_DIST += %D%/aggregates.test %D%/expressions.test %D%/limits.test %D%/names.test \
+	%D%/plans.test %D%/scans.test %D%/select.test %D%/tables.test %D%/unsupported.test
