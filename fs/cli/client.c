@@ -1,0 +1,156 @@
+#include "fs/cli/client.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fs/cli/configuration.h"
+#include "fs/tree/ctl_protocol.h"
+
+enum { RECEIVE_BYTES = 1 << 20 };
+
+/* In this process. */
+
+static int local_send(struct client *client, struct text *sql, struct error *err)
+{
+    return sql ? connection_write(&client->connection, sql, err)
+               : connection_finish(&client->connection, err);
+}
+
+static int local_receive(struct client *client, struct text *out, struct error *err)
+{
+    struct connection *connection = &client->connection;
+
+    *out = text_empty;
+    if (!connection->has_result)
+        return 0;
+    TRY(stream_peek(&connection->result, RECEIVE_BYTES, &connection->job, out, err));
+    stream_advance(&connection->result, out->size);
+    if (!out->size)
+        connection_end_result(connection);
+    return 0;
+}
+
+static int local_count_rows(struct client *client, uint64_t *out, struct error *err)
+{
+    (void)err;
+    *out = client->connection.row_count;
+    return 0;
+}
+
+static void local_close(struct client *client)
+{
+    connection_fini(&client->connection);
+    database_close(&client->database);
+}
+
+static const struct client_ops local_ops = { local_send, local_receive, local_count_rows,
+                                             local_close };
+
+static int local_open(struct client *client, struct mount_point *point,
+                      const struct options *options, struct error *err)
+{
+    struct database_options opening = { .data = options->data };
+
+    client->ops = &local_ops;
+    TRY(configuration_read(options, &opening.settings, err));
+    TRY(database_open(&client->database, point, &opening, err));
+    int rc = connection_init(&client->connection, client->database.engine, SCOPE_SESSION,
+                             format_find(client->format), err);
+    if (rc)
+        database_close(&client->database);
+    return rc;
+}
+
+/* Through the mount. */
+
+/* After a call has failed: the daemon's sentence, or else the errno. */
+static int fetch_failure(struct client *client, struct error *err)
+{
+    struct ctl_outcome outcome = { 0 };
+    int rc = error_system(err, "talking to the mounted database");
+
+    if (ioctl(client->ctl_fd, CTL_OUTCOME, &outcome) || !outcome.failure.code)
+        return rc;
+    *err = outcome.failure;
+    return error_code(err->code);
+}
+
+static int mounted_send(struct client *client, struct text *sql, struct error *err)
+{
+    struct ctl_input input = { .is_end = !sql };
+
+    snprintf(input.format, sizeof input.format, "%s", client->format);
+    if (sql) {
+        input.size = MIN(sql->size, sizeof input.text);
+        memcpy(input.text, sql->data, input.size);
+    }
+    if (ioctl(client->ctl_fd, CTL_SEND, &input))
+        return fetch_failure(client, err);
+    if (sql)
+        sql->size = input.size;
+    return 0;
+}
+
+static int mounted_receive(struct client *client, struct text *out, struct error *err)
+{
+    char *data = buffer_reserve(&client->output, RECEIVE_BYTES);
+    if (!data)
+        return error_memory(err);
+
+    ssize_t size = TEMP_FAILURE_RETRY(read(client->ctl_fd, data, RECEIVE_BYTES));
+    if (size < 0)
+        return fetch_failure(client, err);
+    *out = (struct text){ data, size };
+    return 0;
+}
+
+static int mounted_count_rows(struct client *client, uint64_t *out, struct error *err)
+{
+    struct ctl_outcome outcome = { 0 };
+
+    if (ioctl(client->ctl_fd, CTL_OUTCOME, &outcome))
+        return fetch_failure(client, err);
+    *out = outcome.row_count;
+    return 0;
+}
+
+static void mounted_close(struct client *client)
+{
+    close(client->ctl_fd);
+    buffer_fini(&client->output);
+}
+
+static const struct client_ops mounted_ops = { mounted_send, mounted_receive, mounted_count_rows,
+                                               mounted_close };
+
+static int mounted_open(struct client *client, const struct mount_point *point,
+                        const struct options *options, struct error *err)
+{
+    char path[PATH_MAX + sizeof "/ctl"];
+
+    if (options->config || options->assignment_count) {
+        error_format(err, -EINVAL, "\"%s\" is mounted, and has its settings", point->path);
+        error_hint(err, "begin the SQL with SET instead of giving --config or --set");
+        return -EINVAL;
+    }
+    snprintf(path, sizeof path, "%s/ctl", point->path);
+    client->ops = &mounted_ops;
+    client->ctl_fd = open(path, O_RDWR | O_CLOEXEC);
+    if (client->ctl_fd < 0 && errno == EROFS)
+        client->ctl_fd = open(path, O_RDONLY | O_CLOEXEC);
+    return client->ctl_fd < 0 ? error_system(err, "%s", path) : 0;
+}
+
+int client_open(struct client *client, const struct options *options, const char *format,
+                struct budget *budget, struct error *err)
+{
+    struct mount_point point;
+
+    *client = (struct client){ .format = format };
+    buffer_init(&client->output, budget);
+    TRY(mount_point_find(options->directory, &point, err));
+    return point.state == MOUNT_LIVE ? mounted_open(client, &point, options, err)
+                                     : local_open(client, &point, options, err);
+}

@@ -1,0 +1,76 @@
+#include "fs/cli/commands.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "fs/cli/configuration.h"
+#include "fs/cli/database.h"
+#include "fs/mount/mount.h"
+
+static int serve_attached(struct mount *mount, struct tree *tree, struct error *err)
+{
+    TRY(tree_start(tree, err));
+    int rc = mount_serve(mount, tree, err);
+    int finish_rc = tree_finish(tree, err);
+    return finish_rc ? finish_rc : rc;
+}
+
+/* What can fail is done before the daemon leaves the terminal, but threads start only in it. */
+static int serve(struct mount *mount, const struct database *database, bool foreground,
+                 struct error *err)
+{
+    struct tree_options options = { database->engine, database->store_fd,
+                                    mount_is_read_only(mount) };
+    struct tree *tree;
+
+    TRY(tree_create(&options, &tree, err));
+    int rc = mount_attach(mount, database->path, foreground, err);
+    if (!rc)
+        rc = serve_attached(mount, tree, err);
+    mount_detach(mount);
+    tree_destroy(tree);
+    return rc;
+}
+
+static int open_and_serve(struct mount *mount, const struct options *options,
+                          struct database_options *opening, struct error *err)
+{
+    struct mount_point point;
+    struct database database;
+
+    opening->read_only = mount_is_read_only(mount);
+    TRY(mount_point_find(options->directory, &point, err));
+    TRY(database_open(&database, &point, opening, err));
+    int rc = serve(mount, &database, options->foreground, err);
+    database_close(&database);
+    return rc;
+}
+
+int command_mount(const struct options *options, struct error *err)
+{
+    struct database_options opening = { .data = options->data };
+    struct mount *mount;
+
+    TRY(configuration_read(options, &opening.settings, err));
+
+    /* A daemon that kept its starter's pipes and locks open would hold up whoever waits on them. */
+    if (!options->foreground)
+        closefrom(STDERR_FILENO + 1);
+    signal(SIGPIPE, SIG_IGN);
+
+    TRY(mount_create(options->mount_options, &mount, err));
+    int rc = open_and_serve(mount, options, &opening, err);
+    mount_destroy(mount);
+    return rc;
+}
+
+int command_unmount(const struct options *options, struct error *err)
+{
+    struct mount_point point;
+
+    TRY(mount_point_find(options->directory, &point, err));
+    if (point.state == MOUNT_NONE)
+        return error_set(err, -EINVAL, "\"%s\" is not a mounted database", options->directory);
+    TRY(mount_point_unmount(&point, err));
+    return database_wait_until_closed(point.path, err);
+}

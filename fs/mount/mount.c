@@ -1,0 +1,99 @@
+#include "fs/mount/mount.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "fs/mount/operations.h"
+#include "fs/mount/server.h"
+
+struct mount {
+    struct fuse_session *session;
+    struct server server;
+    int read_only, is_shared; /* ints, for fuse_opt */
+    int signal_fd;
+};
+
+static const struct fuse_opt known_options[] = {
+    { "ro", offsetof(struct mount, read_only), true },
+    { "rw", offsetof(struct mount, read_only), false },
+    FUSE_OPT_KEY("ro", FUSE_OPT_KEY_KEEP),
+    FUSE_OPT_KEY("rw", FUSE_OPT_KEY_KEEP),
+    { "allow_other", offsetof(struct mount, is_shared), true },
+    { "allow_root", offsetof(struct mount, is_shared), true },
+    FUSE_OPT_END,
+};
+
+/* The subtype comes last, because a mount is known for ours by it. */
+static int start_session(struct mount *mount, const char *options, struct error *err)
+{
+    char *words[] = { "colfs", "-ofsname=colfs", "-o", (char *)options, "-osubtype=colfs" };
+    struct fuse_args args = FUSE_ARGS_INIT(COUNT_OF(words), words);
+
+    if (fuse_opt_parse(&args, mount, known_options, NULL) == 0 && !mount->is_shared)
+        mount->session = fuse_session_new(&args, &operations, sizeof operations, &mount->server);
+    fuse_opt_free_args(&args);
+    if (mount->is_shared)
+        return error_set(err, -EOPNOTSUPP, "allow_other and allow_root are not supported");
+    return mount->session ? 0 : error_set(err, -EINVAL, "bad mount options \"%s\"", options);
+}
+
+int mount_create(const char *options, struct mount **out, struct error *err)
+{
+    struct mount *mount = calloc(1, sizeof *mount);
+    if (!mount)
+        return error_memory(err);
+
+    mount->signal_fd = -1;
+    int rc = start_session(mount, *options ? options : "rw", err);
+    if (rc)
+        free(mount);
+    else
+        *out = mount;
+    return rc;
+}
+
+void mount_destroy(struct mount *mount)
+{
+    fuse_session_destroy(mount->session);
+    if (mount->signal_fd >= 0)
+        close(mount->signal_fd);
+    free(mount);
+}
+
+bool mount_is_read_only(const struct mount *mount)
+{
+    return mount->read_only;
+}
+
+int mount_attach(struct mount *mount, const char *path, bool foreground, struct error *err)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    mount->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (mount->signal_fd < 0)
+        return error_system(err, "waiting for signals");
+
+    if (fuse_session_mount(mount->session, path)) {
+        error_format(err, -EIO, "cannot mount on \"%s\"", path);
+        error_hint(err, "mounting needs /dev/fuse and fusermount3; colfs sql works without");
+        return -EIO;
+    }
+    return fuse_daemonize(foreground) ? error_set(err, -EIO, "cannot start the daemon") : 0;
+}
+
+void mount_detach(struct mount *mount)
+{
+    fuse_session_unmount(mount->session);
+}
+
+int mount_serve(struct mount *mount, struct tree *tree, struct error *err)
+{
+    return server_run(&mount->server, mount->session, tree, mount->signal_fd, err);
+}

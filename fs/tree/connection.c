@@ -1,0 +1,161 @@
+#include "fs/tree/connection.h"
+
+#include <string.h>
+
+/* Past this column, a statement that shares its line counts columns from its own start. */
+enum { INDENT_MAX_COLUMNS = 1024 };
+
+int connection_init(struct connection *connection, struct engine *engine, enum session_scope scope,
+                    const struct format *format, struct error *err)
+{
+    struct engine_status status;
+
+    engine->ops->status(engine, &status);
+    *connection = (struct connection){ .engine = engine, .format = format, .line = 1 };
+    buffer_init(&connection->input, status.runtime.budget);
+    return engine->ops->session_open(engine, scope, &connection->session, err);
+}
+
+void connection_fini(struct connection *connection)
+{
+    connection_end_result(connection);
+    buffer_fini(&connection->input);
+    connection->engine->ops->session_close(connection->session);
+}
+
+void connection_end_result(struct connection *connection)
+{
+    if (!connection->has_result)
+        return;
+    connection->row_count += connection->result.row_count;
+    connection->has_result = false;
+    stream_fini(&connection->result);
+}
+
+static struct text rest_of(const struct connection *connection)
+{
+    const struct buffer *input = &connection->input;
+
+    if (!input->data)
+        return text_empty;
+    return (struct text){ input->data + connection->start, input->size - connection->start };
+}
+
+bool connection_has_rest(const struct connection *connection)
+{
+    return connection->splitter.has_tokens;
+}
+
+bool connection_rest_is(const struct connection *connection, const char *keyword)
+{
+    struct text rest = rest_of(connection);
+    struct lexer lexer = { 0 };
+    struct token token;
+
+    while (lexer_next(&lexer, rest, &token))
+        if (!token_is_comment(token))
+            return token.end - token.start == strlen(keyword) &&
+                   strncasecmp(rest.data + token.start, keyword, strlen(keyword)) == 0;
+    return false;
+}
+
+/* Passes over a statement. What it had of its last line turns into spaces before the next one, so
+ * that errors there name the right column. */
+static void pass_over(struct connection *connection, size_t size)
+{
+    const char *text = rest_of(connection).data;
+    size_t columns = 0;
+
+    for (size_t i = 0; i < size; i++) {
+        connection->line += text[i] == '\n';
+        columns = text[i] == '\n' ? 0 : columns + ((text[i] & 0xc0) != 0x80);
+    }
+    if (columns > INDENT_MAX_COLUMNS)
+        columns = 0;
+    connection->start += size - columns;
+    memset(connection->input.data + connection->start, ' ', columns);
+    connection->splitter = (struct sql_splitter){ 0 };
+}
+
+static void drop_input(struct connection *connection)
+{
+    buffer_fini(&connection->input);
+    connection->start = 0;
+    connection->splitter = (struct sql_splitter){ 0 };
+}
+
+static int check_size(size_t size, struct error *err)
+{
+    if (size <= SQL_MAX_BYTES)
+        return 0;
+    return error_set(err, -EFBIG, "a statement is longer than %d MB", SQL_MAX_BYTES >> 20);
+}
+
+static int execute(struct connection *connection, size_t size, struct error *err)
+{
+    struct engine *engine = connection->engine;
+    struct text sql = { rest_of(connection).data, size };
+    struct query *query;
+
+    TRY(check_size(size, err));
+    TRY(job_check(&connection->job, err));
+    if (connection->has_result)
+        return error_set(err, -EBUSY, "the result of the last SELECT has not been read");
+    if (connection_rest_is(connection, "cancel"))
+        return error_set(err, -EOPNOTSUPP, "CANCEL is not supported");
+    TRY(engine->ops->session_execute(connection->session, sql, connection->line, &connection->job,
+                                     &query, err));
+    if (!query)
+        return 0;
+    if (!connection->format) {
+        engine->ops->query_close(query);
+        error_format(err, -EINVAL, "the rows of a SELECT have nowhere to go");
+        error_hint(err, "save it as queries/NAME.sql, or use colfs sql");
+        return -EINVAL;
+    }
+    stream_init(&connection->result, engine, (struct stream_source){ .query = query },
+                connection->format);
+    connection->has_result = true;
+    return 0;
+}
+
+static int run_statements(struct connection *connection, struct text *text, struct error *err)
+{
+    struct buffer *input = &connection->input;
+
+    buffer_consume(input, connection->start);
+    connection->start = 0;
+    buffer_append(input, text->data, text->size);
+    TRY(buffer_check(input, err));
+
+    for (size_t size; (size = sql_split(&connection->splitter, rest_of(connection)));) {
+        bool is_empty = !connection->splitter.has_tokens;
+        size_t following = rest_of(connection).size - size;
+        if (!is_empty)
+            TRY(execute(connection, size, err));
+        pass_over(connection, size);
+        if (!is_empty && connection->has_result) {
+            input->size -= following;
+            text->size -= following;
+        }
+    }
+    return check_size(rest_of(connection).size, err);
+}
+
+int connection_write(struct connection *connection, struct text *text, struct error *err)
+{
+    int rc = run_statements(connection, text, err);
+
+    if (rc)
+        drop_input(connection);
+    return rc;
+}
+
+int connection_finish(struct connection *connection, struct error *err)
+{
+    int rc =
+        connection_has_rest(connection) ? execute(connection, rest_of(connection).size, err) : 0;
+
+    drop_input(connection);
+    return rc;
+}

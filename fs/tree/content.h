@@ -1,0 +1,45 @@
+/* content.h: generated files, which have an exact size and can be read at any offset.
+ *
+ * A kind's generate() gives what the file holds now: a short text, or rows that are rendered for
+ * the range being read. An open file keeps that; a stat of a closed one keeps nothing.
+ */
+#pragma once
+
+#include "fs/tree/node.h"
+
+struct content {
+    struct buffer text;
+    struct rendering *rendering; /* instead of the text */
+    struct run *run;             /* held with run_open(), if it shows a result */
+    struct timespec modified;
+
+    size_t references;
+    bool busy; /* guards the rendering */
+    bool has_size;
+    uint64_t size_bytes;
+};
+
+/* For generate(): shows `rows` in the node's format. */
+int content_show_rows(struct call *call, struct content *content, const struct node *node,
+                      struct rows *rows) MUST_CHECK;
+/* For generate(): shows schema.yaml. */
+int content_show_schema(struct call *call, struct content *content, const struct schema *schema,
+                        const char *const *notes, size_t note_count) MUST_CHECK;
+
+/* A kind's getattr() and open(). */
+int content_getattr(struct call *call, struct node *node, struct stat *stat) MUST_CHECK;
+int content_open(struct call *call, struct node *node, int flags, struct handle **out) MUST_CHECK;
+
+/* The kind of a generated file that can only be read. */
+#define GENERATED_FILE(generator)                                                                  \
+    {                                                                                              \
+        .mode = S_IFREG | 0644, .identity = NODE_WHEN_IDLE, .getattr = content_getattr,            \
+        .open = content_open, .generate = (generator)                                              \
+    }
+
+/* The st_blksize of files through which much passes. Others keep a small one, because the kernel
+ * pins a reader's whole buffer however little there is to read. */
+enum { LARGE_BLOCK_BYTES = 1 << 20 };
+
+/* The part of `buffer` that a read asks for. */
+struct text buffer_range(const struct buffer *buffer, uint64_t offset, size_t size);

@@ -1,0 +1,209 @@
+#include "fs/tree/ctl.h"
+
+#include <fcntl.h>
+
+#include "fs/tree/caller.h"
+#include "fs/tree/connection.h"
+#include "fs/tree/ctl_protocol.h"
+#include "fs/tree/late_work.h"
+#include "fs/tree/log.h"
+#include "fs/tree/run.h"
+#include "fs/tree/stream_file.h"
+
+struct ctl {
+    struct handle handle;
+    struct connection connection;
+    bool busy; /* guards the connection */
+    bool may_send;
+    bool is_client; /* of ctl_protocol.h */
+    bool holder_was_killed;
+    struct error failure;
+};
+
+static int begin_step(struct call *call, struct ctl *ctl)
+{
+    TRY(call_claim(call, &ctl->busy));
+    call->job = &ctl->connection.job;
+    if (ctl->failure.code)
+        call_unclaim(call, &ctl->busy);
+    return ctl->failure.code;
+}
+
+static int end_step(struct call *call, struct ctl *ctl, int rc)
+{
+    if (rc)
+        ctl->failure = call->err;
+    if (rc && ctl->is_client) {
+        error_locate(&call->err, ctl->handle.node, NULL);
+        log_error(call->tree, &call->err);
+        *call->err.message = '\0';
+    }
+    call_unclaim(call, &ctl->busy);
+    return rc;
+}
+
+/* Runs the statements that `text` completes, or without it the unfinished one. */
+static int run_input(struct call *call, struct ctl *ctl, struct text *text)
+{
+    uint64_t generation = tree_engine_status(call->tree).generation;
+
+    runs_make_room(call->tree);
+    call_leave(call);
+    int rc = text ? connection_write(&ctl->connection, text, &call->err)
+                  : connection_finish(&ctl->connection, &call->err);
+    call_enter(call);
+    if (tree_engine_status(call->tree).generation != generation)
+        runs_follow_tables(call->tree);
+    return rc;
+}
+
+static int ctl_write(struct call *call, struct handle *handle, uint64_t offset, struct text *data)
+{
+    struct ctl *ctl = (struct ctl *)handle;
+
+    (void)offset;
+    TRY(late_work_await(call, NULL));
+    TRY(begin_step(call, ctl));
+    return end_step(call, ctl, run_input(call, ctl, data));
+}
+
+static int ctl_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
+                    struct text *out)
+{
+    struct ctl *ctl = (struct ctl *)handle;
+    struct connection *connection = &ctl->connection;
+
+    (void)offset;
+    call->purpose = CALL_STREAMS;
+    TRY(begin_step(call, ctl));
+    *out = text_empty;
+    int rc = connection->has_result ? stream_read(call, &connection->result, size, out) : 0;
+    if (rc || (!out->size && !call->abandoned))
+        connection_end_result(connection);
+    return end_step(call, ctl, rc);
+}
+
+static int run_sent(struct call *call, struct ctl *ctl, struct ctl_input *input)
+{
+    struct text text = { input->text, MIN(input->size, sizeof input->text) };
+
+    input->format[sizeof input->format - 1] = '\0';
+    ctl->connection.format = format_find(input->format);
+    TRY(run_input(call, ctl, input->is_end ? NULL : &text));
+    input->size = text.size;
+    return 0;
+}
+
+static int ctl_send(struct call *call, struct ctl *ctl, struct ctl_input *input)
+{
+    if (!ctl->may_send)
+        return -EBADF;
+    ctl->is_client = true;
+    TRY(late_work_await(call, NULL));
+    TRY(begin_step(call, ctl));
+    return end_step(call, ctl, run_sent(call, ctl, input));
+}
+
+static int ctl_tell_outcome(struct call *call, struct ctl *ctl, struct ctl_outcome *out)
+{
+    TRY(call_claim(call, &ctl->busy));
+    out->row_count = ctl->connection.row_count;
+    out->failure = ctl->failure;
+    call_unclaim(call, &ctl->busy);
+    return 0;
+}
+
+static int ctl_ioctl(struct call *call, struct handle *handle, unsigned command, void *argument)
+{
+    if (command == CTL_SEND)
+        return ctl_send(call, (struct ctl *)handle, argument);
+    if (command == CTL_OUTCOME)
+        return ctl_tell_outcome(call, (struct ctl *)handle, argument);
+    return -ENOTTY;
+}
+
+static int ctl_flush(struct call *call, struct handle *handle)
+{
+    ((struct ctl *)handle)->holder_was_killed |= caller_was_killed(call->pid);
+    return 0;
+}
+
+/* Refuses a last statement that may be only the first half of what was meant. */
+static int check_rest(struct call *call, const struct ctl *ctl)
+{
+    const char *reason = NULL;
+
+    if (ctl->holder_was_killed)
+        reason = "a writer was killed";
+    else if (call->tree->stopping)
+        reason = "the database is being unmounted";
+    else if (connection_rest_is(&ctl->connection, "delete") ||
+             connection_rest_is(&ctl->connection, "update"))
+        reason = "a DELETE or UPDATE needs one";
+    if (!reason)
+        return 0;
+    return error_set(&call->err, -ECANCELED, "a last statement with no \";\" was not run: %s",
+                     reason);
+}
+
+static int run_rest(struct call *call, struct ctl *ctl)
+{
+    struct late_work work;
+
+    TRY(check_rest(call, ctl));
+    call->job = &ctl->connection.job;
+    ctl->connection.format = NULL;
+    late_work_begin(call, &work, NULL);
+    int rc = run_input(call, ctl, NULL);
+    late_work_end(call, &work);
+    return rc;
+}
+
+static void ctl_release(struct call *call, struct handle *handle)
+{
+    struct ctl *ctl = (struct ctl *)handle;
+
+    stream_stop_reader(call, &ctl->connection.job, &ctl->busy);
+    if (!ctl->is_client && !ctl->failure.code && connection_has_rest(&ctl->connection))
+        report_to_opener(call, handle, run_rest(call, ctl));
+    call_leave(call);
+    connection_fini(&ctl->connection);
+    call_enter(call);
+}
+
+static const struct handle_ops ctl_ops = {
+    .is_stream = true,
+    .read = ctl_read,
+    .write = ctl_write,
+    .ioctl = ctl_ioctl,
+    .flush = ctl_flush,
+    .release = ctl_release,
+};
+
+static int ctl_open(struct call *call, struct node *node, int flags, struct handle **out)
+{
+    bool can_read = (flags & O_ACCMODE) != O_WRONLY, can_write = (flags & O_ACCMODE) != O_RDONLY;
+    struct ctl *ctl = handle_create(call, node, &ctl_ops, sizeof *ctl);
+    if (!ctl)
+        return -ENOMEM;
+
+    int rc = connection_init(&ctl->connection, call->tree->engine,
+                             can_read ? SCOPE_SESSION : SCOPE_ENGINE,
+                             can_read ? format_find("csv") : NULL, &call->err);
+    if (rc) {
+        handle_destroy(&ctl->handle);
+        return rc;
+    }
+    ctl->handle.terminal = caller_open_terminal(call->pid, call->uid);
+    ctl->may_send = can_read && (can_write || call->tree->read_only);
+    *out = &ctl->handle;
+    return 0;
+}
+
+const struct node_kind ctl_kind = {
+    .mode = S_IFREG | 0600,
+    .identity = NODE_FRESH,
+    .getattr = stream_file_getattr,
+    .setattr = node_ignore_change,
+    .open = ctl_open,
+};

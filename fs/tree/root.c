@@ -1,0 +1,69 @@
+#include "fs/tree/root.h"
+
+#include "fs/tree/content.h"
+#include "fs/tree/ctl.h"
+#include "fs/tree/directory.h"
+#include "fs/tree/log.h"
+#include "fs/tree/query_directory.h"
+#include "fs/tree/result.h"
+#include "fs/tree/table.h"
+
+static const char readme[] =
+    "# colfs\n"
+    "\n"
+    "This directory is a SQL database, in PostgreSQL's dialect.\n"
+    "\n"
+    "    cp trips.csv tables/                       # make or replace a table\n"
+    "    echo 'select count(*) from trips' > queries/n.sql\n"
+    "    cat results/n.csv                          # run the query\n"
+    "    echo 'drop table trips;' > ctl             # change data or settings\n"
+    "\n"
+    "| Path               | Is                                                   |\n"
+    "|--------------------|------------------------------------------------------|\n"
+    "| `tables/NAME/`     | `data.csv`, `schema.yaml`                            |\n"
+    "| `queries/NAME.sql` | one SELECT, after optional SET lines                 |\n"
+    "| `results/NAME/`    | as for a table, and `plan`, `profile.yaml`, `error`  |\n"
+    "| `ctl`              | runs CREATE TABLE, INSERT, DROP TABLE and SET at `;` |\n"
+    "| `log`              | why something failed, and notes from loading         |\n"
+    "\n"
+    "Not listed: `NAME.csv` and `NAME.txt` (aligned) in `tables/` and `results/`,\n"
+    "and `NAME/stream.csv`, which gives rows as they come and keeps nothing.\n"
+    "A result follows its query and tables. A replace is all or nothing.\n"
+    "From outside: `colfs sql DIR 'select ...'` and `colfs unmount DIR`.\n";
+
+static int readme_generate(struct call *call, struct node *node, struct content *content)
+{
+    (void)call, (void)node;
+    buffer_puts(&content->text, readme);
+    return 0;
+}
+
+static const struct node_kind readme_kind = {
+    .mode = S_IFREG | 0444,
+    .identity = NODE_CACHED,
+    .getattr = content_getattr,
+    .open = content_open,
+    .generate = readme_generate,
+};
+
+static const struct member members[] = {
+    { "README.md", &readme_kind },
+    { "ctl", &ctl_kind },
+    { "log", &log_kind },
+    { "queries", &query_directory_kind },
+    { "results", &results_kind },
+    { "tables", &tables_kind },
+    { "status.yaml" },
+    { "trash" },
+    { NULL },
+};
+
+const struct node_kind root_kind = {
+    .mode = S_IFDIR | 0700,
+    .identity = NODE_CACHED,
+    .stat_is_cached = true,
+    .members = members,
+    .lookup = members_lookup,
+    .list = members_list,
+    .open = directory_open,
+};

@@ -1,0 +1,214 @@
+#include "fs/tree/run.h"
+
+#include "fs/tree/late_work.h"
+#include "fs/tree/log.h"
+#include "fs/tree/query_directory.h"
+
+/* Long enough for one program's several looks to agree. */
+#define EXPIRY_NS (2 * NANOS_PER_SECOND)
+
+static void destroy_if_unused(struct run *run)
+{
+    if (run->readers || run->file)
+        return;
+    if (run->rows)
+        rows_unref(run->rows);
+    if (run->query)
+        run->tree->engine->ops->query_close(run->query);
+    memory_free(run);
+}
+
+void run_forget(struct query_file *file)
+{
+    struct run *run = file->run;
+
+    if (!run)
+        return;
+    TAILQ_REMOVE(&run->tree->kept_runs, run, link);
+    file->run = NULL;
+    run->file = NULL;
+    destroy_if_unused(run);
+}
+
+void run_close(struct run *run)
+{
+    run->readers--;
+    run->last_used_ns = runtime_clock_ns();
+    if (run->file) {
+        TAILQ_REMOVE(&run->tree->kept_runs, run, link);
+        TAILQ_INSERT_TAIL(&run->tree->kept_runs, run, link);
+    }
+    destroy_if_unused(run);
+}
+
+static bool is_current(struct run *run)
+{
+    struct query *query = run->query;
+
+    if (run->job.cancelled && !run->rows)
+        return false;
+    if (run->expires && !run->readers && runtime_clock_ns() - run->last_used_ns > EXPIRY_NS)
+        return false;
+    if (query)
+        return run->tree->engine->ops->query_is_current(query);
+    return run->generation == tree_engine_status(run->tree).generation;
+}
+
+void runs_follow_tables(struct tree *tree)
+{
+    tree->tables_modified = time_of_day();
+    for (struct run *run = TAILQ_FIRST(&tree->kept_runs), *next; run; run = next) {
+        next = TAILQ_NEXT(run, link);
+        if (!is_current(run))
+            run_forget(run->file);
+    }
+}
+
+/* The cache gives way by itself, so it does not count. */
+static bool memory_is_short(struct tree *tree)
+{
+    struct engine_status status = tree_engine_status(tree);
+
+    return status.runtime.budget->used_bytes >
+           status.cache_bytes + status.settings.memory_limit / 4;
+}
+
+void runs_make_room(struct tree *tree)
+{
+    struct run *run = TAILQ_FIRST(&tree->kept_runs);
+
+    for (struct run *next; run && memory_is_short(tree); run = next) {
+        next = TAILQ_NEXT(run, link);
+        if (!run->readers && run->rows)
+            run_forget(run->file);
+    }
+}
+
+static int find_file(struct call *call, const char *name, struct query_file **out)
+{
+    TRY(late_work_await(call, NULL));
+    *out = query_directory_find_query(call->tree, name);
+    return *out ? 0 : -ENOENT;
+}
+
+/* The file may be saved again while the lock is dropped. */
+static int copy_text(struct call *call, const struct query_file *file, struct buffer *out)
+{
+    buffer_init(out, &call->tree->budget);
+    buffer_append(out, file->saved.data, file->saved.size);
+    return buffer_check(out, &call->err);
+}
+
+static int plan_text(struct engine *engine, struct buffer *text, struct query **out,
+                     struct error *err)
+{
+    int rc = engine->ops->query_open(engine, (struct text){ text->data, text->size }, out, err);
+
+    buffer_fini(text);
+    return rc;
+}
+
+int run_plan(struct call *call, const char *name, struct query **out)
+{
+    struct query_file *file;
+    struct buffer text;
+
+    TRY(find_file(call, name, &file));
+    TRY(copy_text(call, file, &text));
+    call_leave(call);
+    int rc = plan_text(call->tree->engine, &text, out, &call->err);
+    call_enter(call);
+    return rc;
+}
+
+/* Others may look at the run meanwhile, but only at its query and its job. */
+static int execute(struct run *run, struct buffer *text, struct rows **rows, struct error *err)
+{
+    struct engine *engine = run->tree->engine;
+    struct query *query;
+    bool done;
+
+    TRY(plan_text(engine, text, &query, err));
+    run->query = query;
+    return engine->ops->query_fetch(query, FETCH_ALL, &run->job, rows, &done, err);
+}
+
+static void keep_failure(struct run *run, const char *name, const struct error *err)
+{
+    struct error line = *err;
+
+    run->failure = *err;
+    run->expires |= err->code != -EINVAL;
+    if (run->query)
+        run->tree->engine->ops->query_close(run->query);
+    run->query = NULL;
+    error_prefix(&line, "queries/%s.sql", name);
+    log_error(run->tree, &line);
+}
+
+static void perform(struct call *call, struct run *run, const char *name, struct buffer *text)
+{
+    struct rows *rows;
+    struct error err;
+
+    call_leave(call);
+    int rc = execute(run, text, &rows, &err);
+    call_enter(call);
+
+    run->expires = run->query && run->query->is_volatile;
+    if (rc)
+        keep_failure(run, name, &err);
+    else
+        run->rows = rows;
+    run->finished = time_of_day();
+    run->is_done = true;
+    calls_wake(call->tree);
+}
+
+static int start(struct call *call, struct query_file *file, struct buffer *text)
+{
+    struct tree *tree = call->tree;
+
+    run_forget(file);
+    runs_make_room(tree);
+    TRY(copy_text(call, file, text));
+    file->run = memory_alloc(&tree->budget, sizeof *file->run);
+    if (!file->run) {
+        buffer_fini(text);
+        return error_memory(&call->err);
+    }
+    *file->run = (struct run){ .tree = tree,
+                               .file = file,
+                               .generation = tree_engine_status(tree).generation };
+    TAILQ_INSERT_TAIL(&tree->kept_runs, file->run, link);
+    return 0;
+}
+
+int run_open(struct call *call, const char *name, struct run **out)
+{
+    struct query_file *file;
+    struct buffer text;
+    int rc = 0;
+
+    TRY(find_file(call, name, &file));
+    bool is_new = !file->run || !is_current(file->run);
+    if (is_new)
+        TRY(start(call, file, &text));
+
+    struct run *run = file->run;
+    run->readers++;
+    call->purpose = CALL_AWAITS;
+    call->job = &run->job;
+    if (is_new)
+        perform(call, run, name, &text);
+    while (!rc && !run->is_done)
+        rc = call_wait(call);
+    call->purpose = CALL_READS;
+    call->job = NULL;
+
+    if (rc)
+        run_close(run);
+    else
+        *out = run;
+    return rc;
+}

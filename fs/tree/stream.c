@@ -1,0 +1,87 @@
+#include "fs/tree/stream.h"
+
+/* The first part is whatever is ready, so that it comes at once. Later ones grow until there is
+ * work for every thread. */
+enum { FETCH_FIRST_BYTES = 1, FETCH_SECOND_BYTES = 64 << 10, FETCH_GROWTH = 4 };
+enum { FETCH_MAX_BYTES = 8 << 20, FETCH_MAX_SHARE_OF_MEMORY = 16 };
+
+void stream_init(struct stream *stream, struct engine *engine, struct stream_source source,
+                 const struct format *format)
+{
+    /* Columns line up only within a part. */
+    bool is_aligned = format == format_find("txt");
+
+    *stream = (struct stream){ .engine = engine,
+                               .format = format,
+                               .source = source,
+                               .fetch_bytes = is_aligned ? FETCH_MAX_BYTES : FETCH_FIRST_BYTES };
+}
+
+static void drop_part(struct stream *stream)
+{
+    if (stream->part)
+        rendering_destroy(stream->part);
+    stream->part = NULL;
+    stream->offset = 0;
+}
+
+void stream_fini(struct stream *stream)
+{
+    drop_part(stream);
+    if (stream->source.query)
+        stream->engine->ops->query_close(stream->source.query);
+    if (stream->source.rows)
+        rows_unref(stream->source.rows);
+    stream->source = (struct stream_source){ 0 };
+}
+
+static int fetch_rows(struct stream *stream, size_t memory_limit, struct job *job,
+                      struct rows **out, struct error *err)
+{
+    size_t size_bytes = MIN(stream->fetch_bytes, memory_limit / FETCH_MAX_SHARE_OF_MEMORY);
+
+    if (stream->source.rows) {
+        *out = rows_ref(stream->source.rows);
+        stream->is_last_part = true;
+        return 0;
+    }
+    stream->fetch_bytes = MIN(MAX(size_bytes * FETCH_GROWTH, FETCH_SECOND_BYTES), FETCH_MAX_BYTES);
+    return stream->engine->ops->query_fetch(stream->source.query, size_bytes, job, out,
+                                            &stream->is_last_part, err);
+}
+
+static int next_part(struct stream *stream, struct job *job, struct error *err)
+{
+    struct engine_status status;
+    struct rows *rows;
+    int rc = 0;
+
+    drop_part(stream);
+    stream->engine->ops->status(stream->engine, &status);
+    TRY(fetch_rows(stream, status.settings.memory_limit, job, &rows, err));
+    if (rows->row_count || (stream->is_last_part && !stream->has_begun)) {
+        rc = rendering_create(rows, stream->format, !stream->has_begun, &status.runtime,
+                              &stream->part, err);
+        stream->has_begun = true;
+        stream->row_count += rows->row_count;
+    }
+    rows_unref(rows);
+    return rc;
+}
+
+int stream_peek(struct stream *stream, size_t size, struct job *job, struct text *out,
+                struct error *err)
+{
+    for (*out = text_empty;;) {
+        if (stream->part)
+            TRY(rendering_read(stream->part, stream->offset, size, out, err));
+        if (out->size || stream->is_last_part)
+            return 0;
+        TRY(next_part(stream, job, err));
+    }
+}
+
+void stream_advance(struct stream *stream, size_t size)
+{
+    stream->offset += size;
+}
