@@ -3,6 +3,7 @@ include %D%/unit/local.mk
 include %D%/sql/local.mk
 endif
 include %D%/harness/local.mk
+include %D%/mount/local.mk
 include %D%/oracle/local.mk
 include %D%/bench/local.mk
 

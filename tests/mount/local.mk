@@ -1,0 +1,9 @@
+EXTRA_DIST += %D%/helper.bash
+EXTRA_DIST += %D%/commands.bats
+EXTRA_DIST += %D%/ctl.bats
+EXTRA_DIST += %D%/interrupts.bats
+EXTRA_DIST += %D%/queries.bats
+EXTRA_DIST += %D%/replace.bats
+EXTRA_DIST += %D%/results.bats
+EXTRA_DIST += %D%/sql.bats
+EXTRA_DIST += %D%/tables.bats
