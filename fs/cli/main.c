@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -43,12 +44,24 @@ static int run(int argc, char **argv, struct arena *arena, struct error *err)
                                                                                : STATUS_OK;
 }
 
+/* If one of them were closed, a file of the store would take its number and its output. */
+static void open_standard_descriptors(void)
+{
+    int fd;
+
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv)
 {
     struct budget budget;
     struct arena arena;
     struct error err;
 
+    open_standard_descriptors();
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, like any other */
     budget_init(&budget, NULL, SIZE_MAX);
     arena_init(&arena, &budget);

@@ -37,7 +37,10 @@ setup() { enter_test_directory; }
 
 @test "the daemon keeps none of its starter's descriptors" {
     shell '$COLFS db 7>&1 | cat'
-    is_mounted
+    colfs unmount db
+    shell '$COLFS db <&- >&- 2>&-'
+    put tables/t.csv a 1
+    holds tables/t.csv a 1
 }
 
 @test "a write to ctl fails while nothing is mounted" {

@@ -189,7 +189,7 @@ os.write(fd, b\"2\")"'
 
 @test "a closed file survives kill -9" {
     numbers 200000 >big.csv
-    shell 'cp big.csv db/tables/ && kill -KILL $0' "$daemon"
+    t cp big.csv db/tables/
     crash
     mount_db
     t cmp big.csv db/tables/big.csv
