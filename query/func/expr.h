@@ -6,6 +6,8 @@
  * X3. Both sides of a comparison have the same representation: the same kind of lane and, for
  *     numerics, the same scale. Where a constant can be moved to the other side's representation
  *     with the same answers, it is, so that `column < constant` reaches the scan in that shape.
+ *     An integer constant is then within the other side's type: `n = 2.5` becomes `n > greatest`.
+ * X4. The same pointer has one value on a row, even if it is volatile.
  */
 #pragma once
 
@@ -25,7 +27,7 @@ enum expr_kind {
     EXPR_OR,  /* two or more arguments */
     EXPR_NOT,
     EXPR_IS_NULL,
-    EXPR_IN,       /* a value, then the constants of the list */
+    EXPR_IN,       /* a value, then the constants of the list; one may be NULL */
     EXPR_CASE,     /* pairs of condition and result, then the ELSE */
     EXPR_COALESCE, /* the first argument that is not NULL */
 };
@@ -45,8 +47,8 @@ enum cast_context {
     CAST_EXPLICIT,
 };
 
-/* The deepest expression; code may recurse over one. */
-enum { EXPR_MAX_DEPTH = 1000 };
+/* The deepest and the largest expression; code may recurse over one, and ignore sharing. */
+enum { EXPR_MAX_DEPTH = 1000, EXPR_MAX_SIZE = 1 << 22 };
 
 struct expr {
     enum expr_kind kind;
@@ -115,7 +117,8 @@ int expr_unify(struct expr_builder *b, const char *construct, const struct expr 
                size_t count) MUST_CHECK;
 
 /* Rebuilds `expr` from the top down. Where `replace` sets `*with`, that stands for the whole
- * subtree, and has its type; elsewhere the arguments are visited. */
+ * subtree, and has its type; elsewhere the arguments are visited, but for the constants of an IN
+ * list or a pattern. A shared subtree is visited once, and stays shared. */
 typedef int expr_replacer(void *context, const struct expr *expr, const struct expr **with);
 const struct expr *expr_rewrite(struct expr_builder *b, const struct expr *expr,
                                 expr_replacer *replace, void *context);

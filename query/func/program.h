@@ -14,7 +14,8 @@
 
 struct program;
 
-/* Column `id` will be batch->columns[slots[id]]. Borrows `exprs`, but not `slots`. */
+/* Column `id` will be batch->columns[slots[id]], or the first if `slots` is NULL. Borrows the
+ * expressions, but neither array. */
 int program_create(const struct expr *const *exprs, size_t expr_count, const uint32_t *slots,
                    enum isa isa, struct budget *budget, struct program **out, struct error *err)
     MUST_CHECK;

@@ -1,0 +1,37 @@
+/* arithmetic_kernels.h: arithmetic on every row of `word_count` groups of 64, junk included.
+ *
+ * Integer operands are I32 or I64, flat or constant, and at least one of a pair is flat.
+ */
+#pragma once
+
+#include "store/vector/vector.h"
+
+enum operation {
+    OPERATION_ADD,
+    OPERATION_SUBTRACT,
+    OPERATION_MULTIPLY,
+    OPERATION_DIVIDE,
+    OPERATION_MODULO
+};
+
+/* The greatest magnitude that to_double() converts. */
+#define TO_DOUBLE_MAX ((INT64_C(1) << 51) - 1)
+
+struct arithmetic_kernels {
+    /* Adds, subtracts or multiplies into I32 or I64, wrapping around. */
+    void (*integers)(enum operation operation, const struct vector *a, const struct vector *b,
+                     size_t word_count, enum lane lane, void *out);
+    /* The quotient or the remainder, for a positive divisor. */
+    void (*divide)(enum operation operation, const int32_t *a, int32_t divisor, size_t word_count,
+                   int32_t *out);
+    /* Adds, subtracts, multiplies or divides F64, rounding to a float if `single`. Marks the rows
+     * that might be errors, and says whether there is any. */
+    bool (*floats)(enum operation operation, bool single, const struct vector *a,
+                   const struct vector *b, size_t word_count, double *out, uint64_t *suspect);
+    /* A flat operand, divided by `divisor`. */
+    void (*to_double)(const struct vector *a, double divisor, size_t word_count, double *out);
+    /* The bounds of `rows` in a flat operand. */
+    void (*measure)(const struct vector *a, const uint64_t *rows, int64_t *min, int64_t *max);
+};
+
+DECLARE_KERNELS(arithmetic_kernels);

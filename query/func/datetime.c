@@ -1,0 +1,199 @@
+/* The operators of dates, times and intervals, and the clock. Every day has 24 hours, since the
+ * only time zone is UTC. */
+#include "query/func/datetime.h"
+
+#include "query/func/arithmetic.h"
+#include "query/func/typing.h"
+#include "store/vector/calendar.h"
+
+enum { DAYS_PER_MONTH = 30, SECONDS_PER_DAY = 86400 };
+
+/* Of a function whose variant is to add or to subtract. */
+static int sign_of(const struct call *call)
+{
+    return call->expr->function->variant == OPERATION_ADD ? 1 : -1;
+}
+
+static int make_interval(const struct call *call, int128 months, int128 days, int128 micros,
+                         struct value *out)
+{
+    out->interval = (struct interval){ (int64_t)micros, (int32_t)days, (int32_t)months };
+    if (out->interval.micros != micros || out->interval.days != days ||
+        out->interval.months != months)
+        return call_out_of_range(call);
+    return 0;
+}
+
+static int add_intervals(const struct call *call, const struct value *args, struct value *out)
+{
+    struct interval a = call->expr->arg_count > 1 ? args[0].interval : (struct interval){ 0 };
+    struct interval b = args[call->expr->arg_count - 1].interval;
+    int128 sign = sign_of(call);
+
+    return make_interval(call, a.months + sign * b.months, a.days + sign * b.days,
+                         a.micros + sign * b.micros, out);
+}
+
+static double round_to_millionths(double number)
+{
+    return rint(number * 1e6) / 1e6;
+}
+
+/* Each field is scaled alone, and then its fraction flows down: from months into days, and from
+ * days into the time. Rounding on the way keeps 2.9999999 days from losing one. */
+static int scale_interval(const struct call *call, const struct value *args, struct value *out)
+{
+    bool divide = call->expr->function->variant == OPERATION_DIVIDE;
+    struct interval span = args[0].interval;
+    double by = args[1].real;
+
+    if (divide && by == 0)
+        return call_division_by_zero(call);
+    double months = divide ? span.months / by : span.months * by;
+    double days = divide ? span.days / by : span.days * by;
+    double micros = divide ? (double)span.micros / by : (double)span.micros * by;
+    if (!(fabs(months) + fabs(days) + fabs(micros) < 0x1p100))
+        return call_out_of_range(call);
+
+    double more_days = round_to_millionths((months - trunc(months)) * DAYS_PER_MONTH);
+    double seconds =
+        round_to_millionths((days - trunc(days) + more_days - trunc(more_days)) * SECONDS_PER_DAY);
+    double carried_days = trunc(seconds / SECONDS_PER_DAY);
+    seconds -= carried_days * SECONDS_PER_DAY;
+    return make_interval(call, (int128)months, (int128)days + (int)more_days + (int)carried_days,
+                         (int128)rint(micros + seconds * MICROS_PER_SECOND), out);
+}
+
+/* Months first, keeping the day unless the new month is too short for it; then days and time. */
+static int shift_timestamp(const struct call *call, const struct value *args, struct value *out)
+{
+    struct interval span = args[1].interval;
+    int64_t micros = (int64_t)args[0].integer, sign = sign_of(call);
+
+    out->integer = micros;
+    if (span.months) {
+        struct civil_date date = calendar_date(timestamp_date(micros));
+        int64_t month = date.year * 12 + date.month - 1 + sign * span.months;
+        if (month < 0 || month / 12 > 300000) /* the rest of the interval might lead back */
+            return call_out_of_range(call);
+        date.year = month / 12;
+        date.month = month % 12 + 1;
+        date.day = MIN(date.day, calendar_month_length(date.year, date.month));
+        out->integer = (int128)calendar_days(date) * MICROS_PER_DAY + time_of_day(micros);
+    }
+    out->integer += sign * ((int128)span.days * MICROS_PER_DAY + span.micros);
+    return 0;
+}
+
+static int shift_time(const struct call *call, const struct value *args, struct value *out)
+{
+    out->integer = time_of_day((int64_t)args[0].integer +
+                               sign_of(call) * (args[1].interval.micros % MICROS_PER_DAY));
+    return 0;
+}
+
+static int subtract_moments(const struct call *call, const struct value *args, struct value *out)
+{
+    int64_t micros = (int64_t)(args[0].integer - args[1].integer);
+    int32_t days = call->expr->args[0]->type.id == TYPE_TIME ? 0 : micros / MICROS_PER_DAY;
+
+    out->interval = (struct interval){ .micros = micros - days * MICROS_PER_DAY, .days = days };
+    return 0;
+}
+
+static bool date_as_timestamp(struct expr_builder *b, struct expr *call)
+{
+    return (build_args(call)[0] = expr_coerce(b, call->args[0], TYPE_TIMESTAMP));
+}
+
+static const struct expr *commute(struct expr_builder *b, const struct expr *call)
+{
+    return expr_call(b, call->function->name,
+                     (const struct expr *[]){ call->args[1], call->args[0] }, 2);
+}
+
+static const struct expr *read_clock(struct expr_builder *b, const struct expr *call)
+{
+    b->used_volatile = true;
+    return expr_cast(b, build_integer(b, TYPE_OF(TYPE_TIMESTAMPTZ), b->now_micros), call->type,
+                     CAST_EXPLICIT);
+}
+
+#define ADD .variant = OPERATION_ADD
+#define SUBTRACT .variant = OPERATION_SUBTRACT
+#define TOTAL .flags = FUNCTION_NEVER_FAILS
+#define SHIFTED(type) { type, TYPE_INTERVAL }, type
+
+/* clang-format off */
+const struct function datetime_functions[] = {
+    { "+", { TYPE_DATE, TYPE_INTEGER }, TYPE_DATE, "That many days later.",
+      "date '2024-02-28' + 2", "2024-03-01", .kernel = arithmetic_exact_kernel, ADD },
+    { "+", { TYPE_INTEGER, TYPE_DATE }, TYPE_DATE, NULL,
+      "1 + date '2024-12-31'", "2025-01-01", .expand = commute },
+    { "-", { TYPE_DATE, TYPE_INTEGER }, TYPE_DATE, "That many days earlier.",
+      "date '2024-03-01' - 1", "2024-02-29", .kernel = arithmetic_exact_kernel, SUBTRACT },
+    { "-", { TYPE_DATE, TYPE_DATE }, TYPE_INTEGER, "The days between them.",
+      "date '2025-01-01' - date '2024-01-01'", "366",
+      .kernel = arithmetic_exact_kernel, SUBTRACT, TOTAL },
+    { "+", { TYPE_DATE, TYPE_TIME }, TYPE_TIMESTAMP, "That time on that day.",
+      "date '2024-05-06' + time '07:08'", "2024-05-06 07:08:00",
+      .kernel = arithmetic_exact_kernel, .resolve = date_as_timestamp, ADD },
+    { "+", { TYPE_TIME, TYPE_DATE }, TYPE_TIMESTAMP, NULL,
+      "time '07:08' + date '2024-05-06'", "2024-05-06 07:08:00", .expand = commute },
+
+    { "+", SHIFTED(TYPE_TIMESTAMP),
+      "Later by the interval. A day that the new month lacks becomes its last.",
+      "date '2024-01-31' + interval '1 month'", "2024-02-29 00:00:00",
+      .row = shift_timestamp, ADD },
+    { "+", SHIFTED(TYPE_TIMESTAMPTZ), NULL,
+      "timestamptz '2024-01-01 12:00+02' + interval '1 day'", "2024-01-02 10:00:00+00",
+      .row = shift_timestamp, ADD },
+    { "+", { TYPE_INTERVAL, TYPE_TIMESTAMP }, TYPE_TIMESTAMP, NULL,
+      "interval '90 minutes' + date '2024-01-01'", "2024-01-01 01:30:00", .expand = commute },
+    { "+", { TYPE_INTERVAL, TYPE_TIMESTAMPTZ }, TYPE_TIMESTAMPTZ, NULL,
+      "interval '1 year' + timestamptz '2024-02-29'", "2025-02-28 00:00:00+00",
+      .expand = commute },
+    { "-", SHIFTED(TYPE_TIMESTAMP), "Earlier by the interval.",
+      "date '1998-12-01' - interval '90' day", "1998-09-02 00:00:00",
+      .row = shift_timestamp, SUBTRACT },
+    { "-", SHIFTED(TYPE_TIMESTAMPTZ), NULL,
+      "timestamptz '2024-01-01' - interval '1 second'", "2023-12-31 23:59:59+00",
+      .row = shift_timestamp, SUBTRACT },
+    { "-", { TYPE_TIMESTAMP, TYPE_TIMESTAMP }, TYPE_INTERVAL, "The days and time between them.",
+      "timestamp '2024-03-01 06:00' - timestamp '2024-02-01'", "29 days 06:00:00",
+      .row = subtract_moments, TOTAL },
+    { "-", { TYPE_TIMESTAMPTZ, TYPE_TIMESTAMPTZ }, TYPE_INTERVAL, NULL,
+      "timestamptz '2024-01-01 00:00+01' - date '2024-01-01'", "-01:00:00",
+      .row = subtract_moments, TOTAL },
+
+    { "+", SHIFTED(TYPE_TIME), "Later on the clock, which wraps at midnight.",
+      "time '23:00' + interval '2 hours'", "01:00:00", .row = shift_time, ADD, TOTAL },
+    { "+", { TYPE_INTERVAL, TYPE_TIME }, TYPE_TIME, NULL,
+      "interval '1 hour' + time '08:00'", "09:00:00", .expand = commute },
+    { "-", SHIFTED(TYPE_TIME), "Earlier on the clock.",
+      "time '01:00' - interval '2 hours'", "23:00:00", .row = shift_time, SUBTRACT, TOTAL },
+    { "-", { TYPE_TIME, TYPE_TIME }, TYPE_INTERVAL, "The time between them.",
+      "time '10:30' - time '08:00'", "02:30:00", .row = subtract_moments, TOTAL },
+
+    { "+", SHIFTED(TYPE_INTERVAL), "Months, days and time are each added apart.",
+      "interval '1 day' + interval '30 hours'", "1 day 30:00:00", .row = add_intervals, ADD },
+    { "-", SHIFTED(TYPE_INTERVAL), "Months, days and time are each subtracted apart.",
+      "interval '1 month' - interval '1 day'", "1 mon -1 days", .row = add_intervals, SUBTRACT },
+    { "-", { TYPE_INTERVAL }, TYPE_INTERVAL, "The negation.",
+      "-interval '2 hours'", "-02:00:00", .row = add_intervals, SUBTRACT },
+    { "*", { TYPE_INTERVAL, TYPE_DOUBLE }, TYPE_INTERVAL,
+      "Scaled. A fraction of a month counts it as 30 days.",
+      "interval '1 month' * 1.5", "1 mon 15 days",
+      .row = scale_interval, .variant = OPERATION_MULTIPLY },
+    { "*", { TYPE_DOUBLE, TYPE_INTERVAL }, TYPE_INTERVAL, NULL,
+      "3 * interval '20 minutes'", "01:00:00", .expand = commute },
+    { "/", { TYPE_INTERVAL, TYPE_DOUBLE }, TYPE_INTERVAL, NULL,
+      "interval '1 day' / 4", "06:00:00", .row = scale_interval, .variant = OPERATION_DIVIDE },
+
+    { "now", { 0 }, TYPE_TIMESTAMPTZ, "When the statement began.",
+      "now() = current_timestamp", "true", .expand = read_clock },
+    { "current_date", { 0 }, TYPE_DATE, "The date of that, in UTC; written without parentheses.",
+      "current_date = now()::date", "true", .expand = read_clock },
+    { 0 },
+};
+/* clang-format on */

@@ -1,0 +1,201 @@
+#include "query/func/entry_memo.h"
+
+#include "query/func/compare_kernels.h"
+
+/* The bits of an entry's state. */
+enum { ENTRY_KNOWN, ENTRY_NULL, ENTRY_TRUE };
+
+struct entry_memo {
+    struct entry_memo *next;
+    struct program *program;
+    struct type type;
+
+    struct arena arena; /* for the rest, which is about one dictionary */
+    uint64_t source_id;
+    uint8_t *states; /* NULL if nothing is remembered */
+    void *values;    /* in the type's lane; not kept for a condition */
+    struct bounds bounds;
+    struct dictionary dictionary; /* of text `values`, with a new id whenever they change */
+    bool any_null;
+};
+
+void entry_memo_fini_all(struct entry_memo *first)
+{
+    for (struct entry_memo *memo = first; memo; memo = memo->next) {
+        program_destroy(memo->program);
+        arena_fini(&memo->arena);
+    }
+}
+
+static int create(struct program *program, struct node *node)
+{
+    struct budget *budget = program->arena.budget;
+    struct entry_memo *memo = ARENA_NEW(&program->arena, struct entry_memo, 1);
+    if (!memo)
+        return error_memory(program->err);
+
+    TRY(program_create(&node->entry.expr, 1, NULL, program->isa, budget, &memo->program,
+                       program->err));
+    memo->type = node->entry.expr->type;
+    arena_init(&memo->arena, budget);
+    memo->next = program->memos;
+    program->memos = node->memo = memo;
+    return 0;
+}
+
+static int start_dictionary(struct entry_memo *memo, const struct dictionary *source,
+                            struct error *err)
+{
+    enum lane lane = type_lane(memo->type);
+    size_t count = (size_t)source->count + 1;
+
+    arena_reset(&memo->arena);
+    memo->values =
+        arena_alloc(&memo->arena, memo->type.id == TYPE_BOOLEAN ? 0 : count * lane_size(lane));
+    memo->states = memo->values ? arena_zalloc(&memo->arena, count) : NULL;
+    if (!memo->states)
+        return error_memory(err);
+
+    for (size_t i = 0; lane == LANE_TEXT && i < count; i++)
+        ((struct text *)memo->values)[i] = text_empty;
+    memo->source_id = source->id;
+    memo->bounds = BOUNDS_EMPTY;
+    memo->dictionary = (struct dictionary){ .count = count, .entries = memo->values };
+    memo->any_null = false;
+    return 0;
+}
+
+/* The column's codes, with the extra entry's in the NULL rows. */
+static const int32_t *codes_with_null(const struct vector *column, const struct call *call)
+{
+    int32_t null_code = column->dictionary->count;
+    uint64_t nulls[MASK_WORDS];
+
+    if (!column->nulls)
+        return column->data;
+    int32_t *codes =
+        arena_copy(call->arena, column->data, round_up(call->row_count, 64) * sizeof *codes);
+    mask_copy(nulls, call->rows);
+    mask_and(nulls, column->nulls);
+    if (codes)
+        compare_kernels_for(call->isa)->blend(
+            &(struct vector){ LANE_I32, FORM_CONSTANT, &null_code }, nulls, codes);
+    return codes;
+}
+
+static int remember(struct entry_memo *memo, uint32_t code, struct value value, struct error *err)
+{
+    enum lane lane = type_lane(memo->type);
+
+    if (value.is_null) {
+        memo->states[code] |= 1 << ENTRY_NULL;
+        memo->any_null = true;
+        return 0;
+    }
+    if (memo->type.id == TYPE_BOOLEAN) {
+        memo->states[code] |= (value.integer != 0) << ENTRY_TRUE;
+        return 0;
+    }
+    if (lane_is_integer(lane))
+        bounds_add(&memo->bounds, value.integer);
+    if (lane == LANE_TEXT) {
+        value.text.data = arena_strndup(&memo->arena, value.text.data, value.text.size);
+        if (!value.text.data)
+            return error_memory(err);
+    }
+    vector_store(lane, memo->values, code, &value);
+    return 0;
+}
+
+/* Computes the entries that the `missing` rows use. */
+static int learn(struct entry_memo *memo, const struct dictionary *source, const int32_t *codes,
+                 const uint64_t *missing, const struct call *call)
+{
+    uint64_t nulls[MASK_WORDS] = { 0 };
+    struct vector input, output;
+    struct text *texts = vector_create(&input, LANE_TEXT, call->row_count, call->arena);
+    uint32_t *learnt = arena_alloc(call->arena, call->row_count * sizeof *learnt);
+    size_t count = 0;
+
+    if (!texts || !learnt)
+        return error_memory(call->err);
+    MASK_FOR_EACH (row, missing) {
+        uint32_t code = codes[row];
+        if (memo->states[code])
+            continue;
+        memo->states[code] = 1 << ENTRY_KNOWN;
+        if (code < source->count) {
+            texts[count] = source->entries[code];
+        } else {
+            mask_set(nulls, count);
+            input.nulls = nulls;
+        }
+        learnt[count++] = code;
+    }
+
+    struct batch batch = { .row_count = count, .column_count = 1, .columns = &input };
+    TRY(program_run(memo->program, &batch, &output, call->err));
+    for (size_t i = 0; i < count; i++)
+        TRY(remember(memo, learnt[i], vector_value(&output, i), call->err));
+    memo->dictionary.id = dictionary_new_id();
+    return 0;
+}
+
+static int give_values(struct entry_memo *memo, const int32_t *codes, bool grew,
+                       const struct call *call, struct vector *out)
+{
+    struct dictionary *dictionary = &memo->dictionary;
+
+    *out = (struct vector){ .lane = type_lane(memo->type), .data = memo->values };
+    if (out->lane == LANE_TEXT) {
+        /* Each new id costs the reader work for every entry, so a long dictionary is not handed
+         * on from a batch that added to it. */
+        if (!grew || dictionary->count <= BATCH_ROWS) {
+            *out = (struct vector){ LANE_TEXT, FORM_DICTIONARY, codes, .dictionary = dictionary };
+            return 0;
+        }
+    }
+    TRY(vector_take(out, (const uint32_t *)codes, call->row_count, call->isa, call->arena,
+                    call->err));
+    return lane_is_integer(out->lane) ? call_fit(call, memo->bounds, out) : 0;
+}
+
+int entry_memo_evaluate(struct program *program, struct node *node, const struct call *call,
+                        struct result *out)
+{
+    const struct vector *column = &program->batch->columns[node->column->slot];
+    const struct compare_kernels *kernels = compare_kernels_for(call->isa);
+
+    if (!node->memo)
+        TRY(create(program, node));
+    struct entry_memo *memo = node->memo;
+    if (!memo->states || memo->source_id != column->dictionary->id)
+        TRY(start_dictionary(memo, column->dictionary, call->err));
+
+    const int32_t *codes = codes_with_null(column, call);
+    uint64_t(*states)[MASK_WORDS] = arena_alloc(call->arena, LOOKUP_BITS * sizeof *states);
+    if (!codes || !states)
+        return error_memory(call->err);
+    kernels->look_up(codes, memo->states, call->rows, states);
+
+    uint64_t missing[MASK_WORDS];
+    mask_copy(missing, call->rows);
+    mask_and_not(missing, states[ENTRY_KNOWN]);
+    bool grew = mask_any(missing);
+    if (grew) {
+        int rc = learn(memo, column->dictionary, codes, missing, call);
+        if (rc) {
+            memo->states = NULL;
+            return rc;
+        }
+        kernels->look_up(codes, memo->states, call->rows, states);
+    }
+
+    *out = (struct result){ 0 };
+    if (memo->type.id == TYPE_BOOLEAN)
+        out->truth = states[ENTRY_TRUE];
+    else
+        TRY(give_values(memo, codes, grew, call, &out->vector));
+    out->vector.nulls = memo->any_null ? states[ENTRY_NULL] : NULL;
+    return 0;
+}

@@ -1,0 +1,190 @@
+/* Functions of numbers. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "query/func/arithmetic.h"
+#include "query/func/numeric.h"
+#include "query/func/typing.h"
+
+static int abs_exact(const struct call *call, const struct value *args, struct value *out)
+{
+    (void)call;
+    out->integer = MAX(args[0].integer, -args[0].integer);
+    return 0;
+}
+
+enum { FLOAT_ABS, FLOAT_ROUND, FLOAT_FLOOR, FLOAT_CEIL };
+
+static int plain_float(const struct call *call, const struct value *args, struct value *out)
+{
+    static double (*const functions[])(double) = {
+        [FLOAT_ABS] = fabs, [FLOAT_ROUND] = rint, [FLOAT_FLOOR] = floor, [FLOAT_CEIL] = ceil
+    };
+
+    out->real = functions[call->expr->function->variant](args[0].real);
+    return 0;
+}
+
+/* The variant is -1 for floor and 1 for ceil. */
+static int round_toward(const struct call *call, const struct value *args, struct value *out)
+{
+    int direction = call->expr->function->variant;
+    int128 unit = power_of_ten(call->expr->args[0]->type.scale), whole = args[0].integer / unit;
+
+    out->integer = whole + ((args[0].integer - whole * unit) * direction > 0 ? direction : 0);
+    return 0;
+}
+
+static int round_exact(const struct call *call, const struct value *args, struct value *out)
+{
+    int64_t scale = call->expr->args[0]->type.scale;
+    int64_t kept = MIN(call->expr->arg_count > 1 ? args[1].integer : 0, scale);
+
+    out->integer = numeric_add_zeros(numeric_drop_digits(args[0].integer, scale - kept),
+                                     call->expr->type.scale - kept);
+    return 0;
+}
+
+/* A column has one scale, so only a constant number of decimals can change it. */
+static bool resolve_rounding(struct expr_builder *b, struct expr *call)
+{
+    struct type type = call->args[0]->type;
+    int scale = 0;
+
+    (void)b;
+    if (call->arg_count > 1 && expr_is_constant(call->args[1]))
+        scale = MIN(MAX(call->args[1]->constant.integer, 0), NUMERIC_MAX_DIGITS);
+    else if (call->arg_count > 1)
+        scale = type.scale;
+    call->type = type_numeric(type_whole_digits(type) + 1, scale);
+    call->can_fail = type_whole_digits(type) + 1 + scale > NUMERIC_MAX_DIGITS;
+    return true;
+}
+
+/* The double nearest to digits * 10^exponent. */
+static double decimal_to_double(int64_t digits, int exponent)
+{
+    char text[40];
+
+    if (exponent <= 0 && exponent >= -NUMERIC_MAX_DIGITS)
+        return numeric_to_double(digits, -exponent);
+    snprintf(text, sizeof text, "%" PRId64 "e%d", digits, exponent);
+    return strtod(text, NULL);
+}
+
+/* Rounds the decimal that the double stands for, as if it were a numeric: the double nearest to
+ * 2.675 is a little less, but goes up. */
+static int round_double(const struct call *call, const struct value *args, struct value *out)
+{
+    int decimals = MIN(MAX(args[1].integer, -400), 400), half = decimals / 2;
+    double magnitude = fabs(args[0].real);
+    double scaled = decimals >= 0 && decimals <= 18
+                        ? magnitude * (double)(int64_t)power_of_ten(decimals)
+                        : magnitude * pow(10, half) * pow(10, decimals - half);
+
+    if (!(scaled < 0x1p52)) { /* it has no digits to lose */
+        out->real = args[0].real;
+        return 0;
+    }
+    int64_t kept = (int64_t)scaled;
+    if (decimal_to_double(kept, -decimals) != magnitude)
+        kept += magnitude >= decimal_to_double(10 * kept + 5, -decimals - 1);
+    out->real = decimal_to_double(args[0].real < 0 ? -kept : kept, -decimals);
+    return isinf(out->real) ? call_float_overflow(call) : 0;
+}
+
+static int square_root(const struct call *call, const struct value *args, struct value *out)
+{
+    if (args[0].real < 0)
+        return call_fail(call, "cannot take square root of a negative number");
+    out->real = sqrt(args[0].real);
+    return 0;
+}
+
+static int power(const struct call *call, const struct value *args, struct value *out)
+{
+    double base = args[0].real, exponent = args[1].real;
+
+    if (base == 0 && exponent < 0)
+        return call_fail(call, "zero raised to a negative power is undefined");
+    if (base < 0 && floor(exponent) < exponent)
+        return call_fail(call,
+                         "a negative number raised to a non-integer power yields a complex result");
+    out->real = pow(base, exponent);
+    if (!isfinite(base) || !isfinite(exponent))
+        return 0;
+    if (isinf(out->real))
+        return call_float_overflow(call);
+    return out->real == 0 && base != 0 ? call_float_underflow(call) : 0;
+}
+
+static int numeric_cmp(const struct call *call, const struct value *args, struct value *out)
+{
+    int zeros = call->expr->args[1]->type.scale - call->expr->args[0]->type.scale;
+    int128 a = numeric_add_zeros(args[0].integer, MAX(zeros, 0));
+    int128 b = numeric_add_zeros(args[1].integer, MAX(-zeros, 0));
+
+    out->integer = (a > b) - (a < b);
+    return 0;
+}
+
+/* The system seeds each batch, and a row's number is a hash of that seed and its place. */
+static int random_kernel(const struct call *call, struct result *out)
+{
+    double *values = call_create_vector(call, LANE_F64, out);
+    uint64_t seed;
+
+    if (!values)
+        return -ENOMEM;
+    if (getentropy(&seed, sizeof seed))
+        return error_system(call->err, "getting random numbers");
+    for (size_t row = 0; row < call->row_count; row++)
+        values[row] = (double)(XXH3_64bits_withSeed(&row, sizeof row, seed) >> 11) * 0x1p-53;
+    out->whole = true;
+    return 0;
+}
+
+#define OF_DOUBLE { TYPE_DOUBLE }, TYPE_DOUBLE
+#define OF_NUMERIC { TYPE_NUMERIC }, TYPE_NUMERIC
+#define PLAIN(which) .row = plain_float, .variant = (which), .flags = FUNCTION_NEVER_FAILS
+#define TOWARD(direction) .row = round_toward, .resolve = resolve_rounding, .variant = (direction)
+
+/* clang-format off */
+const struct function math_functions[] = {
+    { "abs", { PARAM_EXACT }, RESULT_FIRST, "The absolute value.",
+      "abs(-2.50)", "2.50", .row = abs_exact },
+    { "abs", { TYPE_REAL }, TYPE_REAL, NULL, "abs(-1.5::real)", "1.5", PLAIN(FLOAT_ABS) },
+    { "abs", OF_DOUBLE, NULL, "abs(-1.5::float8)", "1.5", PLAIN(FLOAT_ABS) },
+    { "round", OF_DOUBLE, "The nearest whole number; a half goes to the even one.",
+      "round(2.5::float8)", "2", PLAIN(FLOAT_ROUND) },
+    { "round", OF_NUMERIC, "The nearest whole number; a half goes away from zero.",
+      "round(2.5)", "3", .row = round_exact, .resolve = resolve_rounding },
+    { "round", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC,
+      "Rounded to that many decimals, or tens if negative; a half goes away from zero.",
+      "round(1234.5, -2)", "1200", .row = round_exact, .resolve = resolve_rounding },
+    { "round", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
+      "round(2.675::float8, 2)", "2.68", .row = round_double },
+    { "floor", OF_DOUBLE, "The nearest whole number that is not greater.",
+      "floor(2.5::float8)", "2", PLAIN(FLOAT_FLOOR) },
+    { "floor", OF_NUMERIC, NULL, "floor(-2.5)", "-3", TOWARD(-1) },
+    { "ceil", OF_DOUBLE, "The nearest whole number that is not less.",
+      "ceil(2.5::float8)", "3", PLAIN(FLOAT_CEIL) },
+    { "ceil", OF_NUMERIC, NULL, "ceil(-2.5)", "-2", TOWARD(1) },
+    { "ceiling", OF_DOUBLE, NULL, "ceiling(0.1::float8)", "1", PLAIN(FLOAT_CEIL) },
+    { "ceiling", OF_NUMERIC, NULL, "ceiling(0.1)", "1", TOWARD(1) },
+    { "sqrt", OF_DOUBLE, "The square root.", "sqrt(2)", "1.4142135623730951", .row = square_root },
+    { "power", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, "The first to the power of the second.",
+      "power(2, 10)", "1024", .row = power },
+    { "^", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, NULL, "2 ^ -1", "0.5", .row = power },
+    { "numeric_cmp", { PARAM_EXACT, PARAM_EXACT }, TYPE_INTEGER,
+      "-1, 0 or 1 as the first is less than, equal to or greater than the second.",
+      "numeric_cmp(1.5, 2)", "-1", .row = numeric_cmp, .flags = FUNCTION_NEVER_FAILS },
+    { "random", { 0 }, TYPE_DOUBLE, "A new number for each row, at least 0 and less than 1.",
+      "random() < 1", "true",
+      .kernel = random_kernel, .flags = FUNCTION_VOLATILE | FUNCTION_NEVER_FAILS },
+    { 0 },
+};
+/* clang-format on */

@@ -1,0 +1,207 @@
+/* Functions of text. Positions and lengths count characters, or bytes in a bytea. */
+#include <utf8proc.h>
+
+#include "query/func/function.h"
+#include "query/func/text_kernels.h"
+#include "query/func/typing.h"
+#include "query/func/utf8.h"
+
+static bool is_bytea(const struct call *call)
+{
+    return call->expr->args[0]->type.id == TYPE_BYTEA;
+}
+
+static int concatenate(const struct call *call, const struct value *args, struct value *out)
+{
+    char *data;
+
+    TRY(call_create_text(call, args[0].text.size + args[1].text.size, &data, out));
+    memcpy(mempcpy(data, args[0].text.data, args[0].text.size), args[1].text.data,
+           args[1].text.size);
+    return 0;
+}
+
+static const struct expr *concatenate_as_text(struct expr_builder *b, const struct expr *call)
+{
+    const struct expr *args[2];
+
+    for (size_t i = 0; i < COUNT_OF(args); i++)
+        args[i] = expr_cast(b, call->args[i], TYPE_OF(TYPE_TEXT), CAST_EXPLICIT);
+    return expr_call(b, "||", args, COUNT_OF(args));
+}
+
+static int length(const struct call *call, const struct value *args, struct value *out)
+{
+    out->integer = is_bytea(call) ? args[0].text.size
+                                  : text_kernels_for(call->isa)->count_characters(args[0].text);
+    return 0;
+}
+
+/* Maps each character to one other, and returns the end. A stray byte stays as it is. */
+static char *change_unicode_case(struct text text, bool upper, char *out)
+{
+    enum { SHARP_S = 0xdf }; /* its usual capital is two letters */
+
+    for (size_t at = 0; at < text.size;) {
+        utf8proc_int32_t c;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const uint8_t *)text.data + at, text.size - at, &c);
+        if (size < 0) {
+            *out++ = text.data[at++];
+            continue;
+        }
+        if (c != SHARP_S)
+            c = upper ? utf8proc_toupper(c) : utf8proc_tolower(c);
+        out += utf8proc_encode_char(c, (uint8_t *)out);
+        at += size;
+    }
+    return out;
+}
+
+/* The variant is true for upper case. */
+static int change_case(const struct call *call, const struct value *args, struct value *out)
+{
+    bool upper = call->expr->function->variant;
+    struct text text = args[0].text;
+    char *data;
+
+    /* The kernel scribbles past the end, where nothing has been allocated yet. */
+    TRY(call_create_text(call, text.size, &data, out));
+    if (text_kernels_for(call->isa)->change_ascii_case(text, upper, data))
+        return 0;
+
+    if (!(data = arena_bytes(call->arena, 2 * text.size))) /* two bytes can become three */
+        return error_memory(call->err);
+    out->text = (struct text){ data, change_unicode_case(text, upper, data) - data };
+    return call_check_text_size(call, out->text.size);
+}
+
+static size_t offset_of(const struct call *call, struct text text, int64_t count)
+{
+    return is_bytea(call) ? MIN((size_t)count, text.size) : utf8_offset(text, count);
+}
+
+static int substring(const struct call *call, const struct value *args, struct value *out)
+{
+    struct text text = args[0].text;
+    int64_t start = (int64_t)args[1].integer, first = MAX(start, 1);
+
+    out->text = text = text_slice(text, offset_of(call, text, first - 1), text.size);
+    if (call->expr->arg_count < 3)
+        return 0;
+    if (args[2].integer < 0)
+        return call_fail(call, "negative substring length not allowed");
+    out->text.size = offset_of(call, text, MAX(start + (int64_t)args[2].integer - first, 0));
+    return 0;
+}
+
+enum { TRIM_START = 1, TRIM_END = 2 };
+
+static bool contains(struct text set, struct text character)
+{
+    if (set.size == 1)
+        return character.size == 1 && *character.data == *set.data;
+    return memmem(set.data, set.size, character.data, character.size);
+}
+
+static int trim(const struct call *call, const struct value *args, struct value *out)
+{
+    struct text text = args[0].text;
+    struct text set = call->expr->arg_count > 1 ? args[1].text : (struct text){ " ", 1 };
+    int sides = call->expr->function->variant;
+
+    while ((sides & TRIM_START) && text.size &&
+           contains(set, text_slice(text, 0, utf8_next(text, 0))))
+        text = text_slice(text, utf8_next(text, 0), text.size);
+    while ((sides & TRIM_END) && text.size &&
+           contains(set, text_slice(text, utf8_previous(text, text.size), text.size)))
+        text.size = utf8_previous(text, text.size);
+    out->text = text;
+    return 0;
+}
+
+/* Gives the size of the result, and writes it unless `out` is NULL. */
+static size_t replace_all(const struct call *call, struct text text, struct text from,
+                          struct text to, char *out)
+{
+    size_t size = 0;
+
+    for (;;) {
+        const char *found = from.size ? text_kernels_for(call->isa)->find(text, from) : NULL;
+        size_t kept = found ? (size_t)(found - text.data) : text.size;
+        if (out)
+            memcpy(mempcpy(out + size, text.data, kept), to.data, found ? to.size : 0);
+        if (!found)
+            return size + kept;
+        size += kept + to.size;
+        text = text_slice(text, kept + from.size, text.size);
+    }
+}
+
+static int replace(const struct call *call, const struct value *args, struct value *out)
+{
+    char *data;
+
+    TRY(call_create_text(call, replace_all(call, args[0].text, args[1].text, args[2].text, NULL),
+                         &data, out));
+    replace_all(call, args[0].text, args[1].text, args[2].text, data);
+    return 0;
+}
+
+#define TOTAL .flags = FUNCTION_NEVER_FAILS
+#define FROM(type) { type, TYPE_INTEGER }, type
+#define FROM_FOR(type) { type, TYPE_INTEGER, TYPE_INTEGER }, type
+#define TRIM(sides) .row = trim, .variant = (sides), TOTAL
+
+/* In PostgreSQL, substring() takes a quoted second argument for a regular expression. */
+#define SUBSTRING .row = substring, .flags = FUNCTION_NO_PARSING
+
+/* clang-format off */
+const struct function string_functions[] = {
+    { "||", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, "One after the other.",
+      "'col' || 'fs'", "colfs", .row = concatenate },
+    { "||", { TYPE_BYTEA, TYPE_BYTEA }, TYPE_BYTEA, NULL,
+      "'a'::bytea || 'b'", "\\x6162", .row = concatenate },
+    { "||", { TYPE_TEXT, PARAM_ANY }, TYPE_TEXT, "The same, after a cast to text.",
+      "'no. ' || 7", "no. 7", .expand = concatenate_as_text },
+    { "||", { PARAM_ANY, TYPE_TEXT }, TYPE_TEXT, NULL,
+      "1.50 || ' kg'", "1.50 kg", .expand = concatenate_as_text },
+    { "length", { TYPE_TEXT }, TYPE_INTEGER, "The number of characters.",
+      "length('naïve')", "5", .row = length, TOTAL },
+    { "length", { TYPE_BYTEA }, TYPE_INTEGER, "The number of bytes.",
+      "length('naïve'::bytea)", "6", .row = length, TOTAL },
+    { "lower", { TYPE_TEXT }, TYPE_TEXT, "In lower case.",
+      "lower('ÉTÉ')", "été", .row = change_case, .variant = false },
+    { "upper", { TYPE_TEXT }, TYPE_TEXT, "In upper case.",
+      "upper('été')", "ÉTÉ", .row = change_case, .variant = true },
+    { "substring", FROM(TYPE_TEXT), "The part from a position on, counting from 1.",
+      "substring('column' from 4)", "umn", SUBSTRING },
+    { "substring", FROM(TYPE_BYTEA), NULL, "substring('abc'::bytea from 3)", "\\x63", SUBSTRING },
+    { "substr", FROM(TYPE_TEXT), NULL, "substr('column', 2)", "olumn", .row = substring },
+    { "substr", FROM(TYPE_BYTEA), NULL, "substr('abc'::bytea, 2)", "\\x6263", .row = substring },
+    { "substring", FROM_FOR(TYPE_TEXT), "The part from a position, of at most that length.",
+      "substring('column' from 2 for 3)", "olu", SUBSTRING },
+    { "substring", FROM_FOR(TYPE_BYTEA), NULL,
+      "substring('abc'::bytea for 1)", "\\x61", SUBSTRING },
+    { "substr", FROM_FOR(TYPE_TEXT), NULL, "substr('column', 0, 3)", "co", .row = substring },
+    { "substr", FROM_FOR(TYPE_BYTEA), NULL,
+      "substr('abc'::bytea, 2, 1)", "\\x62", .row = substring },
+    { "btrim", { TYPE_TEXT }, TYPE_TEXT,
+      "Without spaces, or any of the given characters, at both ends.",
+      "trim('  a b ')", "a b", TRIM(TRIM_START | TRIM_END) },
+    { "btrim", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, NULL,
+      "btrim('<<a>', '<>')", "a", TRIM(TRIM_START | TRIM_END) },
+    { "ltrim", { TYPE_TEXT }, TYPE_TEXT, "The same, at the start only.",
+      "ltrim('  a')", "a", TRIM(TRIM_START) },
+    { "ltrim", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, NULL,
+      "trim(leading '0' from '0070')", "70", TRIM(TRIM_START) },
+    { "rtrim", { TYPE_TEXT }, TYPE_TEXT, "The same, at the end only.",
+      "rtrim('a  ') || '.'", "a.", TRIM(TRIM_END) },
+    { "rtrim", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, NULL,
+      "rtrim('0070', '0')", "007", TRIM(TRIM_END) },
+    { "replace", { TYPE_TEXT, TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT,
+      "With each occurrence of the second replaced by the third.",
+      "replace('a-b-c', '-', ', ')", "a, b, c", .row = replace },
+    { 0 },
+};
+/* clang-format on */

@@ -1,0 +1,68 @@
+#include "query/func/text_kernels.h"
+
+#include "store/base/simd.h"
+
+/* Past this, checking every candidate could be slow, and the C library's search is linear. */
+enum { SHORT_NEEDLE_BYTES = 32 };
+
+typedef uint8_t simd_u8 SIMD_TYPE;
+
+static ALWAYS_INLINE simd_i8 bytes_at(const char *at)
+{
+    return *(const simd_i8 *)at;
+}
+
+static ALWAYS_INLINE uint64_t first_bits(uint64_t bits, size_t count)
+{
+    return count < 64 ? bits & ((UINT64_C(1) << count) - 1) : bits;
+}
+
+/* A place is a candidate if the needle's first and last bytes both match there. */
+static const char *find(struct text text, struct text needle)
+{
+    if (needle.size > text.size)
+        return NULL;
+    if (needle.size > SHORT_NEEDLE_BYTES)
+        return memmem(text.data, text.size, needle.data, needle.size);
+
+    size_t last = needle.size - 1, place_count = text.size - last;
+    int8_t head = needle.data[0], tail = needle.data[last];
+    for (size_t at = 0; at < place_count; at += SIMD_BYTES) {
+        const char *from = text.data + at;
+        uint64_t places = simd_bits8((bytes_at(from) == head) & (bytes_at(from + last) == tail));
+        for (places = first_bits(places, place_count - at); places; places &= places - 1) {
+            const char *place = from + __builtin_ctzll(places);
+            if (memcmp(place, needle.data, last) == 0)
+                return place;
+        }
+    }
+    return NULL;
+}
+
+static size_t count_characters(struct text text)
+{
+    size_t count = text.size;
+
+    for (size_t at = 0; at < text.size; at += SIMD_BYTES) {
+        uint64_t continuing =
+            first_bits(simd_bits8(bytes_at(text.data + at) < -64), text.size - at);
+        if (continuing)
+            count -= __builtin_popcountll(continuing);
+    }
+    return count;
+}
+
+static bool change_ascii_case(struct text text, bool upper, char *out)
+{
+    uint8_t first = upper ? 'a' : 'A';
+
+    for (size_t at = 0; at < text.size; at += SIMD_BYTES) {
+        simd_i8 bytes = bytes_at(text.data + at);
+        if (first_bits(simd_bits8(bytes), text.size - at))
+            return false;
+        *(simd_i8 *)(out + at) = bytes ^ (((simd_u8)bytes - first < 26) & 0x20);
+    }
+    return true;
+}
+
+const struct text_kernels WITH_ISA(text_kernels) = { find, count_characters, change_ascii_case };
