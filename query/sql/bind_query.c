@@ -56,7 +56,7 @@ static int bind_group_by(struct query_parts *parts)
     size_t count = 0;
 
     TRY(add_group_terms(parts, select->group_clause, select->n_group_clause, &keys, &count));
-    return grouping_init(parts->binder, &parts->scope, keys, count, &parts->grouping);
+    return grouping_bind(parts->binder, &parts->scope, keys, count, &parts->grouping);
 }
 
 static int bind_outputs(struct query_parts *parts, const struct schema *destination)
