@@ -4,9 +4,8 @@
  * groups are then the rows that its state accumulates.
  */
 #include "query/exec/grouping.h"
-#include "query/exec/sources.h"
+#include "query/exec/operators.h"
 #include "query/func/program.h"
-#include "query/plan/optimize.h"
 
 #define NO_EXPR SIZE_MAX
 
@@ -93,7 +92,8 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
     for (size_t i = 0; i < a->expr_count; i++)
         if (e->values[i].form == FORM_CONSTANT)
             TRY(vector_flatten(&e->values[i], e->values[i].lane, batch->row_count,
-                               worker->execution->runtime.isa, &worker->scratch, &worker->err));
+                               worker->execution->runtime.isa, &worker->sink_scratch,
+                               &worker->err));
     memcpy(e->keys, e->values, key_count * sizeof *e->keys);
     struct batch keys = { batch->row_count, batch->live, key_count, e->keys };
 
@@ -247,7 +247,7 @@ static int init_distinct(struct aggregate_source *a, struct execution *execution
     if (!keys || !feed->distinct)
         return error_memory(err);
 
-    keys[key_count].type = feed->call->arg->type;
+    keys[key_count].type = feed->call->args[0]->type;
     return grouping_init(feed->distinct, execution, keys, key_count + 1, NULL, 0, err);
 }
 
@@ -257,11 +257,12 @@ static int guarded_arg(const struct aggregate_call *call, struct execution *exec
 {
     struct expr_builder b = { &execution->arena, err, execution->runtime.isa };
 
-    *out = call->arg;
-    if (!call->filter || !call->arg || !call->arg->can_fail)
+    *out = call->args[0];
+    if (!call->filter || !call->args[0] || !call->args[0]->can_fail)
         return 0;
-    const struct expr *null = expr_constant(&b, call->arg->type, (struct value){ .is_null = true });
-    *out = expr_case(&b, (const struct expr *[]){ call->filter, call->arg, null }, 3);
+    const struct expr *null =
+        expr_constant(&b, call->args[0]->type, (struct value){ .is_null = true });
+    *out = expr_case(&b, (const struct expr *[]){ call->filter, call->args[0], null }, 3);
     return *out ? 0 : error_code(err->code);
 }
 

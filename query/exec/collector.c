@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "query/exec/sources.h"
+#include "query/exec/operators.h"
 #include "store/format/csv_write.h"
 #include "store/vector/mask_kernels.h"
 
@@ -91,16 +91,16 @@ static int kept_push(struct sink *sink, struct worker *worker, const struct batc
 {
     struct kept_rows *kept = CONTAINER_OF(sink, struct kept_rows, sink);
     struct shelf *shelf = &kept->shelves[worker->index];
-    struct kept_batch copy = { .place = { worker->morsel, worker->turn } };
+    struct kept_batch copy = { .place = worker->place };
     size_t held_bytes = shelf->arena.size_bytes;
 
     TRY(keep_copy(kept, batch, &shelf->arena, &copy, &worker->err));
     buffer_append(&shelf->batches, &copy, sizeof copy);
     TRY(buffer_check(&shelf->batches, &worker->err));
 
-    if (shelf->morsel != worker->morsel)
+    if (shelf->morsel != worker->place.morsel)
         shelf->morsel_rows = 0;
-    shelf->morsel = worker->morsel;
+    shelf->morsel = worker->place.morsel;
     shelf->morsel_rows += copy.batch.row_count;
     worker->morsel_done = shelf->morsel_rows >= kept->morsel_limit;
     if ((kept->seen_rows += copy.batch.row_count) >= kept->full_rows ||
@@ -222,7 +222,7 @@ static int run(struct collector *collector, struct kept_rows *kept, struct error
         rc = run_until(collector, kept, rows_wanted(collector), err);
 
     /* A failure beyond the last row wanted is one that a single thread would never have met. */
-    TRY(arrange(collector, kept, rc ? pipeline_failed_morsel(collector->pipeline) : SIZE_MAX, err));
+    TRY(arrange(collector, kept, rc ? collector->pipeline->failed_morsel : SIZE_MAX, err));
     return collector->to_give ? rc : 0;
 }
 

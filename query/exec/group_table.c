@@ -1,7 +1,6 @@
 #include "query/exec/group_table.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "store/vector/hash.h"
 
 /* A hash gives the slot in its low bits, the tag in its top 16, and the partition in between. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
@@ -36,37 +35,23 @@ static uint64_t make_slot(const char *group, uint64_t hash)
     return (hash & ~ADDRESS_MASK) | (uintptr_t)group;
 }
 
-static ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word)
-{
-    uint128 product = (uint128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static uint64_t hash_other(struct cell cell, const char *tuple)
-{
-    struct value value = cell_value(cell, tuple);
-
-    if (cell.lane == LANE_TEXT)
-        return XXH3_64bits(value.text.data, value.text.size);
-    return value_order_key(cell.lane, &value);
-}
-
 static void hash_tuples(const struct tuple_layout *keys, const char *tuples, size_t count,
                         uint64_t *hashes)
 {
     size_t stride = keys->size_bytes;
 
     for (size_t i = 0; i < count; i++)
-        hashes[i] = UINT64_C(0x5851f42d4c957f2d);
+        hashes[i] = HASH_SEED;
     for (size_t offset = 0; offset < keys->plain_bytes; offset += 8)
         for (size_t i = 0; i < count; i++)
-            hashes[i] = mix(hashes[i], *(const uint64_t *)(tuples + i * stride + offset));
+            hashes[i] = hash_mix(hashes[i], *(const uint64_t *)(tuples + i * stride + offset));
     for (size_t k = 0; k < keys->other_count; k++)
-        for (size_t i = 0; i < count; i++)
-            hashes[i] = mix(hashes[i], hash_other(keys->others[k], tuples + i * stride));
+        for (size_t i = 0; i < count; i++) {
+            struct value value = cell_value(keys->others[k], tuples + i * stride);
+            hashes[i] = hash_mix(hashes[i], hash_word(keys->others[k].lane, &value));
+        }
     for (size_t i = 0; i < count; i++)
-        hashes[i] = mix(hashes[i], 0);
+        hashes[i] = hash_mix(hashes[i], 0);
 }
 
 static ALWAYS_INLINE bool keys_equal(const struct tuple_layout *keys, const char *a, const char *b)

@@ -1,62 +1,9 @@
 #include "query/exec/pipeline.h"
 
-#include "query/exec/sources.h"
-#include "query/func/program.h"
-#include "query/plan/optimize.h"
-
-/* One worker's instance of a filter or a projection; with no plan, the way into the sink. */
-struct stage {
-    const struct step *step;
-    struct pipeline *pipeline;
-    struct program *program;
-    struct vector *columns;
-    struct stage *next;
-};
-
-struct step {
-    const struct plan *plan;
-    const uint32_t *places; /* of its input's columns */
-};
-
 struct seat {
     struct worker worker;
-    struct arena arena; /* has the stages */
     bool failed;
 };
-
-struct pipeline {
-    struct execution *execution;
-    struct source *source;
-    size_t step_count;
-    struct step *steps; /* from the sink back to the source */
-    struct sink *sink;
-    struct seat *seats;
-    unsigned seat_count;
-    atomic_size_t next_morsel;
-    atomic_bool failed;
-    size_t failed_morsel;
-};
-
-static int push(struct stage *stage, struct worker *worker, const struct batch *batch)
-{
-    if (!stage->step)
-        return stage->pipeline->sink->push(stage->pipeline->sink, worker, batch);
-
-    const struct plan *plan = stage->step->plan;
-    struct batch next = *batch;
-    uint64_t mask[MASK_WORDS];
-    if (plan->kind == PLAN_FILTER) {
-        TRY(program_select(stage->program, batch, mask, &worker->err));
-        if (!mask_any(mask))
-            return 0;
-        next.live = mask;
-    } else {
-        TRY(program_run(stage->program, batch, stage->columns, &worker->err));
-        next.column_count = plan->column_count;
-        next.columns = stage->columns;
-    }
-    return push(stage->next, worker, &next);
-}
 
 int batch_place_compare(const void *left, const void *right)
 {
@@ -67,151 +14,134 @@ int batch_place_compare(const void *left, const void *right)
     return (a->turn > b->turn) - (a->turn < b->turn);
 }
 
+static int push(struct step *step, struct worker *worker, const struct batch *batch)
+{
+    struct sink *sink = worker->pipeline->sink;
+
+    TRY(job_check(worker->execution->job, &worker->err));
+    if (step)
+        return step->push(step, worker, batch);
+    worker->place.turn++;
+    arena_reset(&worker->sink_scratch);
+    return sink->push(sink, worker, batch);
+}
+
+int step_emit(struct step *step, struct worker *worker, const struct batch *batch)
+{
+    return push(step->next, worker, batch);
+}
+
 int worker_emit(struct worker *worker, const struct batch *batch)
 {
-    TRY(job_check(worker->execution->job, &worker->err));
-    TRY(push(worker->first_stage, worker, batch));
+    const struct pipeline *pipeline = worker->pipeline;
+
+    TRY(push(pipeline->sources[pipeline->current_source]->next, worker, batch));
     arena_reset(&worker->scratch);
-    worker->turn++;
     return 0;
-}
-
-static int create_stages(struct pipeline *pipeline, struct seat *seat)
-{
-    const struct runtime *runtime = &pipeline->execution->runtime;
-    struct worker *worker = &seat->worker;
-    struct stage *stages = ARENA_NEW(&seat->arena, struct stage, pipeline->step_count + 1);
-    if (!stages)
-        return error_memory(&worker->err);
-
-    stages[0].pipeline = pipeline;
-    for (size_t i = 0; i < pipeline->step_count; i++) {
-        const struct step *step = &pipeline->steps[i];
-        const struct plan *plan = step->plan;
-        bool filters = plan->kind == PLAN_FILTER;
-        struct stage *stage = worker->first_stage = &stages[i + 1];
-        *stage = (struct stage){ .step = step, .next = &stages[i] };
-        if (!(stage->columns = ARENA_NEW(&seat->arena, struct vector, plan->column_count)))
-            return error_memory(&worker->err);
-        TRY(program_create(filters ? &plan->filter.condition : plan->project.exprs,
-                           filters ? 1 : plan->column_count, step->places, runtime->isa,
-                           runtime->budget, &stage->program, &worker->err));
-    }
-    worker->first_stage = &stages[pipeline->step_count];
-    return 0;
-}
-
-static int run_morsel(struct pipeline *pipeline, struct seat *seat)
-{
-    struct worker *worker = &seat->worker;
-
-    TRY(job_check(pipeline->execution->job, &worker->err));
-    if (!worker->first_stage)
-        TRY(create_stages(pipeline, seat));
-    worker->morsel_done = false;
-    return pipeline->source->produce(pipeline->source, worker);
 }
 
 static void work(void *context, unsigned index)
 {
     struct pipeline *pipeline = context;
-    struct seat *seat = &pipeline->seats[index];
+    struct source *source = pipeline->sources[pipeline->current_source];
+    struct worker *worker = &pipeline->seats[index].worker;
 
     while (!pipeline->failed && !pipeline->sink->full) {
-        seat->worker.morsel = pipeline->next_morsel++;
-        if (seat->worker.morsel >= pipeline->source->morsel_count)
+        if ((worker->morsel = pipeline->next_morsel++) >= source->morsel_count)
             return;
-        if (run_morsel(pipeline, seat))
-            pipeline->failed = seat->failed = true;
+        worker->place.morsel = pipeline->earlier_morsels + worker->morsel;
+        worker->morsel_done = false;
+        if (job_check(worker->execution->job, &worker->err) || source->produce(source, worker))
+            pipeline->failed = pipeline->seats[index].failed = true;
     }
+}
+
+static int earliest_failure(struct pipeline *pipeline, struct error *err)
+{
+    pipeline->failed_morsel = SIZE_MAX;
+    for (unsigned i = 0; i < pipeline->execution->runtime.threads; i++) {
+        const struct seat *seat = &pipeline->seats[i];
+        if (seat->failed && seat->worker.place.morsel < pipeline->failed_morsel) {
+            pipeline->failed_morsel = seat->worker.place.morsel;
+            *err = seat->worker.err;
+        }
+    }
+    return error_code(err->code);
 }
 
 int pipeline_run(struct pipeline *pipeline, struct sink *sink, struct error *err)
 {
-    const struct worker *earliest = NULL;
+    const struct runtime *runtime = &pipeline->execution->runtime;
 
     pipeline->sink = sink;
-    pool_run(pipeline->execution->runtime.pool, pipeline->seat_count, work, pipeline);
-    for (unsigned i = 0; i < pipeline->seat_count; i++) {
-        const struct seat *seat = &pipeline->seats[i];
-        if (seat->failed && (!earliest || seat->worker.morsel < earliest->morsel))
-            earliest = &seat->worker;
-    }
-    if (!earliest)
-        return 0;
-    pipeline->failed_morsel = earliest->morsel;
-    *err = earliest->err;
-    return error_code(err->code);
-}
-
-bool pipeline_done(const struct pipeline *pipeline)
-{
-    return pipeline->next_morsel >= pipeline->source->morsel_count;
-}
-
-size_t pipeline_failed_morsel(const struct pipeline *pipeline)
-{
-    return pipeline->failed_morsel;
-}
-
-/* Takes `source`, also when it fails. */
-static int seat_workers(struct pipeline *pipeline, struct source *source, struct error *err)
-{
-    struct execution *execution = pipeline->execution;
-    unsigned count = MAX(MIN(execution->runtime.threads, source->morsel_count), 1);
-
-    pipeline->source = source;
-    if (!(pipeline->seats = ARENA_NEW(&execution->arena, struct seat, count))) {
-        source->destroy(source);
-        return error_memory(err);
-    }
-    for (; pipeline->seat_count < count; pipeline->seat_count++) {
-        struct seat *seat = &pipeline->seats[pipeline->seat_count];
-        seat->worker.execution = execution;
-        seat->worker.index = pipeline->seat_count;
-        arena_init(&seat->worker.scratch, execution->runtime.budget);
-        arena_init(&seat->arena, execution->runtime.budget);
+    while (!pipeline_done(pipeline) && !sink->full) {
+        size_t morsel_count = pipeline->sources[pipeline->current_source]->morsel_count;
+        pool_run(runtime->pool, MIN(runtime->threads, morsel_count), work, pipeline);
+        if (pipeline->failed)
+            return earliest_failure(pipeline, err);
+        if (pipeline->next_morsel >= morsel_count) {
+            pipeline->current_source++;
+            pipeline->earlier_morsels += morsel_count;
+            pipeline->next_morsel = 0;
+        }
     }
     return 0;
 }
 
-static int create_source(struct execution *execution, const struct plan *plan, bool small_morsels,
-                         struct source **out, struct error *err)
+int pipeline_add_step(struct pipeline *pipeline, struct step *step, struct step *next,
+                      struct error *err)
 {
-    switch (plan->kind) {
-    case PLAN_SCAN:
-        return scan_source_create(execution, plan, small_morsels, out, err);
-    case PLAN_VALUES:
-        return values_source_create(execution, plan, out, err);
-    case PLAN_AGGREGATE:
-        return aggregate_source_create(execution, plan, out, err);
-    case PLAN_SORT:
-        return sort_source_create(execution, plan, out, err);
-    default:
-        assert(plan->kind == PLAN_LIMIT);
-        return limit_source_create(execution, plan, out, err);
+    step->next = next;
+    if (ARENA_PUSH(&pipeline->execution->arena, pipeline->steps, pipeline->step_count, step))
+        return 0;
+    step->destroy(step);
+    return error_memory(err);
+}
+
+int pipeline_add_source(struct pipeline *pipeline, struct source *source, struct step *next,
+                        struct error *err)
+{
+    source->next = next;
+    if (ARENA_PUSH(&pipeline->execution->arena, pipeline->sources, pipeline->source_count, source))
+        return 0;
+    source->destroy(source);
+    return error_memory(err);
+}
+
+static struct pipeline *create_empty(struct execution *execution)
+{
+    struct pipeline *pipeline = ARENA_NEW(&execution->arena, struct pipeline, 1);
+    struct seat *seats = ARENA_NEW(&execution->arena, struct seat, execution->runtime.threads);
+    if (!pipeline || !seats)
+        return NULL;
+
+    pipeline->execution = execution;
+    pipeline->seats = seats;
+    for (unsigned i = 0; i < execution->runtime.threads; i++) {
+        struct worker *worker = &seats[i].worker;
+        worker->execution = execution;
+        worker->pipeline = pipeline;
+        worker->index = i;
+        arena_init(&worker->scratch, execution->runtime.budget);
+        arena_init(&worker->sink_scratch, execution->runtime.budget);
     }
+    return pipeline;
 }
 
 int pipeline_create(struct execution *execution, const struct plan *plan, bool small_morsels,
                     struct pipeline **out, struct error *err)
 {
-    struct arena *arena = &execution->arena;
-    struct pipeline *pipeline = ARENA_NEW(arena, struct pipeline, 1);
-    struct source *source;
+    struct pipeline *pipeline = create_empty(execution);
     if (!pipeline)
         return error_memory(err);
 
-    pipeline->execution = execution;
-    for (; plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT; plan = plan->input) {
-        struct step step = { plan, plan_places(plan->input, arena) };
-        if (!step.places || !ARENA_PUSH(arena, pipeline->steps, pipeline->step_count, step))
-            return error_memory(err);
-    }
-    TRY(create_source(execution, plan, small_morsels, &source, err));
-    TRY(seat_workers(pipeline, source, err));
-    *out = pipeline;
-    return 0;
+    pipeline->small_morsels = small_morsels;
+    int rc = pipeline_add(pipeline, plan, NULL, err);
+    if (rc)
+        pipeline_destroy(pipeline);
+    else
+        *out = pipeline;
+    return rc;
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
@@ -219,22 +149,14 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
 
-    pipeline->source->destroy(pipeline->source);
-    for (unsigned i = 0; i < pipeline->seat_count; i++) {
-        struct seat *seat = &pipeline->seats[i];
-        for (struct stage *stage = seat->worker.first_stage; stage; stage = stage->next)
-            program_destroy(stage->program);
-        arena_fini(&seat->worker.scratch);
-        arena_fini(&seat->arena);
+    for (size_t i = pipeline->source_count; i-- > 0;)
+        pipeline->sources[i]->destroy(pipeline->sources[i]);
+    for (size_t i = pipeline->step_count; i-- > 0;)
+        pipeline->steps[i]->destroy(pipeline->steps[i]);
+    for (unsigned i = 0; i < pipeline->execution->runtime.threads; i++) {
+        arena_fini(&pipeline->seats[i].worker.scratch);
+        arena_fini(&pipeline->seats[i].worker.sink_scratch);
     }
-}
-
-static int run_and_destroy(struct pipeline *pipeline, struct sink *sink, struct error *err)
-{
-    int rc = pipeline_run(pipeline, sink, err);
-
-    pipeline_destroy(pipeline);
-    return rc;
 }
 
 int pipeline_drain(struct execution *execution, const struct plan *plan, struct sink *sink,
@@ -243,14 +165,22 @@ int pipeline_drain(struct execution *execution, const struct plan *plan, struct 
     struct pipeline *pipeline;
 
     TRY(pipeline_create(execution, plan, false, &pipeline, err));
-    return run_and_destroy(pipeline, sink, err);
+    int rc = pipeline_run(pipeline, sink, err);
+    pipeline_destroy(pipeline);
+    return rc;
 }
 
 int pipeline_drain_source(struct execution *execution, struct source *source, struct sink *sink,
                           struct error *err)
 {
-    struct pipeline pipeline = { .execution = execution };
-
-    TRY(seat_workers(&pipeline, source, err));
-    return run_and_destroy(&pipeline, sink, err);
+    struct pipeline *pipeline = create_empty(execution);
+    if (!pipeline) {
+        source->destroy(source);
+        return error_memory(err);
+    }
+    int rc = pipeline_add_source(pipeline, source, NULL, err);
+    if (!rc)
+        rc = pipeline_run(pipeline, sink, err);
+    pipeline_destroy(pipeline);
+    return rc;
 }

@@ -1,12 +1,14 @@
-/* pipeline.h: batches pushed from a source, through filters and projections, into a sink.
+/* pipeline.h: batches pushed from sources, through steps such as filters and join probes, into a
+ * sink.
  *
- * Q1. A source's rows come in numbered morsels, and their order is that of the numbers.
+ * Q1. A source's rows come in numbered morsels. The order of a pipeline's rows is that of its
+ *     sources, then of the numbers. A source starts only when the one before it has ended.
  * Q2. Workers claim morsels in order and finish what they claim, so when a run ends, the sink has
  *     seen a whole prefix of them. The next run goes on from there.
  * Q3. Of several failures, that of the earliest morsel is reported.
  *
- * Sources and sinks keep what is private to a worker in an array indexed by worker->index, which is
- * below runtime.threads.
+ * Sources, steps and sinks keep what is private to a worker in an array indexed by worker->index,
+ * which is below runtime.threads.
  */
 #pragma once
 
@@ -19,41 +21,65 @@ struct execution {
     struct arena arena; /* for the thread that drives the query */
 };
 
-struct worker {
-    struct execution *execution;
-    unsigned index;
-    size_t morsel;
-    size_t turn;      /* rises with each batch */
-    bool morsel_done; /* set by a sink that wants no more of this morsel */
-    struct stage *first_stage;
-    struct arena scratch; /* for the batch in hand */
-    struct error err;
-};
-
 /* Where a batch stands in the order of a pipeline's rows. */
 struct batch_place {
-    size_t morsel, turn;
+    size_t morsel; /* counted over all its sources */
+    size_t turn;
 };
 
 /* For qsort(), over elements that start with their batch_place. */
 int batch_place_compare(const void *left, const void *right);
+
+struct worker {
+    struct execution *execution;
+    struct pipeline *pipeline;
+    unsigned index;
+    size_t morsel; /* of the source in hand */
+    struct batch_place place;
+    bool morsel_done;          /* set by a sink that wants no more of this morsel */
+    struct arena scratch;      /* the source's; reset after each of its batches */
+    struct arena sink_scratch; /* the sink's; likewise */
+    struct error err;
+};
 
 struct source {
     size_t morsel_count;
     /* Calls worker_emit() with each batch of worker->morsel, until worker->morsel_done. */
     int (*produce)(struct source *source, struct worker *worker);
     void (*destroy)(struct source *source);
+    struct step *next; /* the pipeline's */
+};
+
+/* A batch that is pushed has a live row and lasts for the call. */
+struct step {
+    /* Calls step_emit() any number of times, until worker->morsel_done. */
+    int (*push)(struct step *step, struct worker *worker, const struct batch *batch);
+    void (*destroy)(struct step *step);
+    struct step *next; /* the pipeline's; NULL before the sink */
 };
 
 struct sink {
-    /* The batch has a live row and lasts for the call. */
     int (*push)(struct sink *sink, struct worker *worker, const struct batch *batch);
     atomic_bool full; /* set by the sink to end this run once the claimed morsels are done */
 };
 
+/* These also check for cancellation. */
 int worker_emit(struct worker *worker, const struct batch *batch) MUST_CHECK;
+int step_emit(struct step *step, struct worker *worker, const struct batch *batch) MUST_CHECK;
 
-struct pipeline;
+struct pipeline {
+    struct execution *execution;
+    bool small_morsels;
+    size_t source_count, step_count;
+    struct source **sources;
+    struct step **steps;
+    struct sink *sink;
+    struct seat *seats;
+    size_t current_source, earlier_morsels;
+    atomic_size_t next_morsel;
+    atomic_bool failed;
+    size_t failed_morsel; /* after a failed run: the sink has seen all the morsels before it */
+};
 
 /* Makes the pipeline that gives `plan`'s rows. Operators under it that need all their input, such
  * as sorts, run now. `small_morsels` suits a sink that takes a little at a time. */
@@ -61,11 +87,22 @@ int pipeline_create(struct execution *execution, const struct plan *plan, bool s
                     struct pipeline **out, struct error *err) MUST_CHECK;
 void pipeline_destroy(struct pipeline *pipeline);
 
-/* Runs until the source is used up or the sink is full. */
+/* For operators. Each adds what feeds `next`, which is NULL for the sink. The pipeline takes a step
+ * or a source even if the call fails; it destroys sources, then steps, each latest first. */
+int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                 struct error *err) MUST_CHECK;
+int pipeline_add_step(struct pipeline *pipeline, struct step *step, struct step *next,
+                      struct error *err) MUST_CHECK;
+int pipeline_add_source(struct pipeline *pipeline, struct source *source, struct step *next,
+                        struct error *err) MUST_CHECK;
+
+/* Runs until the sources are used up or the sink is full. */
 int pipeline_run(struct pipeline *pipeline, struct sink *sink, struct error *err) MUST_CHECK;
-bool pipeline_done(const struct pipeline *pipeline);
-/* After a failed run: the sink has seen all of the morsels before this one. */
-size_t pipeline_failed_morsel(const struct pipeline *pipeline);
+
+static inline bool pipeline_done(const struct pipeline *pipeline)
+{
+    return pipeline->current_source == pipeline->source_count;
+}
 
 /* Pushes all of `plan`'s rows into `sink`. */
 int pipeline_drain(struct execution *execution, const struct plan *plan, struct sink *sink,

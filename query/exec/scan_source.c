@@ -1,5 +1,5 @@
 /* A table's blocks as morsels. */
-#include "query/exec/sources.h"
+#include "query/exec/operators.h"
 #include "query/scan/scan.h"
 
 /* A morsel is a whole row group, so that a dictionary is worked on by one thread, unless that

@@ -185,11 +185,11 @@ int sort_input_add(struct sort_input *input, const struct sort_shape *shape, str
     if (!mask_any(live))
         return 0;
 
-    struct sort_run run = { { worker->morsel, worker->turn }, NULL, mask_rows(isa, live, 0, rows) };
+    struct sort_run run = { worker->place, NULL, mask_rows(isa, live, 0, rows) };
     if (!(run.tuples = arena_alloc(&input->arena, run.count * layout->size_bytes)))
         return error_memory(&worker->err);
     TRY(tuples_write(layout, batch->columns, batch->row_count, rows, run.count, run.tuples, isa,
-                     &worker->scratch, &worker->err));
+                     &worker->sink_scratch, &worker->err));
     for (size_t i = 0; layout->other_count && i < run.count; i++)
         TRY(tuple_own(layout, run.tuples + i * layout->size_bytes, &input->arena, &worker->err));
     observe_keys(input->keys, shape->plan->sort.key_count, batch);

@@ -2,9 +2,8 @@
  * range is a morsel, sorted when it is asked for, so the ranges need no merging. */
 #include <stdlib.h>
 
+#include "query/exec/operators.h"
 #include "query/exec/sort_input.h"
-#include "query/exec/sources.h"
-#include "query/plan/optimize.h"
 
 enum { RANGE_ROWS = 16 << 10, MAX_RANGES = 256, SAMPLES_PER_RANGE = 16, STRIPE_RUNS = 64 };
 

@@ -1,5 +1,5 @@
 /* The rows of VALUES, a batch to a morsel. */
-#include "query/exec/sources.h"
+#include "query/exec/operators.h"
 
 struct values_source {
     struct source source;

@@ -68,7 +68,7 @@ static int finish_integer_avg(const void *state, const struct aggregate_call *ca
                               struct value *out, struct error *err)
 {
     const struct integer_sum *sum = state;
-    double divisor = (double)MAX(sum->count, 1) * (double)power_of_ten(call->arg->type.scale);
+    double divisor = (double)MAX(sum->count, 1) * (double)power_of_ten(call->args[0]->type.scale);
 
     (void)err;
     *out = (struct value){ .real = (double)sum->sum / divisor, .is_null = !sum->count };
@@ -150,6 +150,12 @@ bool aggregate_exists(const char *name)
     return false;
 }
 
+bool aggregate_is_ordered_set(const char *name)
+{
+    return strcasecmp(name, "percentile_cont") == 0 || strcasecmp(name, "percentile_disc") == 0 ||
+           strcasecmp(name, "mode") == 0;
+}
+
 int aggregate_resolve(struct expr_builder *b, const char *name, const struct expr *const *args,
                       size_t arg_count, struct aggregate_call *out)
 {
@@ -162,7 +168,8 @@ int aggregate_resolve(struct expr_builder *b, const char *name, const struct exp
             (arg ? !(function->arg_types & TYPE_BIT(type.id)) : function->arg_types != 0))
             continue;
         out->function = function;
-        out->arg = arg;
+        out->args[0] = arg;
+        out->arg_count = arg_count;
         out->type = function->result_type(type);
         return 0;
     }
@@ -184,7 +191,12 @@ static bool same_or_absent(const struct expr *a, const struct expr *b)
 bool aggregate_shares_state(const struct aggregate_call *a, const struct aggregate_call *b)
 {
     return a->function->accumulator == b->function->accumulator && a->distinct == b->distinct &&
-           same_or_absent(a->arg, b->arg) && same_or_absent(a->filter, b->filter);
+           same_or_absent(a->args[0], b->args[0]) && same_or_absent(a->filter, b->filter);
+}
+
+bool aggregate_counts(const struct aggregate_call *call)
+{
+    return call->function->accumulator == &count_accumulator;
 }
 
 bool aggregate_call_equal(const struct aggregate_call *a, const struct aggregate_call *b)
@@ -195,9 +207,9 @@ bool aggregate_call_equal(const struct aggregate_call *a, const struct aggregate
 void aggregate_print(const struct aggregate_call *call, struct buffer *out)
 {
     buffer_printf(out, "%s(%s", call->function->name, call->distinct ? "DISTINCT " : "");
-    if (call->arg)
-        expr_print(call->arg, out);
-    buffer_puts(out, call->arg ? ")" : "*)");
+    if (call->args[0])
+        expr_print(call->args[0], out);
+    buffer_puts(out, call->args[0] ? ")" : "*)");
     if (call->filter) {
         buffer_puts(out, " FILTER (WHERE ");
         expr_print(call->filter, out);

@@ -16,19 +16,37 @@ struct aggregate {
                   struct error *err);
 };
 
+enum { CALL_MAX_ARGS = 3 };
+
+struct order_term {
+    const struct expr *expr;
+    bool descending, nulls_first;
+};
+
 struct aggregate_call {
     const struct aggregate *function;
-    const struct expr *arg;    /* NULL for count(*) */
+    size_t arg_count; /* 0 for count(*) */
+    const struct expr *args[CALL_MAX_ARGS];
     const struct expr *filter; /* NULL without FILTER */
     bool distinct;
+    size_t order_count;
+    struct order_term *order;
     struct type type; /* of the result */
 };
 
 bool aggregate_exists(const char *name);
 
-/* Finds the function for these arguments and sets all of `out` but `filter` and `distinct`. */
+/* Whether it is written with WITHIN GROUP, as percentile_cont is. */
+bool aggregate_is_ordered_set(const char *name);
+
+/* Finds the function for these arguments, and sets it, them and the type in `out`. The caller has
+ * set the rest, with the terms of WITHIN GROUP as the order; this may drop an order or a DISTINCT
+ * that changes nothing. */
 int aggregate_resolve(struct expr_builder *b, const char *name, const struct expr *const *args,
                       size_t arg_count, struct aggregate_call *out) MUST_CHECK;
+
+/* Whether it gives 0 for no rows; every other gives NULL. */
+bool aggregate_counts(const struct aggregate_call *call);
 
 bool aggregate_call_equal(const struct aggregate_call *a, const struct aggregate_call *b);
 /* Whether one state serves both calls, as it does for sum(x) and avg(x). */

@@ -5,6 +5,7 @@ libquery_a_SOURCES += %D%/accumulator_sum.c
 libquery_a_SOURCES += %D%/aggregate.c %D%/aggregate.h
 kernel_sources += %D%/accumulator_kernels.c %D%/accumulator_kernels.h
 kernel_sources += %D%/reduce_integers.inc
+libquery_a_SOURCES += %D%/window.c %D%/window.h
 libquery_a_SOURCES += %D%/arithmetic.c %D%/arithmetic.h
 libquery_a_SOURCES += %D%/build.h
 libquery_a_SOURCES += %D%/call.c %D%/call.h

@@ -109,7 +109,7 @@ static void print_details(struct printer *p, const struct plan *plan)
     case PLAN_SCAN:
         print_scan(p, plan->scan.access);
         break;
-    case PLAN_VALUES:
+    default:
         break;
     case PLAN_FILTER:
         print_exprs(p, "keep: ", &plan->filter.condition, 1);

@@ -1,4 +1,12 @@
 libquery_a_SOURCES += %D%/access.c %D%/access.h
 libquery_a_SOURCES += %D%/explain.c %D%/explain.h
 libquery_a_SOURCES += %D%/optimize.c %D%/optimize.h
-libquery_a_SOURCES += %D%/plan.h
+libquery_a_SOURCES += %D%/plan.c %D%/plan.h
+libquery_a_SOURCES += %D%/conjunct.c %D%/conjunct.h
+libquery_a_SOURCES += %D%/decorrelate.c
+libquery_a_SOURCES += %D%/edit.c %D%/edit.h
+libquery_a_SOURCES += %D%/inference.c %D%/inference.h
+libquery_a_SOURCES += %D%/logical.c %D%/logical.h
+libquery_a_SOURCES += %D%/prune.c
+libquery_a_SOURCES += %D%/push_filters.c
+libquery_a_SOURCES += %D%/unnest.c

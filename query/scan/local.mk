@@ -5,3 +5,4 @@ libquery_a_SOURCES += %D%/scan.h
 libquery_a_SOURCES += %D%/scanner.c
 libquery_a_SOURCES += %D%/selector.c %D%/selector.h
 libquery_a_SOURCES += %D%/zones.c %D%/zones.h
+libquery_a_SOURCES += %D%/join_filter.h

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "query/scan/cost.h"
+#include "query/scan/join_filter.h"
 #include "query/scan/predicate.h"
 #include "store/table/table.h"
 
@@ -33,6 +34,11 @@ struct scan_spec {
     struct predicate *predicate;
     size_t leaf_count;
     struct predicate **leaves;
+
+    /* Tested after the predicate, in this order; only an ImpliedIndexScan has any, and then it
+     * need have no condition. Their columns are among `columns`. */
+    size_t probe_count;
+    struct join_probe *probes;
 
     bool skip_blocks;
     enum scan_path path;

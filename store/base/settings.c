@@ -70,12 +70,51 @@ static struct spelling show_implied_index(const struct settings *settings)
     return spell(choice_names[settings->implied_index]);
 }
 
-static bool parse_pushdown(struct settings *settings, const char *value)
+static bool parse_early_join_filter(struct settings *settings, const char *value)
 {
     int choice = find_choice(value);
 
-    settings->pushdown = choice == CHOICE_ON;
+    settings->early_join_filter = choice;
+    return choice >= 0;
+}
+
+static struct spelling show_early_join_filter(const struct settings *settings)
+{
+    return spell(choice_names[settings->early_join_filter]);
+}
+
+static bool parse_join_filter_kind(struct settings *settings, const char *value)
+{
+    settings->bloom_only = strcasecmp(value, "bloom") == 0;
+    return settings->bloom_only || strcasecmp(value, "auto") == 0;
+}
+
+static struct spelling show_join_filter_kind(const struct settings *settings)
+{
+    return spell(settings->bloom_only ? "bloom" : "auto");
+}
+
+static bool parse_switch(bool *on, const char *value)
+{
+    int choice = find_choice(value);
+
+    *on = choice == CHOICE_ON;
     return choice == CHOICE_ON || choice == CHOICE_OFF;
+}
+
+static bool parse_optimizer(struct settings *settings, const char *value)
+{
+    return parse_switch(&settings->optimizer, value);
+}
+
+static struct spelling show_optimizer(const struct settings *settings)
+{
+    return spell(choice_names[settings->optimizer ? CHOICE_ON : CHOICE_OFF]);
+}
+
+static bool parse_pushdown(struct settings *settings, const char *value)
+{
+    return parse_switch(&settings->pushdown, value);
 }
 
 static struct spelling show_pushdown(const struct settings *settings)
@@ -137,6 +176,9 @@ static struct spelling show_memory_limit(const struct settings *settings)
 
 static const struct setting all_settings[] = {
     { "implied_index", "auto, on or off", parse_implied_index, show_implied_index },
+    { "early_join_filter", "auto, on or off", parse_early_join_filter, show_early_join_filter },
+    { "join_filter_kind", "auto or bloom", parse_join_filter_kind, show_join_filter_kind },
+    { "optimizer", "on or off", parse_optimizer, show_optimizer },
     { "pushdown", "on or off", parse_pushdown, show_pushdown },
     { "simd", "auto, portable, or avx2 or avx512 if this CPU has it", parse_simd, show_simd },
     { "threads", "a number from 1 to 1024", parse_threads, show_threads },
@@ -188,6 +230,7 @@ void settings_init(struct settings *settings)
 {
     *settings = (struct settings){
         .implied_index = CHOICE_AUTO,
+        .optimizer = true,
         .pushdown = true,
         .simd = isa_best(),
         .threads = usable_cores(),

@@ -10,6 +10,9 @@ enum { SETTINGS_MAX_THREADS = 1024 };
 
 struct settings {
     enum choice implied_index;
+    enum choice early_join_filter;
+    bool bloom_only; /* join_filter_kind */
+    bool optimizer;  /* off leaves only the rewrites that a plan needs to run at all */
     bool pushdown;
     enum isa simd;
     unsigned threads;

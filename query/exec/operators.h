@@ -1,7 +1,11 @@
-/* sources.h: the operators with which a pipeline can start. They live in the execution's arena. */
+/* operators.h: how each kind of plan joins a pipeline. Operators live in the execution's arena. */
 #pragma once
 
 #include "query/exec/pipeline.h"
+
+/* These add their input too. */
+int expr_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                  struct error *err) MUST_CHECK;
 
 int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
                        struct source **out, struct error *err) MUST_CHECK;
@@ -13,5 +17,7 @@ int aggregate_source_create(struct execution *execution, const struct plan *plan
                             struct source **out, struct error *err) MUST_CHECK;
 int sort_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                        struct error *err) MUST_CHECK;
+int window_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                         struct error *err) MUST_CHECK;
 int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                         struct error *err) MUST_CHECK;

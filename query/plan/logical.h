@@ -1,0 +1,35 @@
+/* logical.h: the logical passes. Each changes the plan at `*link`, and may leave it more columns
+ * than it had. None looks inside the shared plans that it reads. */
+#pragma once
+
+#include "query/plan/edit.h"
+
+/* Turns the dependent joins of the usual shapes into plain ones, by lifting the conjuncts that read
+ * the left side into the join's condition. */
+int decorrelate(struct optimizer *o, struct plan **link) MUST_CHECK;
+
+/* Turns every other dependent join into a plain one, by evaluating its right side for the distinct
+ * values of the left columns that it reads. Sets `*changed` if there was one. */
+int unnest(struct optimizer *o, struct plan **link, bool *changed) MUST_CHECK;
+
+/* Moves each conjunct down as far as it can go, adds those that follow from it, and simplifies the
+ * joins that it passes. */
+int push_filters(struct optimizer *o, struct plan **link) MUST_CHECK;
+
+/* Drops the columns that are not `needed`, by id, and marks in it those that the plan reads. */
+int prune_columns(struct optimizer *o, struct plan **link, bool *needed) MUST_CHECK;
+
+/* Removes the projections under `plan` that only rename. `aliases` starts empty. */
+int drop_renames(struct substitution *aliases, struct plan *plan) MUST_CHECK;
+
+/* For the two unnesting passes. */
+
+/* Makes an aggregate also group by `exprs`, as its first keys, under the names in `columns`. */
+int aggregate_add_keys(struct optimizer *o, struct plan *aggregate,
+                       const struct plan_column *columns, const struct expr *const *exprs,
+                       size_t count) MUST_CHECK;
+
+/* Joins each row of `left` to its group in an aggregate that had no keys of its own. A row that has
+ * none gets what the calls give for no rows. */
+struct plan *aggregate_join_groups(struct optimizer *o, struct plan *left, struct plan *aggregate,
+                                   const struct conjuncts *conditions);

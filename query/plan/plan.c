@@ -1,0 +1,69 @@
+#include "query/plan/plan.h"
+
+struct visit {
+    plan_expr_visitor *visitor;
+    void *context;
+};
+
+static int visit_all(struct visit v, const struct expr **exprs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (exprs[i])
+            TRY(v.visitor(v.context, &exprs[i]));
+    return 0;
+}
+
+static int visit_call(struct visit v, struct aggregate_call *call)
+{
+    TRY(visit_all(v, call->args, call->arg_count));
+    for (size_t i = 0; i < call->order_count; i++)
+        TRY(visit_all(v, &call->order[i].expr, 1));
+    return visit_all(v, &call->filter, 1);
+}
+
+int plan_visit_exprs(struct plan *plan, plan_expr_visitor *visit, void *context)
+{
+    struct visit v = { visit, context };
+
+    switch (plan->kind) {
+    case PLAN_VALUES:
+        return visit_all(v, plan->values.cells, plan->values.row_count * plan->column_count);
+    case PLAN_FILTER:
+        return visit_all(v, &plan->filter.condition, 1);
+    case PLAN_PROJECT:
+        return visit_all(v, plan->project.exprs, plan->column_count);
+    case PLAN_AGGREGATE:
+        for (size_t i = 0; i < plan->aggregate.call_count; i++)
+            TRY(visit_call(v, &plan->aggregate.calls[i]));
+        return visit_all(v, plan->aggregate.keys, plan->aggregate.key_count);
+    case PLAN_JOIN:
+        for (size_t i = 0; i < plan->join.key_count; i++) {
+            TRY(visit_all(v, &plan->join.keys[i].left, 1));
+            TRY(visit_all(v, &plan->join.keys[i].right, 1));
+        }
+        TRY(visit_all(v, &plan->join.condition, 1));
+        return visit_all(v, &plan->join.test, 1);
+    case PLAN_WINDOW:
+        for (size_t i = 0; i < plan->window.call_count; i++)
+            TRY(visit_call(v, &plan->window.calls[i].call));
+        return 0;
+    case PLAN_SERIES:
+        TRY(visit_all(v, &plan->series.start, 1));
+        TRY(visit_all(v, &plan->series.stop, 1));
+        return visit_all(v, &plan->series.step, 1);
+    default:
+        return 0;
+    }
+}
+
+uint32_t *plan_places(const struct plan *plan, struct arena *arena)
+{
+    size_t id_count = 0;
+
+    for (size_t i = 0; i < plan->column_count; i++)
+        id_count = MAX(id_count, (size_t)plan->columns[i].id + 1);
+    uint32_t *places = ARENA_NEW(arena, uint32_t, id_count);
+    for (size_t i = 0; places && i < plan->column_count; i++)
+        places[plan->columns[i].id] = i;
+    return places;
+}

@@ -1,0 +1,161 @@
+#include "query/plan/logical.h"
+
+/* Keeps the needed columns from number `first` to `end`, and with them the matching elements of
+ * `items`, which start at `first`. */
+static int keep_needed(struct optimizer *o, struct plan *plan, const bool *needed, size_t first,
+                       size_t end, void *items, size_t item_size)
+{
+    struct plan_column *columns = EDIT_NEW(o, struct plan_column, plan->column_count);
+    size_t count = 0;
+    if (!columns)
+        return edit_failure(o);
+
+    for (size_t i = 0; i < plan->column_count; i++) {
+        bool optional = i >= first && i < end;
+        if (optional && !needed[plan->columns[i].id])
+            continue;
+        if (optional)
+            memmove((char *)items + (count - first) * item_size,
+                    (char *)items + (i - first) * item_size, item_size);
+        columns[count++] = plan->columns[i];
+    }
+    plan->columns = columns;
+    plan->column_count = count;
+    return 0;
+}
+
+#define KEEP_NEEDED(o, plan, needed, items)                                                        \
+    keep_needed(o, plan, needed, 0, (plan)->column_count, items, sizeof *(items))
+
+static int keep_needed_calls(struct optimizer *o, struct plan *plan, const bool *needed,
+                             size_t first, void *calls, size_t *call_count, size_t call_size)
+{
+    size_t others = plan->column_count - *call_count;
+
+    TRY(keep_needed(o, plan, needed, first, first + *call_count, calls, call_size));
+    *call_count = plan->column_count - others;
+    return 0;
+}
+
+static int narrow_union(struct optimizer *o, struct plan *plan, const bool *needed)
+{
+    struct plan twin = *plan;
+
+    TRY(KEEP_NEEDED(o, &twin, needed, plan->merge.from_right));
+    return KEEP_NEEDED(o, plan, needed, plan->merge.from_input);
+}
+
+static int narrow(struct optimizer *o, struct plan *plan, const bool *needed)
+{
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        return KEEP_NEEDED(o, plan, needed, plan->scan.sources);
+    case PLAN_PROJECT:
+        return KEEP_NEEDED(o, plan, needed, plan->project.exprs);
+    case PLAN_SHARED:
+        return KEEP_NEEDED(o, plan, needed, plan->shared.sources);
+    case PLAN_UNION:
+        return narrow_union(o, plan, needed);
+    case PLAN_AGGREGATE:
+        return keep_needed_calls(o, plan, needed, plan->aggregate.key_count, plan->aggregate.calls,
+                                 &plan->aggregate.call_count, sizeof *plan->aggregate.calls);
+    case PLAN_WINDOW:
+        return keep_needed_calls(o, plan, needed, plan->column_count - plan->window.call_count,
+                                 plan->window.calls, &plan->window.call_count,
+                                 sizeof *plan->window.calls);
+    default:
+        return 0;
+    }
+}
+
+static int mark_expr(void *needed, const struct expr **expr)
+{
+    expr_mark_columns(*expr, needed);
+    return 0;
+}
+
+static void mark_id(void *needed, column_id *id)
+{
+    ((bool *)needed)[*id] = true;
+}
+
+/* Calls `visit` with each place where an operator names a column that it reads by a bare id. */
+static void visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context)
+{
+    bool merges = plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSIVE;
+
+    for (size_t i = 0; plan->kind == PLAN_SORT && i < plan->sort.key_count; i++)
+        visit(context, &plan->sort.keys[i].column);
+    for (size_t i = 0; plan->kind == PLAN_WINDOW && i < plan->window.key_count; i++)
+        visit(context, &plan->window.keys[i].column);
+    for (size_t i = 0; plan->kind == PLAN_SHARED && i < plan->column_count; i++)
+        visit(context, &plan->shared.sources[i]);
+    for (size_t i = 0; merges && i < plan->column_count; i++) {
+        visit(context, &plan->merge.from_input[i]);
+        visit(context, &plan->merge.from_right[i]);
+    }
+}
+
+static bool is_idle(const struct plan *plan, const bool *needed)
+{
+    if (plan->kind == PLAN_WINDOW)
+        return !plan->window.call_count;
+    return plan->kind == PLAN_JOIN && plan->join.kind == JOIN_MARK &&
+           !needed[plan->columns[plan->column_count - 1].id];
+}
+
+int prune_columns(struct optimizer *o, struct plan **link, bool *needed)
+{
+    struct plan *plan = *link;
+    if (!plan)
+        return 0;
+
+    TRY(narrow(o, plan, needed));
+    if (is_idle(plan, needed)) {
+        *link = plan->input;
+        return prune_columns(o, link, needed);
+    }
+    TRY(plan_visit_exprs(plan, mark_expr, needed));
+    visit_ids(plan, mark_id, needed);
+    TRY(prune_columns(o, &plan->input, needed));
+    TRY(prune_columns(o, &plan->right, needed));
+    return edit_refresh(o, plan);
+}
+
+static void follow_alias(void *context, column_id *id)
+{
+    const struct substitution *aliases = context;
+
+    if (aliases->by_id[*id])
+        *id = aliases->by_id[*id]->column.id;
+}
+
+static int drop_renames_at(struct substitution *aliases, struct plan **link)
+{
+    struct plan *plan = *link;
+    if (!plan)
+        return 0;
+
+    TRY(drop_renames(aliases, plan));
+    if (!plan_only_renames(plan))
+        return 0;
+    for (size_t i = 0; i < plan->column_count; i++)
+        aliases->by_id[plan->columns[i].id] = plan->project.exprs[i];
+    *link = plan->input;
+    return 0;
+}
+
+int drop_renames(struct substitution *aliases, struct plan *plan)
+{
+    TRY(drop_renames_at(aliases, &plan->input));
+    TRY(drop_renames_at(aliases, &plan->right));
+    if (!plan->input)
+        return 0;
+    TRY(substitute_operator(aliases, plan));
+    visit_ids(plan, follow_alias, aliases);
+
+    /* A column that is handed on under its id has that id again from here up. */
+    for (size_t i = 0; plan->kind == PLAN_PROJECT && i < plan->column_count; i++)
+        aliases->by_id[plan->columns[i].id] = NULL;
+    return edit_refresh(aliases->o, plan);
+}

@@ -1,0 +1,56 @@
+/* join_filter.h: a summary of a join's build keys, which a scan under its probe side tests as one
+ * more predicate, before it decodes any payload.
+ *
+ * J1. It never rejects a row whose keys the build side has; it may pass others. The join still
+ *     decides, so a filter that is dropped or skipped changes no answer.
+ * J2. A join builds before anything under its probe side starts, so the filter is finished before
+ *     any scan that uses it is created.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "query/func/expr.h"
+
+enum join_filter_kind { FILTER_BLOOM, FILTER_BITMAP };
+
+/* Which guard stopped a filter: for good while it was built, or for some of a scan's rows. */
+enum filter_breaker { BREAKER_NONE, BREAKER_BUILD, BREAKER_PROBE };
+
+/* The planner fills in the first part. */
+struct join_filter {
+    size_t key_count;
+    size_t *keys;      /* which of its join's keys it covers; none of them has nulls_match */
+    double build_keys; /* the estimated distinct ones; the build-side breaker goes by this */
+    bool bloom_only;   /* join_filter_kind = bloom */
+    /* The executor's own state follows. */
+    enum join_filter_kind kind;
+    bool abandoned; /* by the build-side breaker */
+};
+
+/* One scan's use of a filter. The planner fills in the first part. */
+struct join_probe {
+    struct join_filter *filter;
+    column_id *columns; /* of the scan, one for each key, in that key's representation */
+    double selectivity; /* estimated */
+    /* The executor's own state follows. */
+    atomic_uint_fast64_t rows_in, rows_out; /* rows that it was not tried on count in both */
+    atomic_bool paused;                     /* by the probe-side breaker, at some time */
+};
+
+static inline enum filter_breaker join_probe_breaker(const struct join_probe *probe)
+{
+    if (probe->filter->abandoned)
+        return BREAKER_BUILD;
+    return probe->paused ? BREAKER_PROBE : BREAKER_NONE;
+}
+
+static inline const char *join_filter_kind_name(enum join_filter_kind kind)
+{
+    return kind == FILTER_BLOOM ? "bloom" : "bitmap";
+}
+
+static inline const char *filter_breaker_name(enum filter_breaker breaker)
+{
+    return breaker == BREAKER_NONE ? "none" : breaker == BREAKER_BUILD ? "build" : "probe";
+}
