@@ -111,14 +111,32 @@ int footer_get_chunk(struct cursor *in, struct segment_file *file, struct type t
     return check_cursor(in, err);
 }
 
-void footer_put_columns(struct buffer *out, const struct schema *schema)
+void footer_put_columns(struct buffer *out, size_t column_count)
 {
     wire_put(out, RECORD_COLUMNS);
-    wire_put(out, schema->column_count);
-    for (size_t i = 0; i < schema->column_count; i++) {
-        wire_put(out, schema->columns[i].id);
-        wire_put_type(out, schema->columns[i].type);
-    }
+    wire_put(out, column_count);
+}
+
+void footer_put_column(struct buffer *out, const struct column *column, const struct sketch *sketch)
+{
+    wire_put(out, column->id);
+    wire_put_type(out, column->type);
+    sketch_put(out, sketch);
+}
+
+/* Checks a sketch and keeps it as it is stored, which is its smallest form. */
+static int get_sketch(struct cursor *in, struct arena *arena, struct cursor *out, struct error *err)
+{
+    const char *start = in->at;
+    sketch_merge(in, &(struct sketch){ 0 });
+    TRY(check_cursor(in, err));
+
+    size_t size = in->at - start;
+    char *copy = arena_bytes(arena, size);
+    if (!copy)
+        return error_memory(err);
+    *out = (struct cursor){ memcpy(copy, start, size), copy + size };
+    return 0;
 }
 
 static int get_columns(struct cursor *in, struct footer *footer, struct error *err)
@@ -126,12 +144,14 @@ static int get_columns(struct cursor *in, struct footer *footer, struct error *e
     wire_expect(in, wire_get(in) == RECORD_COLUMNS);
     size_t count = wire_get_count(in);
     struct column *columns = ARENA_NEW(&footer->arena, struct column, count);
-    if (!columns)
+    footer->sketches = ARENA_NEW(&footer->arena, struct cursor, count);
+    if (!columns || !footer->sketches)
         return error_memory(err);
 
     for (size_t i = 0; i < count; i++) {
         columns[i].id = wire_get_up_to(in, UINT32_MAX);
         columns[i].type = wire_get_type(in);
+        TRY(get_sketch(in, &footer->arena, &footer->sketches[i], err));
     }
     footer->schema = (struct schema){ count, columns };
     return check_cursor(in, err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/table/segment_file.h"
+#include "store/table/sketch.h"
 #include "store/table/statistics.h"
 #include "store/vector/schema.h"
 
@@ -29,12 +30,16 @@ struct footer {
     struct schema schema; /* only the columns' ids and types */
     size_t group_count;
     struct row_group *groups;
+    struct cursor *sketches; /* of each column, for sketch_merge() */
     struct row_totals totals;
     struct arena arena;
 };
 
-/* A footer is its columns, then for each row group a heading and that group's chunks. */
-void footer_put_columns(struct buffer *out, const struct schema *schema);
+/* A footer is its columns, each followed by its sketch, then for each row group a heading and that
+ * group's chunks. */
+void footer_put_columns(struct buffer *out, size_t column_count);
+void footer_put_column(struct buffer *out, const struct column *column,
+                       const struct sketch *sketch);
 void footer_put_group(struct buffer *out, size_t row_count);
 /* `extents` are those of the codebook and then of each page. */
 void footer_put_chunk(struct buffer *out, size_t row_count, const struct statistics *statistics,

@@ -8,6 +8,7 @@ libstore_a_SOURCES += \
 	%D%/segment.c %D%/segment.h %D%/segment_state.h \
 	%D%/segment_file.c %D%/segment_file.h \
 	%D%/segment_writer.c \
+	%D%/sketch.c %D%/sketch.h \
 	%D%/state.c %D%/state.h \
 	%D%/statistics.c %D%/statistics.h \
 	%D%/store.c %D%/store.h %D%/store_state.h \

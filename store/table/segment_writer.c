@@ -19,7 +19,8 @@ enum {
 struct written_chunk {
     struct type type;
     size_t row_count;
-    struct buffer description; /* its part of the footer */
+    struct buffer description; /* its part of the footer, then its sketch */
+    size_t sketch_offset;
 };
 
 struct segment_writer {
@@ -181,15 +182,19 @@ int segment_writer_put(struct segment_writer *writer, size_t group, size_t colum
     assert(column < writer->column_count && row_count > 0 && row_count <= CHUNK_MAX_ROWS);
     enum lane lane = type_lane(type);
     struct statistics statistics;
+    struct sketch sketch;
     struct encoded_chunk encoded;
     struct extent extents[1 + CHUNK_MAX_BLOCKS];
     statistics_compute(type, values, row_count, isa, &statistics);
+    sketch_compute(values, row_count, &sketch);
     TRY(chunk_encode(lane, values, row_count, isa, scratch, &encoded, err));
     TRY(write_chunk(writer, lane, &encoded, extents, scratch, err));
 
     struct written_chunk chunk = { .type = type, .row_count = row_count };
     buffer_init(&chunk.description, writer->file->set->budget);
     footer_put_chunk(&chunk.description, row_count, &statistics, &encoded, extents);
+    chunk.sketch_offset = chunk.description.size;
+    sketch_put(&chunk.description, &sketch);
     int rc = keep_chunk(writer, group, column, &chunk, err);
     buffer_fini(&chunk.description);
     return rc;
@@ -259,10 +264,25 @@ int segment_writer_get(struct segment_writer *writer, size_t group, size_t colum
     return rc;
 }
 
+static void describe_column(struct segment_writer *writer, const struct schema *schema,
+                            size_t column, size_t group_count, struct buffer *out)
+{
+    struct sketch sketch = { 0 };
+    for (size_t group = 0; group < group_count; group++) {
+        struct written_chunk chunk = find_chunk(writer, group, column);
+        struct cursor in = { chunk.description.data + chunk.sketch_offset,
+                             chunk.description.data + chunk.description.size };
+        sketch_merge(&in, &sketch);
+    }
+    footer_put_column(out, &schema->columns[column], &sketch);
+}
+
 static void describe(struct segment_writer *writer, const struct schema *schema, size_t group_count,
                      struct buffer *out)
 {
-    footer_put_columns(out, schema);
+    footer_put_columns(out, schema->column_count);
+    for (size_t column = 0; column < schema->column_count; column++)
+        describe_column(writer, schema, column, group_count, out);
     for (size_t group = 0; group < group_count; group++) {
         size_t row_count = find_chunk(writer, group, 0).row_count;
         footer_put_group(out, row_count);
@@ -270,7 +290,7 @@ static void describe(struct segment_writer *writer, const struct schema *schema,
             struct written_chunk chunk = find_chunk(writer, group, column);
             assert(chunk.row_count == row_count);
             assert(type_equal(chunk.type, schema->columns[column].type));
-            buffer_append(out, chunk.description.data, chunk.description.size);
+            buffer_append(out, chunk.description.data, chunk.sketch_offset);
         }
     }
 }

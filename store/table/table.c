@@ -102,6 +102,30 @@ int table_row_groups(struct table *table, const struct row_group **groups, size_
     return 0;
 }
 
+int table_summarise(struct table *table, size_t column, struct column_summary *out,
+                    struct error *err)
+{
+    const struct layout *layout;
+    TRY(need_layout(&table->rows, &layout, err));
+
+    *out = (struct column_summary){ .bounds = ZONE_EMPTY, .sorted = true };
+    for (size_t i = 0; i < layout->group_count; i++) {
+        const struct chunk *chunk = &layout->groups[i].chunks[column];
+        out->null_count += chunk->null_count;
+        out->sorted &= chunk->sorted && chunk->bounds.min >= out->bounds.max;
+        out->bounds.min = MIN(out->bounds.min, chunk->bounds.min);
+        out->bounds.max = MAX(out->bounds.max, chunk->bounds.max);
+    }
+    struct sketch sketch = { 0 };
+    for (size_t i = 0; i < table->contents.segment_count; i++) {
+        const struct footer *footer = table->contents.segments[i]->footer;
+        struct cursor in = footer->sketches[column];
+        sketch_merge(&in, &sketch);
+    }
+    out->distinct = MIN(sketch_count(&sketch), (double)(table->rows.row_count - out->null_count));
+    return 0;
+}
+
 static size_t group_of_block(const struct layout *layout, size_t block)
 {
     size_t low = 0, high = layout->group_count;

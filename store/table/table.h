@@ -29,3 +29,14 @@ struct table {
  * footers, so a damaged table does not keep the others from opening. */
 int table_row_groups(struct table *table, const struct row_group **groups, size_t *group_count,
                      struct error *err) MUST_CHECK;
+
+/* What is known of a column without reading it. */
+struct column_summary {
+    uint64_t null_count;
+    double distinct; /* an estimate; NULL does not count */
+    struct zone bounds;
+    bool sorted; /* its order keys never descend, and it has no NULL */
+};
+
+int table_summarise(struct table *table, size_t column, struct column_summary *out,
+                    struct error *err) MUST_CHECK;
