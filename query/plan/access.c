@@ -27,35 +27,28 @@ static struct column_cost column_cost(const struct scan_spec *spec, size_t sourc
     return cost_of_column(lane, (double)group->chunks[source].encoded_bytes / group->row_count);
 }
 
-/* Lists the needed columns, then those that only the condition reads, and narrows the scan to the
- * needed ones. */
-static int list_columns(struct optimizer *o, struct plan *scan, struct scan_spec *spec,
-                        const bool *needed)
+/* Lists the used columns, then those that only the condition reads. */
+static int list_columns(struct planner *p, struct plan *scan, struct scan_spec *spec)
 {
-    struct arena *arena = o->exprs.arena;
-    bool *filtered = ARENA_NEW(arena, bool, o->id_count);
-    uint32_t *places = ARENA_NEW(arena, uint32_t, o->id_count);
-    struct plan_column *outputs = ARENA_NEW(arena, struct plan_column, scan->column_count);
-    spec->columns = ARENA_NEW(arena, struct scan_column, scan->column_count);
-    if (!filtered || !places || !outputs || !spec->columns)
-        return error_memory(o->exprs.err);
+    struct plan_column *listed = ARENA_NEW(p->arena, struct plan_column, scan->column_count);
+    spec->columns = ARENA_NEW(p->arena, struct scan_column, scan->column_count);
+    if (!listed || !spec->columns)
+        return error_memory(p->err);
 
-    if (spec->condition)
-        expr_mark_columns(spec->condition, filtered);
     for (int pass = 0; pass < 2; pass++) {
         spec->output_count = spec->column_count;
         for (size_t i = 0; i < scan->column_count; i++) {
             column_id id = scan->columns[i].id;
-            if (pass == 0 ? !needed[id] : needed[id] || !filtered[id])
+            if (pass == 0 ? !p->used[id] : p->used[id] || !p->filtered[id])
                 continue;
-            places[id] = spec->column_count++;
-            outputs[places[id]] = scan->columns[i];
-            spec->columns[places[id]].source = scan->scan.sources[i];
-            spec->columns[places[id]].cost = column_cost(spec, scan->scan.sources[i]);
+            size_t place = p->places[id] = spec->column_count++;
+            listed[place] = scan->columns[i];
+            spec->columns[place].source = scan->scan.sources[i];
+            spec->columns[place].cost = column_cost(spec, scan->scan.sources[i]);
         }
     }
-    spec->places = places;
-    scan->columns = outputs;
+    spec->places = p->places;
+    scan->columns = listed;
     scan->column_count = spec->output_count;
     scan->scan.sources = NULL;
     return 0;
@@ -121,55 +114,188 @@ static double projection_cost(const struct scan_spec *spec)
     return cost;
 }
 
-static double implied_index_cost(const struct scan_spec *spec)
+/* The cost of reading columns for `share` of a block's rows, for each of its rows. */
+static double read_cost(struct column_cost columns, double share)
 {
-    double decode = 0, gather = 0;
-
-    for (size_t i = 0; i < spec->output_count; i++) {
-        decode += spec->columns[i].cost.decode;
-        gather += spec->columns[i].cost.gather * spec->predicate->selectivity;
-    }
-    return spec->predicate->cost + MIN(decode, gather);
+    return MIN(columns.decode, columns.gather * share);
 }
 
-static int choose_path(struct optimizer *o, struct plan *scan, struct scan_spec *spec)
+static double fetch_cost(const struct scan_spec *spec, double share)
 {
-    TRY(predicate_build(spec, &o->exprs));
-    for (size_t i = 0; i < spec->group_count; i++)
-        if (scan_may_match(spec, &spec->groups[i]))
-            spec->candidate_rows += spec->groups[i].row_count;
-    sample_selectivities(spec, o->runtime);
-    order_and_cost(spec, spec->predicate);
+    struct column_cost sum = { 0 };
 
-    double projection = projection_cost(spec), implied_index = implied_index_cost(spec);
-    enum choice choice = o->settings->implied_index;
-    bool implied = choice == CHOICE_AUTO ? implied_index < projection : choice == CHOICE_ON;
+    for (size_t i = 0; i < spec->output_count; i++) {
+        sum.decode += spec->columns[i].cost.decode;
+        sum.gather += spec->columns[i].cost.gather;
+    }
+    return read_cost(sum, share);
+}
+
+static double predicate_share(const struct scan_spec *spec)
+{
+    return spec->predicate ? spec->predicate->selectivity : 1;
+}
+
+/* Where a new probe goes: the cheapest for each row that it rejects is first. */
+static size_t probe_place(const struct scan_spec *spec, const struct join_probe *probe)
+{
+    size_t place = 0;
+
+    while (place < spec->probe_count && spec->probes[place].cost * (1 - probe->selectivity) <=
+                                            probe->cost * (1 - spec->probes[place].selectivity))
+        place++;
+    return place;
+}
+
+/* For each candidate row, with `extra` among the probes unless it is NULL. The rows that pass all
+ * lie in the blocks that are read. */
+static double implied_index_cost(const struct scan_spec *spec, const struct join_probe *extra,
+                                 double read_share)
+{
+    size_t extra_place = extra ? probe_place(spec, extra) : SIZE_MAX;
+    double cost = spec->predicate ? spec->predicate->cost : 0;
+    double share = predicate_share(spec), passing = share;
+
+    for (size_t i = 0; i < spec->probe_count + (extra != NULL); i++) {
+        const struct join_probe *probe = i == extra_place ? extra : &spec->probes[i - (i > extra_place)];
+        cost += probe->cost * share;
+        for (size_t k = 0; k < probe->filter->key_count; k++)
+            cost += read_cost(spec->columns[spec->places[probe->columns[k]]].cost, share);
+        passing *= probe->selectivity;
+        share = MIN(share, passing / read_share);
+    }
+    return read_share * (cost + fetch_cost(spec, share));
+}
+
+static void choose_path(const struct planner *p, struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+    double rows = (double)spec->candidate_rows, projection = projection_cost(spec);
+    double implied_index = implied_index_cost(spec, NULL, scan->notes->read_share);
+    enum choice choice = p->settings->implied_index;
+    bool preferred = choice == CHOICE_AUTO ? implied_index < projection : choice == CHOICE_ON;
+    bool implied = spec->probe_count || (spec->condition && preferred);
+
     spec->path = implied ? SCAN_IMPLIED_INDEX : SCAN_PROJECTION;
-    spec->other_path_cost = (double)spec->candidate_rows * (implied ? projection : implied_index);
-    scan->cost = (double)spec->candidate_rows * (implied ? implied_index : projection);
-    scan->rows = (double)spec->candidate_rows * spec->predicate->selectivity;
+    spec->other_path_cost = rows * (implied ? projection : implied_index);
+    scan->cost = rows * (implied ? implied_index : projection);
+}
+
+double access_cost_with(const struct plan *scan, const struct join_probe *probe, double read_share)
+{
+    const struct scan_spec *spec = scan->scan.access;
+
+    return (double)spec->candidate_rows * implied_index_cost(spec, probe, read_share);
+}
+
+int access_add_probe(struct planner *p, struct plan *scan, const struct join_probe *probe,
+                     double read_share)
+{
+    struct scan_spec *spec = scan->scan.access;
+    size_t place = probe_place(spec, probe);
+
+    if (!ARENA_PUSH(p->arena, spec->probes, spec->probe_count, *probe))
+        return error_memory(p->err);
+    for (size_t i = spec->probe_count - 1; i > place; i--)
+        spec->probes[i] = spec->probes[i - 1];
+    spec->probes[place] = *probe;
+    scan->notes->read_share = read_share;
+    scan->rows *= probe->selectivity;
+    choose_path(p, scan);
     return 0;
 }
 
-int access_choose(struct optimizer *o, struct plan *scan, const struct expr *condition,
-                  const bool *needed)
+double access_payload_cost(const struct plan *scan)
 {
-    struct scan_spec *spec = ARENA_NEW(o->exprs.arena, struct scan_spec, 1);
-    if (!spec)
-        return error_memory(o->exprs.err);
+    const struct scan_spec *spec = scan->scan.access;
 
+    return (double)spec->candidate_rows * fetch_cost(spec, predicate_share(spec));
+}
+
+static int load_statistics(struct planner *p, const struct plan *scan)
+{
+    const struct scan_spec *spec = scan->scan.access;
+
+    for (size_t i = 0; i < spec->column_count; i++) {
+        const struct plan_column *column = &scan->columns[i];
+        struct column_summary summary;
+        if (!p->has_joins && !p->has_groups) {
+            p->columns[column->id] = estimate_unknown(scan, (double)spec->table->rows.row_count);
+            continue;
+        }
+        TRY(table_summarise(spec->table, spec->columns[i].source, &summary, p->err));
+        p->columns[column->id] = estimate_stored(scan, column->type, &summary);
+    }
+    return 0;
+}
+
+/* A dimension is cheap to test whole. That also shows where its sorted keys begin and end, which is
+ * what tells one year of a calendar from one day of each year. */
+static void measure_exactly(struct planner *p, const struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+    struct survivors survivors;
+    struct zone bounds;
+
+    if (!sample_all(spec, p->runtime, &survivors))
+        return;
+    spec->predicate->selectivity = MAX((double)survivors.count, 0.5) / (double)spec->candidate_rows;
+    for (size_t i = 0; survivors.count && i < spec->output_count; i++) {
+        struct column_estimate *column = &p->columns[scan->columns[i].id];
+        if (column->clustered && column->bounded &&
+            sample_ends(spec, p->runtime, &survivors, i, &bounds))
+            estimate_bound(column, (double)bounds.min, (double)bounds.max);
+    }
+}
+
+static int estimate_condition(struct planner *p, const struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+
+    TRY(predicate_build(spec, p->exprs));
+    spec->candidate_rows = 0;
+    for (size_t i = 0; i < spec->group_count; i++)
+        if (scan_may_match(spec, &spec->groups[i]))
+            spec->candidate_rows += spec->groups[i].row_count;
+    sample_selectivities(spec, p->runtime);
+    order_and_cost(spec, spec->predicate);
+
+    double rows = (double)spec->candidate_rows;
+    if (p->has_joins && rows && !spec->condition->is_volatile &&
+        rows * spec->predicate->cost <= COST_EXACT_LIMIT)
+        measure_exactly(p, scan);
+    estimate_apply(p->columns, spec->condition);
+    return 0;
+}
+
+int access_plan(struct planner *p, struct plan *scan, const struct expr *condition)
+{
+    struct scan_spec *spec = ARENA_NEW(p->arena, struct scan_spec, 1);
+    struct plan_notes *notes = ARENA_NEW(p->arena, struct plan_notes, 1);
+    struct column_estimate *columns = ARENA_NEW(p->arena, struct column_estimate, scan->column_count);
+    if (!spec || !notes || !columns)
+        return error_memory(p->err);
+
+    *notes = (struct plan_notes){ .columns = columns, .read_share = 1 };
+    scan->notes = notes;
     scan->scan.access = spec;
     spec->table = scan->scan.table;
     spec->condition = condition;
-    spec->skip_blocks = o->settings->pushdown;
-    TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, o->exprs.err));
-    TRY(list_columns(o, scan, spec, needed));
-    if (condition)
-        return choose_path(o, scan, spec);
-
-    spec->path = SCAN_PROJECTION;
+    spec->skip_blocks = p->settings->pushdown;
     spec->candidate_rows = spec->table->rows.row_count;
-    scan->rows = (double)spec->candidate_rows;
-    scan->cost = scan->rows * projection_cost(spec);
+    TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, p->err));
+    TRY(list_columns(p, scan, spec));
+    TRY(load_statistics(p, scan));
+    if (condition)
+        TRY(estimate_condition(p, scan));
+
+    scan->rows = (double)spec->candidate_rows * predicate_share(spec);
+    choose_path(p, scan);
+    for (size_t i = 0; i < scan->column_count; i++) {
+        struct column_estimate *column = &p->columns[scan->columns[i].id];
+        if (condition)
+            estimate_thin(column, MIN(scan->rows / column->origin_rows, 1));
+        columns[i] = *column;
+    }
     return 0;
 }

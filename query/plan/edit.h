@@ -92,10 +92,7 @@ int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_co
 /* Sets the columns of an operator that gives its inputs' columns, after those have changed. */
 int edit_refresh(struct optimizer *o, struct plan *plan) MUST_CHECK;
 
-static inline bool join_gives_right(enum join_kind kind)
-{
-    return kind != JOIN_SEMI && kind != JOIN_ANTI && kind != JOIN_MARK;
-}
+
 
 /* Whether it always gives just one row. */
 bool plan_is_one_row(const struct plan *plan);

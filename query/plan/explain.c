@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "query/plan/plan_list.h"
 #include "query/scan/scan.h"
-#include "store/base/yaml_out.h"
 #include "store/format/escape.h"
 
 #define NS_PER_US 1000.0
@@ -11,6 +11,7 @@
 struct printer {
     struct buffer *out;
     int indent;
+    struct plan_list operators;
 };
 
 static void print_name(struct printer *p, const char *name)
@@ -59,22 +60,40 @@ static void print_predicate(struct printer *p, const struct predicate *node)
     p->indent -= 2;
 }
 
-static const char *source_name(const struct scan_spec *spec, size_t place)
+static void print_column(struct printer *p, const struct plan *plan, column_id id)
 {
-    return spec->table->contents.schema.columns[spec->columns[place].source].name;
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (plan->columns[i].id == id) {
+            print_name(p, plan->columns[i].name);
+            return;
+        }
 }
 
-static void print_scan(struct printer *p, const struct scan_spec *spec)
+static void print_probe(struct printer *p, const struct plan *scan, const struct join_probe *probe)
 {
+    print_label(p, "");
+    buffer_printf(p->out, "EarlyJoinFilter %zu on: ", probe->filter->number);
+    for (size_t i = 0; i < probe->filter->key_count; i++) {
+        buffer_puts(p->out, i ? ", " : "");
+        print_column(p, scan, probe->columns[i]);
+    }
+    buffer_printf(p->out, "  (keeps %.3g%%)", 100 * probe->selectivity);
+}
+
+static void print_scan(struct printer *p, const struct plan *scan)
+{
+    const struct scan_spec *spec = scan->scan.access;
     bool implied = spec->path == SCAN_IMPLIED_INDEX;
 
-    if (implied)
+    if (implied && spec->predicate)
         print_predicate(p, spec->predicate);
+    for (size_t i = 0; i < spec->probe_count; i++)
+        print_probe(p, scan, &spec->probes[i]);
     for (size_t i = 0; i < (implied ? spec->output_count : spec->column_count); i++) {
         print_item(p, implied ? "then fetch: " : "decode: ", i);
-        print_name(p, source_name(spec, i));
+        print_name(p, scan_column_name(spec, i));
     }
-    if (!spec->condition)
+    if (!implied && !spec->condition)
         return;
 
     if (!implied)
@@ -89,27 +108,94 @@ static void print_scan(struct printer *p, const struct scan_spec *spec)
     buffer_printf(p->out, "  (cost=%.1f)", spec->other_path_cost / NS_PER_US);
 }
 
-static void print_sort_keys(struct printer *p, const struct plan *plan)
+static void print_keys(struct printer *p, const struct plan *plan, const char *label,
+                       const struct sort_key *keys, size_t count)
 {
-    for (size_t i = 0; i < plan->sort.key_count; i++) {
-        const struct sort_key *key = &plan->sort.keys[i];
-        print_item(p, "by: ", i);
-        for (size_t c = 0; c < plan->column_count; c++)
-            if (plan->columns[c].id == key->column)
-                print_name(p, plan->columns[c].name);
-        buffer_puts(p->out, key->descending ? " DESC" : "");
-        if (key->nulls_first != key->descending)
-            buffer_puts(p->out, key->nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    for (size_t i = 0; i < count; i++) {
+        print_item(p, label, i);
+        print_column(p, plan->input, keys[i].column);
+        buffer_puts(p->out, keys[i].descending ? " DESC" : "");
+        if (keys[i].nulls_first != keys[i].descending)
+            buffer_puts(p->out, keys[i].nulls_first ? " NULLS FIRST" : " NULLS LAST");
     }
+}
+
+static void print_aggregate(struct printer *p, const struct plan *plan)
+{
+    print_exprs(p, "group by: ", plan->aggregate.keys, plan->aggregate.key_count);
+    for (size_t i = 0; i < plan->aggregate.set_count; i++) {
+        print_item(p, "grouping sets: ", i);
+        buffer_puts(p->out, "(");
+        for (uint64_t rest = plan->aggregate.sets[i]; rest; rest &= rest - 1) {
+            buffer_puts(p->out, rest == plan->aggregate.sets[i] ? "" : ", ");
+            expr_print(plan->aggregate.keys[__builtin_ctzll(rest)], p->out);
+        }
+        buffer_puts(p->out, ")");
+    }
+    for (size_t i = 0; i < plan->aggregate.call_count; i++) {
+        print_item(p, "compute: ", i);
+        aggregate_print(&plan->aggregate.calls[i], p->out);
+    }
+}
+
+static void print_window(struct printer *p, const struct plan *plan)
+{
+    size_t partition_count = plan->window.partition_count;
+
+    print_keys(p, plan, "partition by: ", plan->window.keys, partition_count);
+    if (plan->window.key_count > partition_count)
+        print_keys(p, plan, "order by: ", plan->window.keys + partition_count,
+                   plan->window.key_count - partition_count);
+    for (size_t i = 0; i < plan->window.call_count; i++) {
+        print_item(p, "compute: ", i);
+        window_print(&plan->window.calls[i], p->out);
+    }
+}
+
+static void print_filter(struct printer *p, const struct plan *join, const struct join_filter *filter)
+{
+    size_t shown = 0;
+
+    print_label(p, "");
+    buffer_printf(p->out, "EarlyJoinFilter %zu from: ", filter->number);
+    for (size_t i = 0; i < filter->key_count; i++) {
+        buffer_puts(p->out, i ? ", " : "");
+        expr_print(join->join.keys[filter->keys[i]].right, p->out);
+    }
+    buffer_printf(p->out, "  (keys=%.0f)", filter->build_keys);
+    for (size_t i = 0; i < p->operators.count; i++) {
+        const struct plan *plan = p->operators.items[i].plan;
+        if (plan->kind == PLAN_SCAN && scan_has_probe(plan->scan.access, filter)) {
+            buffer_puts(p->out, shown++ ? ", " : "  into: ");
+            print_name(p, plan->scan.table->contents.name);
+        }
+    }
+}
+
+static void print_join(struct printer *p, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->join.key_count; i++) {
+        const struct join_key *key = &plan->join.keys[i];
+        print_item(p, "on: ", i);
+        expr_print(key->left, p->out);
+        buffer_puts(p->out, key->nulls_match ? " IS NOT DISTINCT FROM " : " = ");
+        expr_print(key->right, p->out);
+    }
+    print_exprs(p, "where: ", &plan->join.condition, plan->join.condition != NULL);
+    print_exprs(p, "test: ", &plan->join.test, plan->join.test != NULL);
+    for (size_t i = 0; i < plan->join.filter_count; i++)
+        print_filter(p, plan, plan->join.filters[i]);
 }
 
 static void print_details(struct printer *p, const struct plan *plan)
 {
     switch (plan->kind) {
     case PLAN_SCAN:
-        print_scan(p, plan->scan.access);
+        print_scan(p, plan);
         break;
-    default:
+    case PLAN_VALUES:
+    case PLAN_UNION:
+    case PLAN_SHARED:
         break;
     case PLAN_FILTER:
         print_exprs(p, "keep: ", &plan->filter.condition, 1);
@@ -118,14 +204,10 @@ static void print_details(struct printer *p, const struct plan *plan)
         print_exprs(p, "give: ", plan->project.exprs, plan->column_count);
         break;
     case PLAN_AGGREGATE:
-        print_exprs(p, "group by: ", plan->aggregate.keys, plan->aggregate.key_count);
-        for (size_t i = 0; i < plan->aggregate.call_count; i++) {
-            print_item(p, "compute: ", i);
-            aggregate_print(&plan->aggregate.calls[i], p->out);
-        }
+        print_aggregate(p, plan);
         break;
     case PLAN_SORT:
-        print_sort_keys(p, plan);
+        print_keys(p, plan, "by: ", plan->sort.keys, plan->sort.key_count);
         break;
     case PLAN_LIMIT:
         print_label(p, "");
@@ -133,61 +215,73 @@ static void print_details(struct printer *p, const struct plan *plan)
             buffer_printf(p->out, "count: %" PRIu64 ", ", plan->limit.count);
         buffer_printf(p->out, "offset: %" PRIu64, plan->limit.offset);
         break;
+    case PLAN_JOIN:
+        print_join(p, plan);
+        break;
+    case PLAN_WINDOW:
+        print_window(p, plan);
+        break;
+    case PLAN_SERIES:
+        print_exprs(p, "start, stop, step: ",
+                    (const struct expr *[]){ plan->series.start, plan->series.stop, plan->series.step }, 3);
+        break;
+    case PLAN_RECURSIVE:
+        print_label(p, plan->merge.distinct ? "give: new rows only" : "give: all rows");
+        break;
     }
+}
+
+static void print_shared_name(struct printer *p, const struct shared_plan *shared)
+{
+    buffer_printf(p->out, "%zu", shared->number);
+    if (shared->name) {
+        buffer_puts(p->out, " ");
+        print_name(p, shared->name);
+    }
+}
+
+static void print_heading(struct printer *p, const struct plan *plan)
+{
+    static const char *const names[] = {
+        [PLAN_VALUES] = "Values",   [PLAN_FILTER] = "Filter",       [PLAN_PROJECT] = "Project",
+        [PLAN_SORT] = "Sort",       [PLAN_AGGREGATE] = "Aggregate", [PLAN_LIMIT] = "Limit",
+        [PLAN_UNION] = "UnionAll",  [PLAN_WINDOW] = "Window",       [PLAN_SERIES] = "Series",
+        [PLAN_SHARED] = "WorkingTable", [PLAN_RECURSIVE] = "Recursion",
+    };
+
+    buffer_printf(p->out, "%*s", p->indent, "");
+    if (plan->kind == PLAN_SCAN) {
+        buffer_printf(p->out, "%s on ", scan_path_name(plan->scan.access->path));
+        print_name(p, plan->scan.table->contents.name);
+    } else if (plan->kind == PLAN_JOIN) {
+        buffer_printf(p->out, "%s %s", plan->join.key_count ? "HashJoin" : "LoopJoin",
+                      join_kind_name(plan->join.kind));
+    } else if (plan->kind == PLAN_SHARED && plan->shared.target->plan) {
+        buffer_puts(p->out, "Read shared ");
+        print_shared_name(p, plan->shared.target);
+    } else {
+        buffer_puts(p->out, plan->kind == PLAN_SORT && plan->sort.keep ? "TopN" : names[plan->kind]);
+    }
+    buffer_printf(p->out, "  (rows=%.0f cost=%.1f)", plan->rows, plan->cost / NS_PER_US);
 }
 
 int explain_plan(const struct plan *plan, struct buffer *out, struct error *err)
 {
-    static const char *const names[] = {
-        [PLAN_VALUES] = "Values",       [PLAN_FILTER] = "Filter", [PLAN_PROJECT] = "Project",
-        [PLAN_AGGREGATE] = "Aggregate", [PLAN_SORT] = "Sort",     [PLAN_LIMIT] = "Limit",
-    };
+    struct printer p = { out };
+    int rc = plan_list_init(&p.operators, plan, out->budget, err);
 
-    for (struct printer p = { out, 0 }; plan; plan = plan->input, p.indent += 2) {
-        buffer_printf(out, "%*s", p.indent, "");
-        if (plan->kind == PLAN_SCAN) {
-            buffer_printf(out, "%s on ", scan_path_name(plan->scan.access->path));
-            print_name(&p, plan->scan.table->contents.name);
-        } else {
-            buffer_puts(out,
-                        plan->kind == PLAN_SORT && plan->sort.keep ? "TopN" : names[plan->kind]);
+    for (size_t i = 0; !rc && i < p.operators.count; i++) {
+        const struct listed_plan *item = &p.operators.items[i];
+        if (item->heads) {
+            buffer_puts(out, "Shared ");
+            print_shared_name(&p, item->heads);
+            buffer_puts(out, "\n");
         }
-        buffer_printf(out, "  (rows=%.0f cost=%.1f)", plan->rows, plan->cost / NS_PER_US);
-        print_details(&p, plan);
+        p.indent = 2 * item->depth;
+        print_heading(&p, item->plan);
+        print_details(&p, item->plan);
         buffer_puts(out, "\n");
     }
-    return buffer_check(out, err);
-}
-
-static void profile_scan(struct yaml_out *yaml, const struct scan_spec *spec)
-{
-    yaml_out_open(yaml, NULL, YAML_OUT_MAP);
-    yaml_out_text(yaml, "table", spec->table->contents.name);
-    yaml_out_text(yaml, "path", scan_path_name(spec->path));
-    yaml_out_integer(yaml, "rows_scanned", spec->rows_scanned);
-    yaml_out_integer(yaml, "rows_out", spec->rows_out);
-    yaml_out_open(yaml, "values_decoded", YAML_OUT_INLINE_MAP);
-    for (size_t i = 0; i < spec->column_count; i++)
-        yaml_out_integer(yaml, source_name(spec, i),
-                         MAX(spec->columns[i].values_tested, spec->columns[i].values_fetched));
-    yaml_out_close(yaml);
-    yaml_out_close(yaml);
-}
-
-int explain_profile(const struct plan *plan, double elapsed_ms, uint64_t row_count,
-                    struct buffer *out, struct error *err)
-{
-    struct yaml_out yaml;
-
-    yaml_out_start(&yaml, out);
-    yaml_out_real(&yaml, "elapsed_ms", elapsed_ms);
-    yaml_out_integer(&yaml, "rows", row_count);
-    yaml_out_open(&yaml, "scans", YAML_OUT_LIST);
-    for (; plan; plan = plan->input)
-        if (plan->kind == PLAN_SCAN)
-            profile_scan(&yaml, plan->scan.access);
-    yaml_out_close(&yaml);
-    yaml_out_open(&yaml, "join_filters", YAML_OUT_LIST);
-    yaml_out_close(&yaml);
-    return yaml_out_finish(&yaml, err);
+    plan_list_fini(&p.operators);
+    return rc ? rc : buffer_check(out, err);
 }

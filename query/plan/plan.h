@@ -65,6 +65,31 @@ enum join_kind {
     JOIN_MARK,
 };
 
+const char *join_kind_name(enum join_kind kind);
+
+/* Whether a join of this kind has the columns of that side. */
+static inline bool join_gives_left(enum join_kind kind)
+{
+    return kind != JOIN_RIGHT_SEMI && kind != JOIN_RIGHT_ANTI;
+}
+
+static inline bool join_gives_right(enum join_kind kind)
+{
+    return kind != JOIN_SEMI && kind != JOIN_ANTI && kind != JOIN_MARK;
+}
+
+/* Whether it gives the rows of that side which have no match. */
+static inline bool join_keeps_left(enum join_kind kind)
+{
+    return kind == JOIN_LEFT || kind == JOIN_FULL || kind == JOIN_ANTI || kind == JOIN_SINGLE ||
+           kind == JOIN_MARK;
+}
+
+static inline bool join_keeps_right(enum join_kind kind)
+{
+    return kind == JOIN_RIGHT || kind == JOIN_FULL || kind == JOIN_RIGHT_ANTI;
+}
+
 /* Both sides have the same representation, as in a comparison, but maybe not the same lane. */
 struct join_key {
     const struct expr *left, *right;
@@ -76,6 +101,7 @@ struct join_key {
 struct shared_plan {
     struct plan *plan; /* NULL for the working table of a PLAN_RECURSIVE */
     const char *name;
+    size_t number; /* the optimiser's: from 1, each after those that it reads */
 };
 
 /* The most keys of an aggregate that has grouping sets. */
@@ -89,6 +115,7 @@ struct plan {
     size_t column_count;
     struct plan_column *columns;
     double rows, cost; /* the optimiser's estimates; the cost includes the inputs' */
+    struct plan_notes *notes; /* the physical passes' own */
     union {
         struct {
             struct table *table;

@@ -36,8 +36,65 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 /* The operators, for each input row. */
 #define COST_ACCUMULATE 0.15 /* one aggregate, with no groups */
 #define COST_GROUP 4.0       /* one key, or one aggregate with groups */
+#define COST_NEW_GROUP 20.0  /* for each output row */
 #define COST_SORT 40.0
 #define COST_TOP_N 0.3
 
-/* The share of rows taken to pass a condition that cannot be sampled. */
-#define SELECTIVITY_GUESS 0.33
+/* Joins. */
+#define COST_NUMBER_KEY 1.0 /* hashing and comparing one key of one row */
+#define COST_TEXT_KEY 8.0
+#define COST_PROBE_DENSE 1.0  /* by array or bitmap */
+#define COST_PAIR 0.5         /* listing two rows whose keys match */
+#define COST_BUILD_COLUMN 2.0 /* keeping one value of a build row */
+#define COST_JOIN_COLUMN 1.0  /* fetching it for a match */
+#define TEXT_WIDTH 4.0        /* the numbers that those two cost as much for as for one text */
+
+/* Whether `count` integers that spread over `span` values go in an array or a bitmap. */
+static inline bool keys_are_dense(double count, double span)
+{
+    return span <= MAX(64 * count, 1 << 20);
+}
+
+/* A join's table, for each row that is built into it and each that probes it. */
+struct table_cost {
+    double build, probe;
+};
+
+static inline struct table_cost cost_of_table(double rows, double span, double key_cost)
+{
+    const double cached_rows = 1 << 17; /* half the probes of such a table miss the CPU's caches */
+    double misses = rows / (rows + cached_rows);
+
+    if (keys_are_dense(rows, span))
+        return (struct table_cost){ 5 + 3 * misses, COST_PROBE_DENSE + misses };
+    return (struct table_cost){ 8 + key_cost + 12 * misses, 2 + key_cost + 12 * misses };
+}
+
+/* Making an early join filter from a build side of so many rows. */
+static inline double cost_of_filter_build(double rows)
+{
+    return 2000 + 1.5 * rows;
+}
+
+/* Testing one row's decoded key against it. */
+static inline double cost_of_filter_test(double keys, double span, double key_cost)
+{
+    const double cached_keys = 1 << 20;
+
+    return (keys_are_dense(keys, span) ? 0.4 : 0.3 + 0.7 * key_cost) + 2 * keys / (keys + cached_keys);
+}
+
+/* A filter that passes more than this share would trip the probe-side breaker. */
+#define FILTER_MAX_SHARE 0.7
+
+/* Planning itself. */
+#define COST_SEARCH_PAIR 150.0  /* pricing the joins of two sets of relations */
+#define COST_EXACT_LIMIT 40000.0 /* the most that is spent on testing a whole table */
+
+/* For want of anything better. */
+#define SELECTIVITY_GUESS 0.33 /* of a condition that can be neither sampled nor reasoned about */
+#define SELECTIVITY_FLOOR 0.01 /* of one that the estimates say no row passes */
+#define ANTI_JOIN_FLOOR 0.1    /* the least share of rows without a match */
+#define SERIES_LENGTH_GUESS 100.0
+#define RECURSION_STEPS_GUESS 10.0
+#define ROWS_CEILING 1e30

@@ -19,6 +19,7 @@ enum filter_breaker { BREAKER_NONE, BREAKER_BUILD, BREAKER_PROBE };
 
 /* The planner fills in the first part. */
 struct join_filter {
+    size_t number; /* from 1, for showing */
     size_t key_count;
     size_t *keys;      /* which of its join's keys it covers; none of them has nulls_match */
     double build_keys; /* the estimated distinct ones; the build-side breaker goes by this */
@@ -32,7 +33,8 @@ struct join_filter {
 struct join_probe {
     struct join_filter *filter;
     column_id *columns; /* of the scan, one for each key, in that key's representation */
-    double selectivity; /* estimated */
+    double selectivity; /* estimated, among the rows that the other probes pass */
+    double cost;        /* of testing one row */
     /* The executor's own state follows. */
     atomic_uint_fast64_t rows_in, rows_out; /* rows that it was not tried on count in both */
     atomic_bool paused;                     /* by the probe-side breaker, at some time */

@@ -1,6 +1,7 @@
 #include "query/scan/sample.h"
 
 #include "query/scan/selector.h"
+#include "query/scan/zones.h"
 #include "store/vector/mask_kernels.h"
 
 /* One block in SAMPLE_STRIDE is sampled, so planning stays a small share of the scan. */
@@ -70,4 +71,85 @@ void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime)
     }
     selector_fini(&selector);
     counts_to_shares(spec->predicate, (double)sampled_rows);
+}
+
+static void add_survivors(const struct selector *selector, const uint64_t *mask, size_t block,
+                          struct survivors *survivors)
+{
+    size_t low = 0, high = MASK_WORDS - 1, start = block * BATCH_ROWS;
+
+    while (!mask[low])
+        low++;
+    while (!mask[high])
+        high--;
+    if (!survivors->count)
+        survivors->first =
+            (struct row_place){ selector->group, start + 64 * low + __builtin_ctzll(mask[low]) };
+    survivors->last =
+        (struct row_place){ selector->group, start + 64 * high + 63 - __builtin_clzll(mask[high]) };
+    survivors->count += mask_count(selector->runtime->isa, mask);
+}
+
+static int test_group(struct selector *selector, struct survivors *survivors, struct error *err)
+{
+    const struct scan_spec *spec = selector->spec;
+    size_t block_count = divide_up(selector->group->row_count, BATCH_ROWS);
+    struct window window;
+
+    for (size_t first = 0; first < block_count; first += ZONE_BLOCKS) {
+        size_t count = MIN(block_count - first, ZONE_BLOCKS);
+        if (zones_judge(spec, spec->predicate, selector->group, first / ZONE_BLOCKS) == VERDICT_NONE)
+            continue;
+        window.first_block = first;
+        window.active = (1U << count) - 1;
+        for (size_t i = 0; i < count; i++)
+            mask_fill(window.masks[i], selector_block_rows(selector, first + i));
+        TRY(selector_apply(selector, spec->predicate, &window, err));
+        for (size_t i = 0; i < count; i++)
+            if (window.active >> i & 1)
+                add_survivors(selector, window.masks[i], first + i, survivors);
+    }
+    return 0;
+}
+
+bool sample_all(struct scan_spec *spec, const struct runtime *runtime, struct survivors *out)
+{
+    struct selector selector;
+    struct error ignored;
+
+    *out = (struct survivors){ 0 };
+    int rc = selector_init(&selector, spec, runtime, &ignored);
+    for (size_t i = 0; !rc && i < spec->group_count; i++) {
+        if (scan_may_match(spec, &spec->groups[i])) {
+            selector_move(&selector, &spec->groups[i]);
+            rc = test_group(&selector, out, &ignored);
+        }
+    }
+    selector_fini(&selector);
+    return !rc;
+}
+
+static int read_key(struct selector *selector, struct row_place at, size_t place, int64_t *key,
+                    struct error *err)
+{
+    uint32_t rows[1 + MASK_ROWS_SLACK] = { at.row };
+
+    selector_move(selector, at.group);
+    TRY(selector_read(selector, place, 0, rows, 1, err));
+    struct value value = vector_value(&selector->vectors[place], 0);
+    *key = value_order_key(selector->vectors[place].lane, &value);
+    return 0;
+}
+
+bool sample_ends(struct scan_spec *spec, const struct runtime *runtime,
+                 const struct survivors *survivors, size_t place, struct zone *out)
+{
+    struct selector selector;
+    struct error ignored;
+    bool found = !selector_init(&selector, spec, runtime, &ignored) &&
+                 !read_key(&selector, survivors->first, place, &out->min, &ignored) &&
+                 !read_key(&selector, survivors->last, place, &out->max, &ignored);
+
+    selector_fini(&selector);
+    return found;
 }

@@ -6,3 +6,19 @@
 /* Sets the selectivity of every node of spec->predicate, among the
  * candidate rows. What cannot be evaluated gets a guess: its error is for the run. */
 void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime);
+
+/* The rows that pass a predicate. */
+struct survivors {
+    uint64_t count;
+    struct row_place {
+        const struct row_group *group;
+        uint32_t row;
+    } first, last;
+};
+
+/* These return false on an error, which is left for the run. */
+bool sample_all(struct scan_spec *spec, const struct runtime *runtime, struct survivors *out);
+
+/* The order keys of a column without NULLs in the first and the last survivor. */
+bool sample_ends(struct scan_spec *spec, const struct runtime *runtime,
+                 const struct survivors *survivors, size_t place, struct zone *out);

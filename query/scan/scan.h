@@ -52,6 +52,19 @@ static inline const char *scan_path_name(enum scan_path path)
     return path == SCAN_PROJECTION ? "ProjectionScan" : "ImpliedIndexScan";
 }
 
+static inline const char *scan_column_name(const struct scan_spec *spec, size_t place)
+{
+    return spec->table->contents.schema.columns[spec->columns[place].source].name;
+}
+
+static inline bool scan_has_probe(const struct scan_spec *spec, const struct join_filter *filter)
+{
+    for (size_t i = 0; i < spec->probe_count; i++)
+        if (spec->probes[i].filter == filter)
+            return true;
+    return false;
+}
+
 /* Whether the row group's bounds leave it possible that some row passes. */
 bool scan_may_match(const struct scan_spec *spec, const struct row_group *group);
 

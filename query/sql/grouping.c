@@ -88,8 +88,8 @@ int grouping_bind(struct binder *b, const struct scope *scope, const struct item
 const struct expr *grouping_add_call(struct binder *b, struct grouping *grouping,
                                      const struct aggregate_call *call, const char *name)
 {
-    uint64_t hash =
-        (uint64_t)(call->arg ? call->arg->hash : 0) << 32 | (call->filter ? call->filter->hash : 0);
+    uint64_t hash = (uint64_t)(call->args[0] ? call->args[0]->hash : 0) << 32 |
+                    (call->filter ? call->filter->hash : 0);
     int found = lookup_first(&grouping->call_lookup, hash);
 
     while (found >= 0 && !aggregate_call_equal(&grouping->calls[found], call))

@@ -1,0 +1,18 @@
+/* outputs.h: the columns that operators hand on. */
+#pragma once
+
+#include "query/plan/planner.h"
+
+/* Sets used[id] for each column of its inputs that the operator itself reads. */
+void outputs_mark_read(struct plan *plan, bool *used);
+
+/* Renews the columns of an operator that hands on all of its input's. */
+int outputs_follow_input(struct planner *planner, struct plan *plan) MUST_CHECK;
+
+/* Drops from every join the columns that nothing above it reads. `needed` has those of `plan` that
+ * are read, by id, and gains those read under it. */
+int outputs_narrow(struct planner *planner, struct plan *plan, bool *needed) MUST_CHECK;
+
+/* Makes the plan give just these columns, in this order. */
+int outputs_restore(struct planner *planner, struct plan **root, struct plan_column *columns,
+                    size_t count) MUST_CHECK;

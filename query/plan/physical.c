@@ -1,0 +1,285 @@
+/* The order of the physical passes, and the estimates of the operators that offer no choice. */
+#include "query/plan/access.h"
+#include "query/plan/early_filter.h"
+#include "query/plan/join_tree.h"
+#include "query/plan/outputs.h"
+#include "query/scan/cost.h"
+
+struct plan *planner_create(struct planner *p, enum plan_kind kind, struct plan *input)
+{
+    struct plan *plan = ARENA_NEW(p->arena, struct plan, 1);
+    struct plan_notes *notes = ARENA_NEW(p->arena, struct plan_notes, 1);
+    if (!plan || !notes)
+        return NULL;
+
+    *plan = (struct plan){ .kind = kind,
+                           .input = input,
+                           .column_count = input->column_count,
+                           .columns = input->columns,
+                           .notes = notes };
+    return plan;
+}
+
+void planner_sum_cost(struct plan *plan)
+{
+    const struct row_costs *costs = &plan->notes->costs;
+
+    plan->cost = costs->output * plan->rows;
+    if (plan->input)
+        plan->cost += plan->input->cost + costs->input * plan->input->rows;
+    if (plan->right)
+        plan->cost += plan->right->cost + costs->right * plan->right->rows;
+}
+
+void planner_finish(struct planner *p, struct plan *plan, double rows)
+{
+    plan->rows = MIN(rows, ROWS_CEILING);
+    planner_sum_cost(plan);
+    for (size_t i = 0; i < plan->column_count; i++)
+        estimate_cap(&p->columns[plan->columns[i].id], rows);
+}
+
+/* Of the columns from `first` on, nothing is known. */
+static void set_unknown(struct planner *p, const struct plan *plan, size_t first, double rows)
+{
+    for (size_t i = first; i < plan->column_count; i++)
+        p->columns[plan->columns[i].id] = estimate_unknown(plan, rows);
+}
+
+static double estimate_project(struct planner *p, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->column_count; i++)
+        p->columns[plan->columns[i].id] = estimate_expr(p->columns, plan->project.exprs[i]);
+    return plan->input->rows;
+}
+
+static double count_groups(struct planner *p, const struct plan *plan, uint64_t set)
+{
+    struct key_estimate key = { 0 };
+
+    for (size_t i = 0; i < plan->aggregate.key_count; i++)
+        if (!plan->aggregate.set_count || set >> i & 1)
+            key_estimate_add(&key, &p->columns[plan->columns[i].id]);
+    return estimate_distinct(&key, plan->input->rows);
+}
+
+static double estimate_aggregate(struct planner *p, struct plan *plan)
+{
+    size_t key_count = plan->aggregate.key_count, pass_count = MAX(plan->aggregate.set_count, 1);
+    double rows = 0, cost = COST_GROUP * (double)key_count;
+
+    for (size_t i = 0; i < key_count; i++)
+        p->columns[plan->columns[i].id] = estimate_expr(p->columns, plan->aggregate.keys[i]);
+    for (size_t i = 0; i < pass_count; i++)
+        rows += count_groups(p, plan, plan->aggregate.set_count ? plan->aggregate.sets[i] : 0);
+    for (size_t i = 0; i < key_count; i++) {
+        struct column_estimate *key = &p->columns[plan->columns[i].id];
+        key->origin = plan;
+        key->origin_rows = key->origin_rows_left = rows;
+        key->clustered = true;
+    }
+    set_unknown(p, plan, key_count, rows);
+
+    for (size_t i = 0; i < plan->aggregate.call_count; i++)
+        cost += key_count || plan->aggregate.calls[i].distinct ? COST_GROUP : COST_ACCUMULATE;
+    plan->notes->costs.input += cost * (double)pass_count;
+    plan->notes->costs.output = COST_NEW_GROUP;
+    return rows;
+}
+
+static double estimate_merge(struct planner *p, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->column_count; i++)
+        p->columns[plan->columns[i].id] = estimate_union(
+            plan, &p->columns[plan->merge.from_input[i]], &p->columns[plan->merge.from_right[i]]);
+    return plan->input->rows + plan->right->rows;
+}
+
+static double series_length(const struct plan *plan)
+{
+    const struct expr *args[] = { plan->series.start, plan->series.stop, plan->series.step };
+    double numbers[COUNT_OF(args)];
+
+    for (size_t i = 0; i < COUNT_OF(args); i++) {
+        const struct value *value = &args[i]->constant;
+        if (args[i]->kind != EXPR_CONSTANT || value->is_null)
+            return SERIES_LENGTH_GUESS;
+        numbers[i] = (double)(args[i]->type.id == TYPE_INTERVAL ? interval_length(value->interval)
+                                                                : value->integer);
+    }
+    return numbers[2] ? MAX(floor((numbers[1] - numbers[0]) / numbers[2]) + 1, 0) : 0;
+}
+
+static double estimate_shared(struct planner *p, const struct plan *plan)
+{
+    const struct plan *target = plan->shared.target->plan;
+    if (!target) {
+        set_unknown(p, plan, 0, p->working_rows);
+        return p->working_rows;
+    }
+    for (size_t i = 0; i < plan->column_count; i++) {
+        struct column_estimate *column = &p->columns[plan->columns[i].id];
+        *column = target->notes->outputs[planner_find(target, plan->shared.sources[i])];
+        column->origin = plan;
+        column->origin_rows = MAX(column->domain, target->rows);
+        column->origin_rows_left = MAX(target->rows, 1);
+    }
+    return target->rows;
+}
+
+/* Adds to the operator's costs, sets its columns' estimates, and returns its rows. */
+static double estimate_operator(struct planner *p, struct plan *plan)
+{
+    struct row_costs *costs = &plan->notes->costs;
+    double rows = plan->input ? plan->input->rows : 0;
+
+    switch (plan->kind) {
+    case PLAN_VALUES:
+        set_unknown(p, plan, 0, (double)plan->values.row_count);
+        return (double)plan->values.row_count;
+    case PLAN_FILTER:
+        rows *= estimate_selectivity(p->columns, plan->filter.condition);
+        estimate_apply(p->columns, plan->filter.condition);
+        return rows;
+    case PLAN_PROJECT:
+        return estimate_project(p, plan);
+    case PLAN_AGGREGATE:
+        return estimate_aggregate(p, plan);
+    case PLAN_SORT:
+        costs->input = plan->sort.keep ? COST_TOP_N : COST_SORT;
+        return plan->sort.keep ? MIN(rows, (double)plan->sort.keep) : rows;
+    case PLAN_LIMIT:
+        return MIN(MAX(rows - (double)plan->limit.offset, 0), (double)plan->limit.count);
+    case PLAN_UNION:
+        return estimate_merge(p, plan);
+    case PLAN_WINDOW:
+        costs->input += COST_SORT + COST_GROUP * (double)plan->window.call_count;
+        set_unknown(p, plan, plan->column_count - plan->window.call_count, rows);
+        return rows;
+    case PLAN_SERIES:
+        costs->output = COST_NUMBER_OPERATION;
+        set_unknown(p, plan, plan->column_count - 1, series_length(plan));
+        return rows * series_length(plan);
+    case PLAN_SHARED:
+        costs->output = COST_NUMBER_OPERATION * (double)plan->column_count;
+        return estimate_shared(p, plan);
+    default:
+        assert(plan->kind == PLAN_RECURSIVE);
+        rows += RECURSION_STEPS_GUESS * plan->right->rows;
+        costs->output = COST_NEW_GROUP;
+        set_unknown(p, plan, 0, rows);
+        return rows;
+    }
+}
+
+static int add_expr_cost(void *cost, const struct expr **expr)
+{
+    *(double *)cost += access_expr_cost(*expr);
+    return 0;
+}
+
+static bool filters_scan(const struct plan *plan)
+{
+    return plan->kind == PLAN_FILTER && plan->input->kind == PLAN_SCAN;
+}
+
+int planner_plan(struct planner *p, struct plan **link)
+{
+    struct plan *plan = *link;
+
+    if (filters_scan(plan)) {
+        *link = plan->input;
+        return access_plan(p, *link, plan->filter.condition);
+    }
+    if (plan->kind == PLAN_SCAN)
+        return access_plan(p, plan, NULL);
+    if (join_graph_starts_at(p, plan))
+        return join_tree_plan(p, link);
+
+    if (plan->input)
+        TRY(planner_plan(p, &plan->input));
+    if (plan->input && plan->kind == PLAN_RECURSIVE)
+        p->working_rows = plan->input->rows;
+    if (plan->right)
+        TRY(planner_plan(p, &plan->right));
+    if (!(plan->notes = ARENA_NEW(p->arena, struct plan_notes, 1)))
+        return error_memory(p->err);
+    TRY(outputs_follow_input(p, plan));
+    TRY(plan_visit_exprs(plan, add_expr_cost, &plan->notes->costs.input));
+    planner_finish(p, plan, estimate_operator(p, plan));
+    return 0;
+}
+
+/* Finds the columns in use, and tells each sort how many rows a limit above it wants. Projections
+ * keep rows and their order. */
+static void survey(struct planner *p, struct plan *plan, uint64_t keep)
+{
+    p->has_joins |= plan->kind == PLAN_JOIN;
+    p->has_groups |= plan->kind == PLAN_AGGREGATE && plan->aggregate.key_count;
+    outputs_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);
+
+    if (plan->kind == PLAN_SORT)
+        plan->sort.keep = keep;
+    if (plan->kind == PLAN_LIMIT && plan->limit.count < LIMIT_NONE - plan->limit.offset)
+        keep = plan->limit.count + plan->limit.offset;
+    else if (plan->kind != PLAN_PROJECT)
+        keep = 0;
+    if (plan->input)
+        survey(p, plan->input, keep);
+    if (plan->right)
+        survey(p, plan->right, 0);
+}
+
+static int plan_whole(struct planner *p, struct plan **root, bool *needed)
+{
+    struct plan_column *columns = (*root)->columns;
+    size_t count = (*root)->column_count;
+
+    for (size_t i = 0; i < count; i++)
+        p->used[columns[i].id] = needed[columns[i].id] = true;
+    TRY(planner_plan(p, root));
+    TRY(outputs_narrow(p, *root, needed));
+    TRY(early_filters_place(p, *root));
+    return outputs_restore(p, root, columns, count);
+}
+
+/* A reader may take over the columns' ids, so the others need a copy of their estimates. */
+static int plan_shared(struct planner *p, struct shared_plan *shared, bool *needed)
+{
+    TRY(plan_whole(p, &shared->plan, needed));
+
+    const struct plan *plan = shared->plan;
+    if (!(plan->notes->outputs = ARENA_NEW(p->arena, struct column_estimate, plan->column_count)))
+        return error_memory(p->err);
+    for (size_t i = 0; i < plan->column_count; i++)
+        plan->notes->outputs[i] = p->columns[plan->columns[i].id];
+    return 0;
+}
+
+int optimize_physical(struct optimizer *o, struct plan **root)
+{
+    struct arena *arena = o->exprs.arena;
+    struct planner p = { .settings = o->settings,
+                         .runtime = o->runtime,
+                         .exprs = &o->exprs,
+                         .arena = arena,
+                         .err = o->exprs.err,
+                         .columns = ARENA_NEW(arena, struct column_estimate, o->id_count),
+                         .used = ARENA_NEW(arena, bool, o->id_count),
+                         .filtered = ARENA_NEW(arena, bool, o->id_count),
+                         .places = ARENA_NEW(arena, uint32_t, o->id_count),
+                         .relations = ARENA_NEW(arena, uint8_t, o->id_count),
+                         .classes = ARENA_NEW(arena, struct class_tag, o->id_count) };
+    bool *needed = ARENA_NEW(arena, bool, o->id_count);
+    if (!p.columns || !p.used || !p.filtered || !p.places || !p.relations || !p.classes || !needed)
+        return error_memory(p.err);
+
+    survey(&p, *root, 0);
+    for (size_t i = 0; i < o->shared_count; i++)
+        survey(&p, o->shared[i]->plan, 0);
+    for (size_t i = 0; i < o->shared_count; i++) {
+        o->shared[i]->number = i + 1;
+        TRY(plan_shared(&p, o->shared[i], needed));
+    }
+    return plan_whole(&p, root, needed);
+}

@@ -1,0 +1,65 @@
+/* planner.h: what the physical passes share.
+ *
+ * An operator is planned after its inputs. Since it has one parent, one array can hold the estimate
+ * of every column as the highest operator that has been planned gives it.
+ */
+#pragma once
+
+#include "query/plan/estimate.h"
+#include "query/plan/optimize.h"
+
+/* What an operator itself costs for each row of its input, of its right side and of its output. */
+struct row_costs {
+    double input, right, output;
+};
+
+struct plan_notes {
+    struct row_costs costs;
+    /* A scan's columns by place, or a join's build keys, as they were at that operator. */
+    struct column_estimate *columns;
+    struct column_estimate *outputs; /* of the root of a shared plan, by place */
+    const void *graph; /* the same for joins that were ordered together */
+    double read_share; /* of a scan's blocks, after its join filters have skipped some */
+};
+
+struct planner {
+    const struct settings *settings;
+    const struct runtime *runtime;
+    struct expr_builder *exprs;
+    struct arena *arena;
+    struct error *err;
+    bool has_joins, has_groups;
+    size_t filter_count;
+    double working_rows; /* of the recursion in hand */
+
+    /* By column id. */
+    struct column_estimate *columns;
+    bool *used;           /* by more than the filter of its own scan */
+    bool *filtered;       /* by that filter */
+    uint32_t *places;     /* among the columns of its scan */
+    uint8_t *relations;   /* in the join graph in hand */
+    struct class_tag {
+        const void *graph, *class;
+    } *classes; /* the same for columns that the joins of one graph make equal */
+};
+
+/* Plans the operator and all under it, and may put another in its place. */
+int planner_plan(struct planner *planner, struct plan **link) MUST_CHECK;
+
+/* A new operator with notes, which gives the columns of `input`; NULL when memory is exhausted. */
+struct plan *planner_create(struct planner *planner, enum plan_kind kind, struct plan *input);
+
+/* Sets the cost of an operator other than a scan from its notes, its rows and its inputs. */
+void planner_sum_cost(struct plan *plan);
+
+/* Sets a planned operator's rows and cost, and holds its columns' estimates to those rows. */
+void planner_finish(struct planner *planner, struct plan *plan, double rows);
+
+/* The place of a column among those that `plan` gives, or -1. */
+static inline int planner_find(const struct plan *plan, column_id id)
+{
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (plan->columns[i].id == id)
+            return (int)i;
+    return -1;
+}
