@@ -40,3 +40,4 @@ include query/session/local.mk
 include fs/local.mk
 include tests/local.mk
 include contrib/local.mk
+include docs/local.mk
