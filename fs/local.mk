@@ -43,4 +43,3 @@ colfs_SOURCES += %D%/tree/table.c %D%/tree/table.h
 colfs_SOURCES += %D%/tree/tree.c %D%/tree/tree.h
 
 dist_sysconf_DATA = etc/colfs.yaml
-EXTRA_DIST += docs/commands.md docs/files.md

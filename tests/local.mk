@@ -14,4 +14,3 @@ test-programs: all $(check_PROGRAMS)
 
 check-local:
 	@$(srcdir)/%D%/run .
-EXTRA_DIST += docs/testing.md

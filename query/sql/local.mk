@@ -23,4 +23,3 @@ libquery_a_SOURCES += \
 	%D%/split.c %D%/split.h \
 	%D%/statement.c %D%/statement.h \
 	%D%/type_names.c %D%/type_names.h
-EXTRA_DIST += docs/sql.md

@@ -24,4 +24,3 @@ libstore_a_SOURCES += \
 	%D%/text.c \
 	%D%/text_dictionary.c
 kernel_sources += %D%/key_kernels.c %D%/packed_kernels.c
-EXTRA_DIST += docs/encodings.md
