@@ -145,24 +145,24 @@ setup() { enter_test_directory; }
 }
 
 # What a query may not exceed shows which setting is in force.
-threads_are() {
-    local threads=$1
+limit_is() {
+    local megabytes=$1
     shift
     mount_db "$@"
-    query fits "set threads = $threads; select 1 as x"
-    query exceeds "set threads = $((threads + 1)); select 1 as x"
+    query fits "set memory_limit = '${megabytes}MB'; select 1 as x"
+    query exceeds "set memory_limit = '$((megabytes + 1))MB'; select 1 as x"
     holds results/fits.csv x 1
-    contains "$(t cat db/results/exceeds/error)" threads
+    contains "$(t cat db/results/exceeds/error)" memory_limit
     unmount_db
 }
 
 @test "settings come from the user's file, or --config, and then --set" {
     mkdir -p config/colfs
-    echo 'threads: 3' >config/colfs/colfs.yaml
+    echo 'memory_limit: 300MB' >config/colfs/colfs.yaml
     printf '# comment\nthreads: 5\nmemory_limit: "512MB"\n' >given.yaml
-    threads_are 3
-    threads_are 5 --config given.yaml
-    threads_are 7 --set threads=7 --config given.yaml
+    limit_is 300
+    limit_is 512 --config given.yaml
+    limit_is 700 --set memory_limit=700MB --config given.yaml
 }
 
 @test "every example in etc/colfs.yaml is valid" {

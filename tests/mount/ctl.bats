@@ -21,7 +21,7 @@ setup() {
 
 @test "a replace keeps declared types" {
     put tables/t.csv n,s 1,007
-    contains "$(t cat db/tables/t/schema.yaml)" '{name: n, type: integer, not_null: true}'
+    contains "$(t cat db/tables/t/schema.yaml)" '{name: "n", type: integer, not_null: true}'
     holds tables/t.csv n,s 1,007
 }
 
@@ -55,14 +55,15 @@ insert into t values (6)" > db/ctl'
 }
 
 @test "SET lasts until unmount, but stays within a descriptor that can read" {
-    query q 'set threads = 900; select 1 as x'
-    shell 'echo "set threads = 900;" 1<>db/ctl'
-    fails_with 'Invalid argument' 'cat db/results/q.csv'
-    ctl 'set threads = 900;'
+    query q "set memory_limit = '200MB'; select 1 as x"
+    shell "echo \"set memory_limit = '100MB';\" 1<>db/ctl"
     holds results/q.csv x 1
+    ctl "set memory_limit = '100MB';"
+    t touch db/queries/q.sql
+    fails_with 'Invalid argument' 'cat db/results/q.csv'
     unmount_db
     mount_db
-    fails_with 'Invalid argument' 'cat db/results/q.csv'
+    holds results/q.csv x 1
 }
 
 @test "a descriptor that can read gets the rows of each SELECT" {

@@ -39,7 +39,7 @@ differs_from() { [[ $(t cat "db/$1") != "$2" ]]; }
     t cat db/results/q/plan
     same "$(t cat db/log)" ''
     fails_with 'Invalid argument' 'stat db/results/q.csv'
-    logged 'queries/q.sql: division by zero'
+    logged 'queries/q.sql: line 1, column 10: division by zero'
 }
 
 @test "a result is kept until its query or its table changes" {

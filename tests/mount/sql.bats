@@ -67,9 +67,9 @@ streams_results() {
 }
 
 @test "SET stays within the connection" {
-    query q 'set threads = 900; select 1'
-    colfs sql db 'set threads = 900'
-    fails_with 'Invalid argument' 'cat db/results/q.csv'
+    query q "set memory_limit = '200MB'; select 1 as x"
+    colfs sql db "set memory_limit = '100MB'"
+    holds results/q.csv x 1
     fails_with 'is mounted, and has its settings' '$COLFS sql --set threads=1 db "select 1"'
 }
 
