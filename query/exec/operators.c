@@ -10,6 +10,18 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
     case PLAN_FILTER:
     case PLAN_PROJECT:
         return expr_step_add(pipeline, plan, next, err);
+    case PLAN_JOIN:
+        return join_step_add(pipeline, plan, next, err);
+    case PLAN_UNION:
+        return union_step_add(pipeline, plan, next, err);
+    case PLAN_SERIES:
+        return series_step_add(pipeline, plan, next, err);
+    case PLAN_SHARED:
+        TRY(shared_source_create(execution, plan, &source, err));
+        break;
+    case PLAN_RECURSIVE:
+        TRY(recursive_source_create(execution, plan, &source, err));
+        break;
     case PLAN_SCAN:
         TRY(scan_source_create(execution, plan, pipeline->small_morsels, &source, err));
         break;

@@ -6,6 +6,12 @@
 /* These add their input too. */
 int expr_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                   struct error *err) MUST_CHECK;
+int join_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                  struct error *err) MUST_CHECK;
+int union_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                   struct error *err) MUST_CHECK;
+int series_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                    struct error *err) MUST_CHECK;
 
 int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
                        struct source **out, struct error *err) MUST_CHECK;
@@ -21,3 +27,7 @@ int window_source_create(struct execution *execution, const struct plan *plan, s
                          struct error *err) MUST_CHECK;
 int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                         struct error *err) MUST_CHECK;
+int shared_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                         struct error *err) MUST_CHECK;
+int recursive_source_create(struct execution *execution, const struct plan *plan,
+                            struct source **out, struct error *err) MUST_CHECK;

@@ -69,20 +69,47 @@ static int earliest_failure(struct pipeline *pipeline, struct error *err)
     return error_code(err->code);
 }
 
+static void leave_morsels(struct pipeline *pipeline, const struct source *source)
+{
+    pipeline->earlier_morsels += source->morsel_count;
+    pipeline->next_morsel = 0;
+}
+
+static int refill(struct pipeline *pipeline, struct source *source, struct error *err)
+{
+    leave_morsels(pipeline, source);
+    pipeline->failed_morsel = pipeline->earlier_morsels;
+    return source->refill(source, err);
+}
+
+static void destroy_step(struct step *step)
+{
+    if (step->destroy)
+        step->destroy(step);
+}
+
+static void destroy_source(struct source *source)
+{
+    if (source->destroy)
+        source->destroy(source);
+}
+
 int pipeline_run(struct pipeline *pipeline, struct sink *sink, struct error *err)
 {
     const struct runtime *runtime = &pipeline->execution->runtime;
 
     pipeline->sink = sink;
     while (!pipeline_done(pipeline) && !sink->full) {
-        size_t morsel_count = pipeline->sources[pipeline->current_source]->morsel_count;
-        pool_run(runtime->pool, MIN(runtime->threads, morsel_count), work, pipeline);
+        struct source *source = pipeline->sources[pipeline->current_source];
+        if (source->refill && source->morsel_count && pipeline->next_morsel >= source->morsel_count)
+            TRY(refill(pipeline, source, err));
+        pool_run(runtime->pool, MIN(runtime->threads, source->morsel_count), work, pipeline);
         if (pipeline->failed)
             return earliest_failure(pipeline, err);
-        if (pipeline->next_morsel >= morsel_count) {
+        if (source->refill ? !source->morsel_count
+                           : pipeline->next_morsel >= source->morsel_count) {
             pipeline->current_source++;
-            pipeline->earlier_morsels += morsel_count;
-            pipeline->next_morsel = 0;
+            leave_morsels(pipeline, source);
         }
     }
     return 0;
@@ -94,7 +121,7 @@ int pipeline_add_step(struct pipeline *pipeline, struct step *step, struct step 
     step->next = next;
     if (ARENA_PUSH(&pipeline->execution->arena, pipeline->steps, pipeline->step_count, step))
         return 0;
-    step->destroy(step);
+    destroy_step(step);
     return error_memory(err);
 }
 
@@ -104,7 +131,7 @@ int pipeline_add_source(struct pipeline *pipeline, struct source *source, struct
     source->next = next;
     if (ARENA_PUSH(&pipeline->execution->arena, pipeline->sources, pipeline->source_count, source))
         return 0;
-    source->destroy(source);
+    destroy_source(source);
     return error_memory(err);
 }
 
@@ -150,9 +177,9 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
 
     for (size_t i = pipeline->source_count; i-- > 0;)
-        pipeline->sources[i]->destroy(pipeline->sources[i]);
+        destroy_source(pipeline->sources[i]);
     for (size_t i = pipeline->step_count; i-- > 0;)
-        pipeline->steps[i]->destroy(pipeline->steps[i]);
+        destroy_step(pipeline->steps[i]);
     for (unsigned i = 0; i < pipeline->execution->runtime.threads; i++) {
         arena_fini(&pipeline->seats[i].worker.scratch);
         arena_fini(&pipeline->seats[i].worker.sink_scratch);
@@ -175,7 +202,7 @@ int pipeline_drain_source(struct execution *execution, struct source *source, st
 {
     struct pipeline *pipeline = create_empty(execution);
     if (!pipeline) {
-        source->destroy(source);
+        destroy_source(source);
         return error_memory(err);
     }
     int rc = pipeline_add_source(pipeline, source, NULL, err);

@@ -19,7 +19,15 @@ struct execution {
     struct runtime runtime;
     struct job *job;
     struct arena arena; /* for the thread that drives the query */
+    struct shared_rows *shared;
+    /* Of a recursion's round: the execution that it runs in, and how many lie around it. */
+    struct execution *outer;
+    unsigned depth;
+    unsigned depth_read; /* the greatest depth whose shared rows it has read */
 };
+
+/* Frees its arena and shared rows, once its pipelines are gone. It may be called again. */
+void execution_fini(struct execution *execution);
 
 /* Where a batch stands in the order of a pipeline's rows. */
 struct batch_place {
@@ -46,7 +54,9 @@ struct source {
     size_t morsel_count;
     /* Calls worker_emit() with each batch of worker->morsel, until worker->morsel_done. */
     int (*produce)(struct source *source, struct worker *worker);
-    void (*destroy)(struct source *source);
+    void (*destroy)(struct source *source); /* optional, as is a step's */
+    /* If set, is called when the morsels are used up, and sets morsel_count anew; 0 is the end. */
+    int (*refill)(struct source *source, struct error *err);
     struct step *next; /* the pipeline's */
 };
 

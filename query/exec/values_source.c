@@ -43,11 +43,6 @@ static int produce(struct source *source, struct worker *worker)
     return worker_emit(worker, &(struct batch){ row_count, NULL, plan->column_count, columns });
 }
 
-static void destroy(struct source *source)
-{
-    (void)source;
-}
-
 int values_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                          struct error *err)
 {
@@ -56,8 +51,7 @@ int values_source_create(struct execution *execution, const struct plan *plan, s
         return error_memory(err);
 
     *values =
-        (struct values_source){ { divide_up(plan->values.row_count, BATCH_ROWS), produce, destroy },
-                                plan };
+        (struct values_source){ { divide_up(plan->values.row_count, BATCH_ROWS), produce }, plan };
     *out = &values->source;
     return 0;
 }

@@ -64,23 +64,29 @@ static int scale_interval(const struct call *call, const struct value *args, str
                          (int128)rint(micros + seconds * MICROS_PER_SECOND), out);
 }
 
-/* Months first, keeping the day unless the new month is too short for it; then days and time. */
+bool timestamp_add_months(int64_t micros, int64_t months, int128 *out)
+{
+    struct civil_date date = calendar_date(timestamp_date(micros));
+    int64_t month = date.year * 12 + date.month - 1 + months;
+
+    if (month < 0 || month / 12 > 300000) /* the rest of an interval might lead back */
+        return false;
+    date.year = month / 12;
+    date.month = month % 12 + 1;
+    date.day = MIN(date.day, calendar_month_length(date.year, date.month));
+    *out = (int128)calendar_days(date) * MICROS_PER_DAY + time_of_day(micros);
+    return true;
+}
+
+/* Months first; then days and time. */
 static int shift_timestamp(const struct call *call, const struct value *args, struct value *out)
 {
     struct interval span = args[1].interval;
     int64_t micros = (int64_t)args[0].integer, sign = sign_of(call);
 
     out->integer = micros;
-    if (span.months) {
-        struct civil_date date = calendar_date(timestamp_date(micros));
-        int64_t month = date.year * 12 + date.month - 1 + sign * span.months;
-        if (month < 0 || month / 12 > 300000) /* the rest of the interval might lead back */
-            return call_out_of_range(call);
-        date.year = month / 12;
-        date.month = month % 12 + 1;
-        date.day = MIN(date.day, calendar_month_length(date.year, date.month));
-        out->integer = (int128)calendar_days(date) * MICROS_PER_DAY + time_of_day(micros);
-    }
+    if (span.months && !timestamp_add_months(micros, sign * span.months, &out->integer))
+        return call_out_of_range(call);
     out->integer += sign * ((int128)span.days * MICROS_PER_DAY + span.micros);
     return 0;
 }

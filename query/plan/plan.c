@@ -68,6 +68,17 @@ uint32_t *plan_places(const struct plan *plan, struct arena *arena)
     return places;
 }
 
+uint32_t *plan_places_of(const struct plan *plan, const column_id *ids, size_t count,
+                         struct arena *arena)
+{
+    const uint32_t *by_id = plan_places(plan, arena);
+    uint32_t *places = by_id ? ARENA_NEW(arena, uint32_t, count) : NULL;
+
+    for (size_t i = 0; places && i < count; i++)
+        places[i] = by_id[ids[i]];
+    return places;
+}
+
 const char *join_kind_name(enum join_kind kind)
 {
     static const char *const names[] = {

@@ -198,3 +198,6 @@ int plan_visit_exprs(struct plan *plan, plan_expr_visitor *visit, void *context)
 
 /* For each column id that `plan` gives, its place among them; NULL when memory is exhausted. */
 uint32_t *plan_places(const struct plan *plan, struct arena *arena);
+/* The place of each of `ids` among them; NULL likewise. */
+uint32_t *plan_places_of(const struct plan *plan, const column_id *ids, size_t count,
+                         struct arena *arena);

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "query/func/expr.h"
+#include "query/scan/join_keys.h"
 
 enum join_filter_kind { FILTER_BLOOM, FILTER_BITMAP };
 
@@ -27,7 +28,24 @@ struct join_filter {
     /* The executor's own state follows. */
     enum join_filter_kind kind;
     bool abandoned; /* by the build-side breaker */
+    bool ready;     /* it is built, and not yet released */
+    struct build_keys built;
+    struct key_bitmap bitmap;
+    struct bloom bloom;
 };
+
+/* Borrows the join's keys, which have a row, and their bitmap if it has one. */
+int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
+                      const struct key_bitmap *bitmap, const struct runtime *runtime,
+                      struct arena *arena, struct error *err) MUST_CHECK;
+void join_filter_release(struct join_filter *filter);
+
+/* Whether a row may pass if one of its keys lies within these order keys. */
+bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t min, int64_t max);
+
+/* Clears from `mask` rows that do not pass. `caches` has one for each key. */
+void join_filter_test(const struct join_filter *filter, const struct vector *keys, size_t row_count,
+                      struct entry_cache *caches, const struct runtime *runtime, uint64_t *mask);
 
 /* One scan's use of a filter. The planner fills in the first part. */
 struct join_probe {

@@ -6,3 +6,7 @@ libquery_a_SOURCES += %D%/scanner.c
 libquery_a_SOURCES += %D%/selector.c %D%/selector.h
 libquery_a_SOURCES += %D%/zones.c %D%/zones.h
 libquery_a_SOURCES += %D%/join_filter.h
+libquery_a_SOURCES += %D%/join_filter.c
+libquery_a_SOURCES += %D%/join_keys.c %D%/join_keys.h
+libquery_a_SOURCES += %D%/probe_stage.c %D%/probe_stage.h
+kernel_sources += %D%/key_set_kernels.c %D%/key_set_kernels.h

@@ -13,11 +13,12 @@ enum predicate_kind {
     PREDICATE_ANY,
     PREDICATE_RANGE, /* tested on encoded values */
     PREDICATE_EXPR,  /* tested on decoded values */
+    PREDICATE_JOIN,  /* an early join filter, on decoded keys; only a scanner makes these */
 };
 
 struct predicate {
     enum predicate_kind kind;
-    const struct expr *expr; /* what it stands for, as SQL */
+    const struct expr *expr; /* what it stands for, as SQL; NULL if it comes from a join */
     size_t child_count;
     struct predicate **children; /* in the order of testing */
 
@@ -27,6 +28,7 @@ struct predicate {
     const size_t *places; /* of its columns, among the scan's */
     bool has_range;       /* no row outside `range` passes */
     struct range range;
+    struct probe_test *probe; /* of a PREDICATE_JOIN */
 
     double selectivity; /* the estimated share of rows that pass */
     double cost;        /* for each row that reaches it */

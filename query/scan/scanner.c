@@ -1,9 +1,10 @@
-#include "query/scan/selector.h"
+#include "query/scan/probe_stage.h"
 #include "query/scan/zones.h"
 #include "store/vector/mask_kernels.h"
 
 struct scanner {
     struct selector selector;
+    struct probe_stage probes;
     struct program *condition; /* of a ProjectionScan */
     size_t gather_limit;
     size_t next_block, end_block; /* those that no window has covered yet */
@@ -21,6 +22,8 @@ int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct
 
     scanner->gather_limit = selector_gather_limit(spec, NULL, spec->output_count);
     int rc = selector_init(&scanner->selector, spec, runtime, err);
+    if (!rc)
+        rc = probe_stage_init(&scanner->probes, &scanner->selector, err);
     if (!rc && spec->condition && spec->path == SCAN_PROJECTION)
         rc = program_create(&spec->condition, 1, spec->places, runtime->isa, runtime->budget,
                             &scanner->condition, err);
@@ -46,6 +49,7 @@ void scanner_destroy(struct scanner *scanner)
         spec->columns[i].values_fetched += selector->columns[i].values_fetched;
     }
     program_destroy(scanner->condition);
+    probe_stage_fini(&scanner->probes);
     selector_fini(selector);
     memory_free(scanner);
 }
@@ -70,9 +74,8 @@ static void open_window(struct scanner *scanner, size_t block_count)
     window->first_block = scanner->next_block;
     for (size_t i = 0; i < block_count && scanner->next_block < scanner->end_block; i++) {
         size_t block = scanner->next_block++;
-        if (spec->predicate && (i == 0 || block % ZONE_BLOCKS == 0))
-            ruled_out = zones_judge(spec, spec->predicate, selector->group, block / ZONE_BLOCKS) ==
-                        VERDICT_NONE;
+        if (i == 0 || block % ZONE_BLOCKS == 0)
+            ruled_out = !zones_may_match(spec, selector->group, block / ZONE_BLOCKS);
         if (ruled_out)
             continue;
         window->active |= UINT32_C(1) << i;
@@ -152,7 +155,9 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
     while (window->active || scanner->next_block < scanner->end_block) {
         if (!window->active) {
             open_window(scanner, WINDOW_BLOCKS);
-            TRY(selector_apply(selector, spec->predicate, window, err));
+            if (spec->predicate)
+                TRY(selector_apply(selector, spec->predicate, window, err));
+            TRY(probe_stage_apply(&scanner->probes, selector, window, err));
             continue;
         }
         size_t i = __builtin_ctz(window->active);

@@ -15,13 +15,17 @@ struct spare_window {
 int selector_init(struct selector *s, struct scan_spec *spec, const struct runtime *runtime,
                   struct error *err)
 {
-    *s = (struct selector){ .spec = spec, .runtime = runtime };
+    size_t most_leaves = spec->leaf_count;
+
+    for (size_t i = 0; i < spec->probe_count; i++)
+        most_leaves += spec->probes[i].filter->key_count;
+    *s = (struct selector){ .spec = spec, .runtime = runtime, .leaf_count = spec->leaf_count };
     arena_init(&s->arena, runtime->budget);
     arena_init(&s->group_arena, runtime->budget);
     arena_init(&s->batch_arena, runtime->budget);
     s->columns = ARENA_NEW(&s->arena, struct selector_column, spec->column_count);
     s->vectors = ARENA_NEW(&s->arena, struct vector, spec->column_count);
-    s->leaves = ARENA_NEW(&s->arena, struct selector_leaf, spec->leaf_count);
+    s->leaves = ARENA_NEW(&s->arena, struct selector_leaf, most_leaves);
     return s->columns && s->vectors && s->leaves ? 0 : error_memory(err);
 }
 
@@ -33,7 +37,7 @@ void selector_move(struct selector *s, const struct row_group *group)
     for (size_t i = 0; i < s->spec->column_count; i++)
         if (s->columns[i].reader.group)
             column_reader_close(&s->columns[i].reader);
-    for (size_t i = 0; i < s->spec->leaf_count; i++)
+    for (size_t i = 0; i < s->leaf_count; i++)
         s->leaves[i].filter = NULL;
     arena_reset(&s->group_arena);
     s->group = group;
@@ -121,14 +125,21 @@ static int test_expr(struct selector *s, const struct predicate *leaf, size_t bl
     struct program **program = &s->leaves[leaf->number].program;
     struct batch batch = { row_count, mask, s->spec->column_count, s->vectors };
 
-    if (!*program)
-        TRY(program_create(&leaf->expr, 1, s->spec->places, s->runtime->isa, s->runtime->budget,
-                           program, err));
     arena_reset(&s->batch_arena);
     for (size_t i = 0; i < leaf->column_count; i++) {
         TRY(selector_read(s, leaf->places[i], block, rows, row_count, err));
         s->columns[leaf->places[i]].values_tested += row_count;
     }
+    if (leaf->kind == PREDICATE_JOIN) {
+        const struct probe_test *probe = leaf->probe;
+        for (size_t i = 0; i < leaf->column_count; i++)
+            probe->keys[i] = s->vectors[leaf->places[i]];
+        join_filter_test(probe->filter, probe->keys, row_count, probe->caches, s->runtime, mask);
+        return 0;
+    }
+    if (!*program)
+        TRY(program_create(&leaf->expr, 1, s->spec->places, s->runtime->isa, s->runtime->budget,
+                           program, err));
     return program_select(*program, &batch, mask, err);
 }
 
@@ -231,6 +242,7 @@ int selector_apply(struct selector *s, const struct predicate *predicate, struct
     case PREDICATE_RANGE:
         return apply_range(s, predicate, window, err);
     case PREDICATE_EXPR:
+    case PREDICATE_JOIN:
         return apply_expr(s, predicate, window, err);
     case PREDICATE_ANY:
         return apply_any(s, predicate, window, err);

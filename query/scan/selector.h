@@ -17,6 +17,13 @@ struct window {
     uint64_t masks[WINDOW_BLOCKS][MASK_WORDS];
 };
 
+/* What one thread needs to test an early join filter. */
+struct probe_test {
+    const struct join_filter *filter;
+    struct vector *keys;
+    struct entry_cache *caches;
+};
+
 struct selector {
     struct scan_spec *spec;
     const struct runtime *runtime;
@@ -33,6 +40,7 @@ struct selector {
         const struct chunk_filter *filter;
         struct program *program;
     } * leaves;
+    size_t leaf_count; /* the predicate's, then up to one for each key of a probe */
     struct spare_window *spare_windows;
 };
 

@@ -42,7 +42,7 @@ static enum verdict judge_leaf(const struct scan_spec *spec, const struct predic
         return VERDICT_SOME;
 
     const struct chunk *chunk = &group->chunks[spec->columns[leaf->places[0]].source];
-    if (leaf->expr->kind == EXPR_IS_NULL && leaf->expr->args[0]->kind == EXPR_COLUMN)
+    if (leaf->expr && leaf->expr->kind == EXPR_IS_NULL && leaf->expr->args[0]->kind == EXPR_COLUMN)
         return chunk->null_count ? VERDICT_SOME : VERDICT_NONE;
     if (!leaf->has_range)
         return VERDICT_SOME;
@@ -69,8 +69,27 @@ enum verdict zones_judge(const struct scan_spec *spec, const struct predicate *p
     return verdict;
 }
 
+static bool probes_may_match(const struct scan_spec *spec, const struct row_group *group, size_t zone)
+{
+    for (size_t i = 0; spec->skip_blocks && i < spec->probe_count; i++) {
+        const struct join_probe *probe = &spec->probes[i];
+        for (size_t k = 0; probe->filter->ready && k < probe->filter->key_count; k++) {
+            const struct chunk *chunk = &group->chunks[spec->columns[spec->places[probe->columns[k]]].source];
+            struct zone bounds = zone == ZONE_WHOLE ? chunk->bounds : chunk->zones[zone];
+            if (!join_filter_may_match(probe->filter, k, bounds.min, bounds.max))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool zones_may_match(const struct scan_spec *spec, const struct row_group *group, size_t zone)
+{
+    return (!spec->predicate || zones_judge(spec, spec->predicate, group, zone) != VERDICT_NONE) &&
+           probes_may_match(spec, group, zone);
+}
+
 bool scan_may_match(const struct scan_spec *spec, const struct row_group *group)
 {
-    return !spec->predicate ||
-           zones_judge(spec, spec->predicate, group, ZONE_WHOLE) != VERDICT_NONE;
+    return zones_may_match(spec, group, ZONE_WHOLE);
 }

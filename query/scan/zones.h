@@ -11,3 +11,6 @@ enum verdict { VERDICT_NONE, VERDICT_SOME, VERDICT_ALL };
 /* Which of a zone's rows pass; VERDICT_SOME when it cannot be told without reading them. */
 enum verdict zones_judge(const struct scan_spec *spec, const struct predicate *predicate,
                          const struct row_group *group, size_t zone);
+
+/* Whether some row of the zone may pass both the predicate and the join filters that are built. */
+bool zones_may_match(const struct scan_spec *spec, const struct row_group *group, size_t zone);

@@ -174,7 +174,7 @@ void query_destroy(struct query *query)
 
     struct prepared *p = prepared_of(query);
     collector_fini(&p->collector);
-    arena_fini(&p->execution.arena);
+    execution_fini(&p->execution);
     hold_tables(&p->statement, false);
     arena_fini(&p->arena);
     memory_free(p);
@@ -191,7 +191,7 @@ int query_fetch(struct query *query, size_t size_bytes, struct job *job, struct 
     p->elapsed_ns += runtime_clock_ns();
     *done = p->collector.done;
     if (*done)
-        arena_fini(&p->execution.arena);
+        execution_fini(&p->execution);
     if (rc)
         return prepared_locate(p, rc, err);
     p->row_count += (*out)->row_count;

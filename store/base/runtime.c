@@ -2,6 +2,29 @@
 
 #include <time.h>
 
+struct spread {
+    size_t count;
+    void (*work)(void *context, unsigned worker, size_t piece);
+    void *context;
+    atomic_size_t next;
+};
+
+static void claim_pieces(void *context, unsigned worker)
+{
+    struct spread *spread = context;
+
+    for (size_t piece; (piece = spread->next++) < spread->count;)
+        spread->work(spread->context, worker, piece);
+}
+
+void runtime_spread(const struct runtime *runtime, size_t count,
+                    void (*work)(void *context, unsigned worker, size_t piece), void *context)
+{
+    struct spread spread = { count, work, context };
+
+    pool_run(runtime->pool, MIN(runtime->threads, count), claim_pieces, &spread);
+}
+
 int64_t runtime_clock_ns(void)
 {
     struct timespec now;

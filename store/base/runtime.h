@@ -12,6 +12,10 @@ struct runtime {
     enum isa isa;
 };
 
+/* Calls work(context, worker, piece) for each piece below `count`, on the runtime's threads. */
+void runtime_spread(const struct runtime *runtime, size_t count,
+                    void (*work)(void *context, unsigned worker, size_t piece), void *context);
+
 /* Shared between the thread that does a piece of work and any that watch it. Zero it to begin. */
 struct job {
     atomic_bool cancelled;

@@ -58,6 +58,21 @@ static inline uint64_t simd_signs(simd_i8 bytes, int lane_bytes)
 #define simd_bits64(v) simd_signs((simd_i8)(v), 8)
 #endif
 
+/* Lane i of the result is the 32-bit word of `words` that lane i of `at` names, below 2^31. */
+static ALWAYS_INLINE simd_u32 simd_gather32(const void *words, simd_u32 at)
+{
+#if defined(__AVX512F__)
+    return (simd_u32)_mm512_i32gather_epi32((__m512i)at, words, 4);
+#elif defined(__AVX2__)
+    return (simd_u32)_mm256_i32gather_epi32(words, (__m256i)at, 4);
+#else
+    uint32_t lanes[SIMD_LANES32];
+    for (int i = 0; i < SIMD_LANES32; i++)
+        memcpy(&lanes[i], (const char *)words + (size_t)at[i] * 4, 4);
+    return *(const simd_u32 *)lanes;
+#endif
+}
+
 /* Lane i of the result is all ones if bit i is set, else zero. */
 static ALWAYS_INLINE simd_i32 simd_lanes32(uint64_t bits)
 {

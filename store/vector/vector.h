@@ -1,7 +1,7 @@
 /* vector.h: a run of one column's values, and a batch of them side by side.
  *
  * V1. A vector is a borrowed view that is never changed once it is handed on; copy the struct.
- * V2. It holds up to BATCH_ROWS rows. Only on its way into the store is a flat one longer.
+ * V2. It holds up to BATCH_ROWS rows. Only in a relation or on its way into the store is it longer.
  * V3. `data` is readable up to the next multiple of 64 rows, and `nulls` for at least MASK_WORDS.
  * V4. A row that is NULL, not live or past the end holds junk: a number that may lie outside the
  *     bounds, or text that must not be followed. Only dictionary codes are valid in every row.
@@ -54,6 +54,16 @@ static inline bool vector_is_null(const struct vector *vector, size_t row)
 static inline size_t vector_stride(const struct vector *vector)
 {
     return vector->form == FORM_DICTIONARY ? sizeof(int32_t) : lane_size(vector->lane);
+}
+
+/* The rows of a long vector from `first_row`, a multiple of BATCH_ROWS. */
+static inline struct vector vector_from(const struct vector *vector, size_t first_row)
+{
+    struct vector rest = *vector;
+
+    rest.data = (const char *)vector->data + first_row * vector_stride(vector);
+    rest.nulls = vector->nulls ? vector->nulls + first_row / 64 : NULL;
+    return rest;
 }
 
 static inline struct text vector_text(const struct vector *vector, size_t row)

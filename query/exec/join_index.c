@@ -1,0 +1,331 @@
+#include "query/exec/join_index.h"
+
+#define NO_ID UINT32_MAX
+
+/* Rows for each bucket: few enough that it is seldom full, and fewer while the cache has room. */
+enum { BUCKET_ROWS = 4, CACHED_BUCKET_ROWS = 2, CACHED_ROWS = 16 << 10 };
+
+/* Each thread that sorts rows by id reads all the ids, so few are of use. */
+enum { MAX_ID_RANGES = 8 };
+
+struct index_build {
+    struct join_index *index;
+    const struct runtime *runtime;
+    struct vector *slices; /* for each worker, one for each key */
+    uint32_t *ids;         /* of each row; NULL if they are not wanted */
+    size_t stripe_count, range_count;
+    atomic_size_t keyed_rows, distinct_keys;
+};
+
+/* Lists the rows that may match, and their words. */
+static size_t list_words(const struct join_index *index, const struct key_batch *batch,
+                         struct entry_cache *caches, struct budget *budget, uint64_t *live,
+                         uint32_t *rows, uint64_t *words)
+{
+    uint32_t room[BATCH_ROWS];
+    const uint32_t *hashes = NULL;
+
+    if (index->table.exact)
+        keys_pack(batch, live, words);
+    else
+        hashes = keys_hash(batch, caches, budget, live, room);
+    size_t count = mask_rows(batch->isa, live, 0, rows);
+    for (size_t i = 0; i < count; i++)
+        words[i] = hashes ? hashes[rows[i]] : words[rows[i]];
+    return count;
+}
+
+static void find_in_bitmap(const struct join_index *index, const struct key_batch *batch,
+                           uint64_t *live, struct index_cursor *cursor)
+{
+    const struct key_bitmap *bitmap = &index->bitmap;
+    uint32_t room[BATCH_ROWS];
+    struct key_codes codes = key_bitmap_test(bitmap, batch, live, room);
+
+    if (!index->has_ids)
+        return;
+    cursor->count = mask_rows(batch->isa, live, 0, cursor->rows);
+    key_set_kernels_for(batch->isa)
+        ->bitmap_rank(index->ranks ? bitmap->bits : NULL, index->ranks, codes, cursor->rows,
+                      cursor->count, cursor->ids);
+}
+
+static void insert_batch(struct index_build *build, const struct key_batch *batch, size_t first_row,
+                         uint64_t *live, struct index_cursor *cursor)
+{
+    const struct join_index *index = build->index;
+    uint64_t words[BATCH_ROWS];
+
+    cursor->count = list_words(index, batch, NULL, NULL, live, cursor->rows, words);
+    build->keyed_rows += cursor->count;
+    build->distinct_keys += join_kernels_for(batch->isa)
+                                ->insert(&index->table, batch, first_row, words, cursor->rows,
+                                         cursor->count, cursor->ids);
+}
+
+/* Finds the ids of a stripe's rows; a hash table gives them out as it is filled. */
+static void identify_stripe(void *context, unsigned worker, size_t stripe)
+{
+    struct index_build *build = context;
+    const struct build_keys *keys = &build->index->keys;
+    size_t end = MIN((stripe + 1) * KEY_STRIPE_ROWS, keys->row_count);
+    struct index_cursor cursor;
+    uint64_t live[MASK_WORDS];
+
+    for (size_t first = stripe * KEY_STRIPE_ROWS; first < end; first += BATCH_ROWS) {
+        struct key_batch batch = build_keys_slice(keys, first, build->runtime->isa,
+                                                  build->slices + worker * keys->count, live);
+        cursor.count = 0;
+        if (build->index->bitmap.bits)
+            find_in_bitmap(build->index, &batch, live, &cursor);
+        else
+            insert_batch(build, &batch, first, live, &cursor);
+        if (!build->ids)
+            continue;
+        memset(build->ids + first, 0xff, batch.row_count * sizeof *build->ids);
+        for (size_t i = 0; i < cursor.count; i++)
+            build->ids[first + cursor.rows[i]] = cursor.ids[i];
+    }
+}
+
+static int identify(struct index_build *build, struct error *err)
+{
+    const struct join_index *index = build->index;
+
+    if (index->has_ids && !(build->ids = memory_alloc(build->runtime->budget,
+                                                      index->keys.row_count * sizeof *build->ids)))
+        return error_memory(err);
+    runtime_spread(build->runtime, build->stripe_count, identify_stripe, build);
+    return 0;
+}
+
+static void place_unique_stripe(void *context, unsigned worker, size_t stripe)
+{
+    const struct index_build *build = context;
+    size_t end = MIN((stripe + 1) * KEY_STRIPE_ROWS, build->index->keys.row_count);
+
+    (void)worker;
+    for (size_t row = stripe * KEY_STRIPE_ROWS; row < end; row++)
+        if (build->ids[row] != NO_ID)
+            build->index->rows[build->ids[row]] = row;
+}
+
+/* One pass of a counting sort, over the rows with one range of ids. The first counts into
+ * starts[id + 2]. The second, once the index has `rows`, moves starts[id + 1] past each. */
+static void sort_range(void *context, unsigned worker, size_t range)
+{
+    const struct index_build *build = context;
+    const struct join_index *index = build->index;
+    uint32_t low = index->id_count * range / build->range_count;
+    uint32_t span = index->id_count * (range + 1) / build->range_count - low;
+    uint32_t own[BATCH_ROWS];
+
+    (void)worker;
+    for (size_t first = 0; first < index->keys.row_count; first += BATCH_ROWS) {
+        size_t count = 0, end = MIN(first + BATCH_ROWS, index->keys.row_count);
+        for (size_t row = first; row < end; row++) {
+            own[count] = row;
+            count += build->ids[row] - low < span;
+        }
+        for (size_t i = 0; !index->rows && i < count; i++)
+            index->starts[build->ids[own[i]] + 2]++;
+        for (size_t i = 0; index->rows && i < count; i++)
+            index->rows[index->starts[build->ids[own[i]] + 1]++] = own[i];
+    }
+}
+
+static int place_repeated(struct index_build *build, bool in_order, struct arena *arena,
+                          struct error *err)
+{
+    struct join_index *index = build->index;
+
+    if (!(index->starts = ARENA_NEW(arena, uint32_t, index->id_count + 2)))
+        return error_memory(err);
+    build->range_count = MIN(MIN(build->runtime->threads, MAX_ID_RANGES), build->stripe_count);
+    runtime_spread(build->runtime, build->range_count, sort_range, build);
+    for (size_t id = 0; id < index->id_count; id++)
+        index->starts[id + 2] += index->starts[id + 1];
+    if (in_order) {
+        index->starts++;
+        return 0;
+    }
+    if (!(index->rows = arena_alloc(arena, index->keys.row_count * sizeof *index->rows)))
+        return error_memory(err);
+    runtime_spread(build->runtime, build->range_count, sort_range, build);
+    return 0;
+}
+
+static bool needs_ids(const struct join_index *index, enum index_use use)
+{
+    return use == INDEX_ROWS || (use == INDEX_COUNTS && !index->unique);
+}
+
+static int build_dense(struct index_build *build, enum index_use use, struct arena *arena,
+                       struct error *err)
+{
+    struct join_index *index = build->index;
+    struct key_bitmap *bitmap = &index->bitmap;
+
+    TRY(key_bitmap_build(bitmap, &index->keys, build->runtime, arena, err));
+    index->unique = bitmap->key_count == bitmap->row_count;
+    index->id_count = bitmap->key_count;
+    if (!(index->has_ids = needs_ids(index, use)))
+        return 0;
+
+    if (!key_bitmap_is_full(bitmap)) {
+        size_t word_count = mask_words(bitmap->range);
+        if (!(index->ranks = arena_alloc(arena, word_count * sizeof *index->ranks)))
+            return error_memory(err);
+        key_set_kernels_for(build->runtime->isa)
+            ->bitmap_count(bitmap->bits, word_count, index->ranks);
+    }
+    bool in_order = bitmap->sorted && bitmap->row_count == index->keys.row_count;
+    if (in_order && index->unique)
+        return 0;
+    TRY(identify(build, err));
+    if (!index->unique)
+        return place_repeated(build, in_order, arena, err);
+    if (!(index->rows = arena_alloc(arena, index->id_count * sizeof *index->rows)))
+        return error_memory(err);
+    runtime_spread(build->runtime, build->stripe_count, place_unique_stripe, build);
+    return 0;
+}
+
+static void clear_stripe(void *context, unsigned worker, size_t stripe)
+{
+    const struct index_build *build = context;
+    const struct join_table *table = &build->index->table;
+    size_t first = table->bucket_count * stripe / build->stripe_count;
+    size_t end = table->bucket_count * (stripe + 1) / build->stripe_count;
+
+    (void)worker;
+    memset(table->slots + first * BUCKET_SLOTS, 0, (end - first) * BUCKET_SLOTS * sizeof(uint64_t));
+}
+
+static int build_hashed(struct index_build *build, enum index_use use, struct arena *arena,
+                        struct error *err)
+{
+    struct join_index *index = build->index;
+    struct join_table *table = &index->table;
+    size_t row_count = index->keys.row_count;
+    uint64_t range = build_keys_range(&index->keys);
+
+    table->row_bits = 64 - __builtin_clzll(row_count);
+    table->exact = range && range <= UINT64_MAX >> table->row_bits;
+    table->bucket_count =
+        4 + row_count / (row_count <= CACHED_ROWS ? CACHED_BUCKET_ROWS : BUCKET_ROWS);
+    if (!(table->slots = arena_alloc(arena, table->bucket_count * BUCKET_SLOTS * sizeof(uint64_t))))
+        return error_memory(err);
+    runtime_spread(build->runtime, build->stripe_count, clear_stripe, build);
+
+    index->has_ids = use != INDEX_PRESENCE;
+    TRY(identify(build, err));
+    index->unique = build->distinct_keys == build->keyed_rows;
+    index->id_count = row_count;
+    index->has_ids = needs_ids(index, use);
+    return index->has_ids && !index->unique ? place_repeated(build, false, arena, err) : 0;
+}
+
+static int build_keyless(struct join_index *index, enum index_use use, struct arena *arena,
+                         struct error *err)
+{
+    index->unique = index->keys.row_count == 1;
+    index->has_ids = needs_ids(index, use);
+    index->id_count = 1;
+    if (index->unique)
+        return 0;
+    index->starts =
+        arena_copy(arena, (uint32_t[]){ 0, index->keys.row_count }, 2 * sizeof(uint32_t));
+    return index->starts ? 0 : error_memory(err);
+}
+
+int join_index_build(struct join_index *index, const struct build_keys *keys, enum index_use use,
+                     const struct runtime *runtime, struct arena *arena, struct error *err)
+{
+    *index = (struct join_index){ *keys };
+    if (!keys->count)
+        return build_keyless(index, use, arena, err);
+
+    struct index_build build = { index, runtime,
+                                 ARENA_NEW(arena, struct vector, runtime->threads * keys->count),
+                                 .stripe_count = divide_up(keys->row_count, KEY_STRIPE_ROWS) };
+    if (!build.slices)
+        return error_memory(err);
+
+    int rc = key_bitmap_suits(keys) ? build_dense(&build, use, arena, err)
+                                    : build_hashed(&build, use, arena, err);
+    memory_free(build.ids);
+    return rc;
+}
+
+static void find_in_table(const struct join_index *index, const struct key_batch *batch,
+                          struct budget *budget, uint64_t *live, struct index_cursor *cursor)
+{
+    uint64_t words[BATCH_ROWS];
+    size_t count =
+        list_words(index, batch, cursor->entry_hashes, budget, live, cursor->rows, words);
+
+    cursor->count = join_kernels_for(batch->isa)
+                        ->find(&index->table, batch, words, cursor->rows, count, cursor->ids);
+}
+
+/* For one key of dictionary codes with no NULL in `live`. */
+static void find_by_entry(const struct join_index *index, const struct key_batch *batch,
+                          uint32_t *known, struct budget *budget, const uint64_t *live,
+                          struct index_cursor *cursor)
+{
+    enum { UNKNOWN, ABSENT, FIRST_ID };
+    const int32_t *codes = batch->vectors->data;
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    uint64_t fresh[MASK_WORDS] = { 0 };
+    size_t count = mask_rows(batch->isa, live, 0, rows), found = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (known[codes[rows[i]]] == UNKNOWN) {
+            known[codes[rows[i]]] = ABSENT;
+            mask_set(fresh, rows[i]);
+        }
+    }
+    if (mask_any(fresh)) {
+        find_in_table(index, batch, budget, fresh, cursor);
+        for (size_t i = 0; i < cursor->count; i++)
+            known[codes[cursor->rows[i]]] = FIRST_ID + cursor->ids[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = known[codes[rows[i]]];
+        cursor->rows[found] = rows[i];
+        cursor->ids[found] = number - FIRST_ID;
+        found += number != ABSENT;
+    }
+    cursor->count = found;
+}
+
+void join_index_find(const struct join_index *index, const struct vector *keys, size_t row_count,
+                     const struct runtime *runtime, uint64_t *live, struct index_cursor *cursor)
+{
+    struct key_batch batch = { &index->keys, keys, row_count, runtime->isa };
+    uint32_t *known = NULL;
+
+    if (!index->keys.count) {
+        cursor->count = mask_rows(runtime->isa, live, 0, cursor->rows);
+        memset(cursor->ids, 0, cursor->count * sizeof *cursor->ids);
+        return;
+    }
+    if (index->bitmap.bits) {
+        find_in_bitmap(index, &batch, live, cursor);
+        return;
+    }
+    if (index->keys.count == 1 && !(keys->nulls && index->keys.nulls_match[0]))
+        known = entry_cache_get(&cursor->entry_ids, keys, runtime->budget);
+    if (known && keys->nulls)
+        mask_and_not(live, keys->nulls);
+    if (known)
+        find_by_entry(index, &batch, known, runtime->budget, live, cursor);
+    else
+        find_in_table(index, &batch, runtime->budget, live, cursor);
+    if (cursor->count == mask_count(runtime->isa, live))
+        return;
+    mask_fill(live, 0);
+    for (size_t i = 0; i < cursor->count; i++)
+        mask_set(live, cursor->rows[i]);
+}

@@ -1,0 +1,153 @@
+#include "query/scan/probe_stage.h"
+
+#include "store/vector/mask_kernels.h"
+
+/* The probe-side breaker tries a filter on about this many rows, from blocks spread over a window,
+ * and skips it for the rest unless it rejects one in so many. */
+enum { SAMPLE_ROWS = 2 * BATCH_ROWS, SAMPLE_STRIDE = 13, USEFUL_SHARE = 8 };
+
+/* A key's bounds are tested first if they cover under one in this many of its column's values. */
+enum { NARROW_SHARE = 4 };
+
+struct probe_state {
+    struct probe_test test;
+    struct join_probe *probe;
+    struct predicate leaf, *ranges;
+    bool is_range; /* the filter has all the values between its bounds */
+    uint64_t rows_in, rows_out;
+};
+
+static int init_probe(struct probe_state *state, struct join_probe *probe, struct selector *s,
+                      struct error *err)
+{
+    const struct join_filter *filter = probe->filter;
+    size_t count = filter->key_count, *places = ARENA_NEW(&s->arena, size_t, count);
+
+    *state = (struct probe_state){
+        { filter, ARENA_NEW(&s->arena, struct vector, count),
+          ARENA_NEW(&s->arena, struct entry_cache, count) },
+        probe,
+        { PREDICATE_JOIN, .column_count = count, .places = places, .probe = &state->test },
+        ARENA_NEW(&s->arena, struct predicate, count),
+        count == 1 && filter->kind == FILTER_BITMAP && key_bitmap_is_full(&filter->bitmap),
+    };
+    if (!places || !state->test.keys || !state->test.caches || !state->ranges)
+        return error_memory(err);
+
+    for (size_t k = 0; k < count; k++) {
+        const struct vector *built = &filter->built.vectors[k];
+        places[k] = s->spec->places[probe->columns[k]];
+        state->ranges[k] = (struct predicate){
+            PREDICATE_RANGE,
+            .number = s->leaf_count++,
+            .column_count = 1,
+            .places = &places[k],
+            .has_range = built->lane <= LANE_I64,
+            .range = { .low.integer = built->min, .high.integer = built->max },
+        };
+    }
+    return 0;
+}
+
+int probe_stage_init(struct probe_stage *stage, struct selector *selector, struct error *err)
+{
+    struct scan_spec *spec = selector->spec;
+
+    if (!(stage->probes = ARENA_NEW(&selector->arena, struct probe_state, spec->probe_count)))
+        return error_memory(err);
+    for (size_t i = 0; i < spec->probe_count; i++) {
+        if (!spec->probes[i].filter->ready)
+            continue;
+        TRY(init_probe(&stage->probes[stage->count], &spec->probes[i], selector, err));
+        stage->count++;
+    }
+    return 0;
+}
+
+void probe_stage_fini(struct probe_stage *stage)
+{
+    for (size_t i = 0; i < stage->count; i++) {
+        struct probe_state *state = &stage->probes[i];
+        state->probe->rows_in += state->rows_in;
+        state->probe->rows_out += state->rows_out;
+        for (size_t k = 0; k < state->leaf.column_count; k++)
+            entry_cache_fini(&state->test.caches[k]);
+    }
+}
+
+static bool is_narrow(const struct probe_state *state, size_t key, const struct selector *s)
+{
+    const struct range *range = &state->ranges[key].range;
+    struct zone bounds = s->group->chunks[s->spec->columns[state->leaf.places[key]].source].bounds;
+    int128 shared = MIN(range->high.integer, bounds.max) - MAX(range->low.integer, bounds.min);
+
+    return state->ranges[key].has_range && shared * NARROW_SHARE < (int128)bounds.max - bounds.min;
+}
+
+static size_t count_rows(const struct window *window, enum isa isa)
+{
+    size_t count = 0;
+
+    for (uint32_t rest = window->active; rest; rest &= rest - 1)
+        count += mask_count(isa, window->masks[__builtin_ctz(rest)]);
+    return count;
+}
+
+static int test_window(struct probe_state *state, struct selector *s, struct window *window,
+                       struct error *err)
+{
+    for (size_t k = 0; k < state->leaf.column_count; k++)
+        if (state->is_range || is_narrow(state, k, s))
+            TRY(selector_apply(s, &state->ranges[k], window, err));
+    return state->is_range ? 0 : selector_apply(s, &state->leaf, window, err);
+}
+
+/* Returns the blocks to try a filter on first, and counts their rows. */
+static uint32_t choose_sample(const struct window *window, enum isa isa, size_t *row_count)
+{
+    uint32_t sample = 0;
+
+    *row_count = 0;
+    for (size_t step = 0; step < WINDOW_BLOCKS && *row_count < SAMPLE_ROWS; step++) {
+        size_t i = (step + 1) * SAMPLE_STRIDE % WINDOW_BLOCKS;
+        if (window->active >> i & 1) {
+            sample |= UINT32_C(1) << i;
+            *row_count += mask_count(isa, window->masks[i]);
+        }
+    }
+    return sample;
+}
+
+static int apply_probe(struct probe_state *state, struct selector *s, struct window *window,
+                       struct error *err)
+{
+    size_t tried;
+    uint32_t sample = choose_sample(window, s->runtime->isa, &tried);
+    uint32_t rest = window->active & ~sample;
+
+    window->active = sample;
+    TRY(test_window(state, s, window, err));
+    size_t rejected = tried - count_rows(window, s->runtime->isa);
+    sample = window->active;
+    window->active = rest;
+    if (rejected * USEFUL_SHARE >= tried)
+        TRY(test_window(state, s, window, err));
+    else if (rest)
+        state->probe->paused = true;
+    window->active |= sample;
+    return 0;
+}
+
+int probe_stage_apply(struct probe_stage *stage, struct selector *selector, struct window *window,
+                      struct error *err)
+{
+    size_t row_count = stage->count ? count_rows(window, selector->runtime->isa) : 0;
+
+    for (size_t i = 0; i < stage->count && row_count; i++) {
+        stage->probes[i].rows_in += row_count;
+        TRY(apply_probe(&stage->probes[i], selector, window, err));
+        row_count = count_rows(window, selector->runtime->isa);
+        stage->probes[i].rows_out += row_count;
+    }
+    return 0;
+}
