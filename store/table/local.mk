@@ -1,4 +1,6 @@
 libstore_a_SOURCES += \
+	%D%/append.c %D%/append.h %D%/widen.c \
+	%D%/segment_builder.c %D%/segment_builder.h \
 	%D%/cache.c %D%/cache.h \
 	%D%/column_reader.c %D%/column_reader.h \
 	%D%/compressor.c %D%/compressor.h \

@@ -131,6 +131,11 @@ static void put_contents(struct buffer *out, const struct table_contents *conten
     wire_put(out, contents->note_count);
     for (size_t i = 0; i < contents->note_count; i++)
         wire_put_string(out, contents->notes[i]);
+    wire_put(out, contents->option_count);
+    for (size_t i = 0; i < contents->option_count; i++) {
+        wire_put_string(out, contents->options[i].key);
+        wire_put_string(out, contents->options[i].value);
+    }
     wire_put(out, contents->segment_count);
     for (size_t i = 0; i < contents->segment_count; i++)
         put_segment(out, contents->segments[i]);
@@ -150,6 +155,16 @@ static int get_contents(struct parser *parser, struct table_contents *out, struc
         return error_memory(err);
     for (size_t i = 0; i < out->note_count; i++)
         notes[i] = wire_get_string(in);
+
+    out->option_count = wire_get_count(in);
+    struct table_option *options =
+        ARENA_NEW(&parser->arena, struct table_option, out->option_count);
+    if (!(out->options = options))
+        return error_memory(err);
+    for (size_t i = 0; i < out->option_count; i++) {
+        options[i].key = wire_get_string(in);
+        options[i].value = wire_get_string(in);
+    }
 
     size_t count = wire_get_count(in);
     struct segment **segments = ARENA_NEW(&parser->arena, struct segment *, count);

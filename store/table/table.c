@@ -248,6 +248,13 @@ static int copy_contents(const struct table_contents *contents, struct arena *ar
     for (size_t i = 0; i < contents->note_count; i++)
         if (!(notes[i] = arena_strdup(arena, contents->notes[i])))
             return error_memory(err);
+    struct table_option *options = ARENA_NEW(arena, struct table_option, contents->option_count);
+    if (!(out->options = options))
+        return error_memory(err);
+    for (size_t i = 0; i < contents->option_count; i++, out->option_count++)
+        if (!(options[i].key = arena_strdup(arena, contents->options[i].key)) ||
+            !(options[i].value = arena_strdup(arena, contents->options[i].value)))
+            return error_memory(err);
     for (size_t i = 0; i < contents->segment_count; i++)
         segments[out->segment_count++] = segment_ref(contents->segments[i]);
     return 0;

@@ -6,6 +6,11 @@
 #include "store/table/segment.h"
 #include "store/vector/rows.h"
 
+/* Something that loading remembers about a table. The store does not look inside. */
+struct table_option {
+    const char *key, *value;
+};
+
 /* What a commit says that a table is. */
 struct table_contents {
     const char *name;
@@ -15,6 +20,8 @@ struct table_contents {
     const char *const *notes; /* what loading guessed or skipped */
     size_t segment_count;
     struct segment *const *segments; /* in load order */
+    size_t option_count;
+    const struct table_option *options;
 };
 
 struct table {
