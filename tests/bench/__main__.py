@@ -28,9 +28,10 @@ def parse_options():
         default=Path(os.environ["COLFS"]).with_name("bench-data"),
         help="where data and databases are kept between runs (default: BUILD/bench-data)",
     )
-    add("--tpc", type=Path, default=SHARED_DATA / "tpc", help="the folder with tpch/q01.sql")
+    add("--tpc", type=Path, default=SHARED_DATA / "tpc", help="the folder with tpch/ and tpcds/")
     add("--reuse", action="store_true", help="keep colfs's tables from the last run")
     add("--no-cold", action="store_true", help="leave out cold runs and peak memory")
+    add("--no-clickhouse", action="store_true", help="take DuckDB as the only peer")
     add("--prepare", action="store_true", help="only make the data and the peers' databases")
     return parser.parse_intermixed_args()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tests.bench.systems import System
+from tests.bench.systems import PeerError, System
 from tests.harness.answers import WrongAnswer
 from tests.harness.mount import ColfsError
 
@@ -54,8 +54,8 @@ def _run_once(contender, check):
         seconds, answer = contender.run()
         peak_bytes = contender.system.peak_bytes()
         check(contender.system, answer)
-    except (ColfsError, WrongAnswer) as error:
-        contender.error = str(error)
+    except (ColfsError, PeerError, WrongAnswer) as error:
+        contender.error = str(error).partition("\n")[0]
         return None, None
     contender.system.wait_until_idle()
     return seconds, peak_bytes

@@ -4,7 +4,7 @@ import os
 import platform
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from tests.bench.systems import ClickHouse, DuckDB
 
@@ -13,6 +13,13 @@ SYSTEMS = ["colfs", *PEERS]
 AUTO_SLACK = 1.1
 NOISE_SECONDS = 0.001
 MEGABYTE = 1e6
+MEAN_TARGETS = {"tpch": 2, "tpcds": 2}
+# The change in TPC-DS's time that the early join filter brings: the target, and Greenplum's own.
+FILTER_CHANGES = {
+    "Total": (-0.30, -0.148),
+    "Median query": (-0.35, -0.269),
+    "Worst query": (0.05, 0.121),
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Row:
     target: float
     target_over_off: float | None = None
     target_peak_bytes: float | None = None
+    feature: str | None = None
 
     def figures(self, what, names):
         return [getattr(self.contenders.get(name), what, None) for name in names]
@@ -39,21 +47,24 @@ class Report:
         self.rows = []
         self.sizes = {}
 
-    def errors(self):
+    def errors(self, of_clickhouse=False):
         return [
             f"{row.name}, {contender.name}: {contender.error}"
             for row in self.rows
             for contender in row.contenders.values()
-            if contender.error
+            if contender.error and (contender.name == "ClickHouse") == of_clickhouse
         ]
 
     def markdown(self):
         sections = {
             "Against the peers": self._peers(),
-            "The implied index": self._implied_index(),
+            "The implied index": self._feature("implied_index"),
+            "The early join filter": self._feature("early_join_filter"),
+            "The early join filter on TPC-DS, against off": self._filter_changes(),
             "In a new process with a cold cache": self._cold(),
             "Size of lineitem on disk": self._size(),
             "Wrong answers": "\n".join(f"- {error}" for error in self.errors()),
+            "Left to DuckDB": "\n".join(f"- {e[:200]}" for e in self.errors(of_clickhouse=True)),
         }
         parts = [f"## {title}\n\n{body}" for title, body in sections.items() if body]
         return "\n\n".join([self._setting(), *parts])
@@ -82,15 +93,16 @@ class Report:
         for suite in dict.fromkeys(row.name.partition("/")[0] for row in self.rows):
             ratios = [row.ratio() for row in self.rows if row.name.startswith(f"{suite}/")]
             if len(ratios) > 1 and all(ratios):
-                mean = _times(geometric_mean(ratios))
-                lines.append([f"{suite}, geometric mean", "", "", "", mean, ""])
+                mean = geometric_mean(ratios)
+                verdict = _verdict(mean, MEAN_TARGETS.get(suite))
+                lines.append([f"{suite}, geometric mean", "", "", "", _times(mean), verdict])
         return _table(["Work", *SYSTEMS, "Ratio", "Target"], lines)
 
-    def _implied_index(self):
+    def _feature(self, feature):
         lines = []
         for row in self.rows:
             times = auto, on, off = row.figures("best_seconds", ["colfs", "on", "off"])
-            if all(times):
+            if row.feature == feature and all(times):
                 best = min(on, off)
                 close = auto <= max(best * AUTO_SLACK, best + NOISE_SECONDS)
                 gain = [_times(off / auto), _verdict(off / auto, row.target_over_off)]
@@ -98,6 +110,21 @@ class Report:
                 lines.append([row.name, *map(_milliseconds, times), *gain, choice])
         header = ["Work", "auto", "on", "off", "off / auto", "Target", "auto over the better"]
         return _table(header, lines)
+
+    def _filter_changes(self):
+        rows = [row for row in self.rows if row.name.startswith("tpcds/")]
+        times = [row.figures("best_seconds", ["colfs", "on", "off"]) for row in rows]
+        if not times or not all(map(all, times)):
+            return ""
+        auto, on, off = zip(*times, strict=True)
+        lines = []
+        changes = zip(FILTER_CHANGES.items(), _changes(auto, off), _changes(on, off), strict=True)
+        for (name, (target, published)), with_auto, with_on in changes:
+            verdict = f"{target:+.0%} {_met(with_auto <= target)}"
+            lines.append(
+                [name, f"{with_auto:+.1%}", f"{with_on:+.1%}", verdict, f"{published:+.1%}"]
+            )
+        return _table(["Time", "auto", "on", "Target", "Greenplum, at scale 1000"], lines)
 
     def _cold(self):
         lines = []
@@ -117,6 +144,14 @@ class Report:
         verdict = f"at most Parquet {_met(self.sizes['colfs'] <= self.sizes['Parquet with zstd'])}"
         header = [*(f"{name} MB" for name in self.sizes), "Target"]
         return _table(header, [[*map(_megabytes, self.sizes.values()), verdict]])
+
+
+def _changes(times, bases):
+    """In the total, the median and the worst. A loss within the noise is none."""
+    pairs = list(zip(times, bases, strict=True))
+    losses = [time / base - 1 for time, base in pairs if time > base + NOISE_SECONDS]
+    middle = median(time / base - 1 for time, base in pairs)
+    return sum(times) / sum(bases) - 1, middle, max(losses, default=0)
 
 
 def _table(header, lines):

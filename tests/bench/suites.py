@@ -11,9 +11,10 @@ from tests.bench import workloads
 from tests.bench.measure import Contender, race
 from tests.bench.report import MEGABYTE, Report, Row
 from tests.bench.systems import ClickHouse, Colfs, DuckDB, timed
+from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, fetch, quote
 
-SUITES = ["wide", "tpch", "lineitem", "trips", "io"]
+SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io"]
 
 
 def progress(text):
@@ -26,6 +27,7 @@ class Benchmark:
         self.directory = options.data.resolve() / f"scale-{options.scale:g}"
         self.report = Report(options.scale, options.threads)
         self.loaded = set()
+        self.peers = [DuckDB] if options.no_clickhouse else [DuckDB, ClickHouse]
 
     def run(self):
         for suite in SUITES:
@@ -33,48 +35,50 @@ class Benchmark:
                 getattr(self, f"_{suite}")()
 
     def prepare(self):
-        for table in workloads.COLUMNS:
-            for peer in (DuckDB, ClickHouse):
-                self._prepared(peer, table)
+        for database in [*workloads.DATABASES, *(tpc.SUITES if self.options.tpc.exists() else [])]:
+            for peer in self.peers:
+                self._prepared(peer, database)
 
     def _wanted(self, name):
         return any(fnmatchcase(name, p if "/" in p else f"{p}/*") for p in self.options.rows)
 
-    def _csv(self, table):
-        path = self.directory / table / f"{table}.csv"
+    def _csv(self, database, table):
+        path = self.directory / database / f"{table}.csv"
         if not path.exists():
             progress(f"making {path}")
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".part")
-            workloads.write_csv(connect_oracle(), table, self.options.scale, unfinished)
+            workloads.write_csv(connect_oracle(), database, table, self.options.scale, unfinished)
             unfinished.rename(path)
         return path
 
-    def _prepared(self, kind, table):
-        """A system with `table` loaded. A peer's database serves until the peer's version changes;
-        colfs's is made anew for each run, since the code that writes it may have changed."""
-        system = kind(self.directory / table, self.options.threads)
+    def _prepared(self, kind, database):
+        """A system with the tables loaded. A peer's database serves until the peer's version
+        changes; colfs's is made anew for each run, since its writer may have changed."""
+        system = kind(self.directory / database, self.options.threads)
+        tables = workloads.tables(database, self.options.tpc)
         stamp = system.directory.with_suffix(".ready")
-        version = "" if kind is Colfs else kind.version()
-        stale = kind is Colfs and not self.options.reuse and table not in self.loaded
-        if stale or not stamp.exists() or stamp.read_text() != version:
-            csv = self._csv(table)
-            progress(f"loading {table} into {system.name}")
+        contents = " ".join(["" if kind is Colfs else kind.version(), *list(tables)[1:]]).strip()
+        stale = kind is Colfs and not self.options.reuse and database not in self.loaded
+        if stale or not stamp.exists() or stamp.read_text() != contents:
+            files = {table: self._csv(database, table) for table in tables}
+            progress(f"loading {database} into {system.name}")
             stamp.unlink(missing_ok=True)
             system.erase()
             with system:
-                system.create(table, workloads.COLUMNS[table], csv)
-            stamp.write_text(version)
+                for table, columns in tables.items():
+                    system.create(table, columns, files[table])
+            stamp.write_text(contents)
         if kind is Colfs:
-            self.loaded.add(table)
+            self.loaded.add(database)
         return system
 
     @contextmanager
-    def _open(self, table):
-        """colfs, DuckDB and ClickHouse, running on `table`."""
+    def _open(self, database):
+        """colfs, DuckDB and perhaps ClickHouse, running on `database`."""
         with ExitStack() as stack:
-            kinds = (Colfs, DuckDB, ClickHouse)
-            yield [stack.enter_context(self._prepared(kind, table)) for kind in kinds]
+            kinds = (Colfs, *self.peers)
+            yield [stack.enter_context(self._prepared(kind, database)) for kind in kinds]
 
     def _race(self, name, contenders, check, *, cold=True, **targets):
         results = race(contenders, check, cold and not self.options.no_cold)
@@ -89,16 +93,16 @@ class Benchmark:
                 self._race_query(f"{suite}/{query.name}", systems, query)
 
     def _race_query(self, name, systems, query):
-        colfs, duckdb, clickhouse = systems
+        colfs, duckdb, *others = systems
         _, expected = duckdb.query(query.sql)
         contenders = [
             Contender("colfs", colfs, partial(colfs.query, query.sql, query.settings)),
             Contender("DuckDB", duckdb, partial(duckdb.query_like, query.sql, expected)),
-            Contender("ClickHouse", clickhouse, partial(clickhouse.query, query.sql)),
+            *(Contender(other.name, other, partial(other.query, query.sql)) for other in others),
         ]
-        if query.filtered:
+        if query.uses_feature:
             for choice in ("on", "off"):
-                settings = query.settings | {"implied_index": choice}
+                settings = query.settings | {query.feature: choice}
                 contenders.append(
                     Contender(choice, colfs, partial(colfs.query, query.sql, settings))
                 )
@@ -109,6 +113,7 @@ class Benchmark:
             lambda _, answer: check_answer(answer, expected, ordered=query.ordered),
             target=query.target,
             target_over_off=query.target_over_off,
+            feature=query.feature,
         )
 
     def _wide(self):
@@ -117,12 +122,18 @@ class Benchmark:
             one_row = [column[0].as_py() for column in found]
             self._race_queries("wide", systems, workloads.wide_queries(one_row))
 
-    def _tpch(self):
+    def _tpc(self, suite):
         if not self.options.tpc.exists():
-            progress(f"leaving out tpch: its queries are not in {self.options.tpc}; see --tpc")
+            progress(f"leaving out {suite}: its queries are not in {self.options.tpc}; see --tpc")
             return
-        with self._open("lineitem") as systems:
-            self._race_queries("tpch", systems, workloads.tpch_queries(self.options.tpc))
+        with self._open(suite) as systems:
+            self._race_queries(suite, systems, workloads.tpc_queries(self.options.tpc, suite))
+
+    def _tpch(self):
+        self._tpc("tpch")
+
+    def _tpcds(self):
+        self._tpc("tpcds")
 
     def _lineitem(self):
         with self._open("lineitem") as systems:
@@ -166,7 +177,7 @@ class Benchmark:
 
     def _latency(self, name, systems):
         """Both are shell commands, so both pay for starting a shell and one program."""
-        colfs, duckdb, _ = systems
+        colfs, duckdb, *_ = systems
         sql = "select 1 + 1"
         expected = fetch(connect_oracle(), sql)
 
@@ -189,7 +200,7 @@ class Benchmark:
         )
 
     def _load(self, name, systems):
-        csv = self._csv("lineitem")
+        csv = self._csv("lineitem", "lineitem")
         _, expected = systems[1].query(workloads.LOAD_CHECK)
 
         def check(system, _):

@@ -5,6 +5,7 @@ A method that is measured returns (seconds, answer), timed in the process that a
 
 import multiprocessing
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from tests.harness.answers import fetch, quote
+from tests.harness.answers import connect_oracle, declaration, fetch, quote
 from tests.harness.mount import Mount
 
 IDLE_SECONDS = 0.02
@@ -27,8 +28,8 @@ def timed(function, *arguments):
     return time.perf_counter() - start, answer
 
 
-def declaration(table, columns):
-    return f"CREATE TABLE {table} ({', '.join(f'{name} {t}' for name, t in columns.items())})"
+class PeerError(Exception):
+    pass
 
 
 class System:
@@ -146,7 +147,7 @@ class Peer(System):
         self.pipe.send((function, sql))
         reply = self.pipe.recv()
         if isinstance(reply, str):
-            raise RuntimeError(f"{self.name}: {reply}")
+            raise PeerError(f"{self.name}: {reply}")
         return reply
 
 
@@ -175,8 +176,8 @@ class DuckDB(Peer):
 
     @staticmethod
     def connect(directory, threads):
-        connection = duckdb.connect(directory / "data.duckdb", config={"threads": threads})
-        connection.execute("SET enable_progress_bar = false")
+        connection = connect_oracle(directory / "data.duckdb")
+        connection.execute(f"SET threads = {threads}")
         return connection
 
     @staticmethod
@@ -213,11 +214,12 @@ class ClickHouse(Peer):
     name = "ClickHouse"
     TYPES = (
         ("integer", "Int32"),
-        ("numeric(15,2)", "Decimal(15,2)"),
-        ("text", "String"),
+        ("numeric|decimal", "Decimal"),
+        (r"text|varchar.*", "String"),
         ("date", "Date32"),
         ("timestamp", "DateTime64(6, 'UTC')"),
     )
+    PATIENCE_SECONDS = 30
     ENGINE = """ENGINE = MergeTree ORDER BY tuple()
                 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"""
 
@@ -248,8 +250,22 @@ class ClickHouse(Peer):
         data = result.bytes()
         return seconds, pa.ipc.open_stream(data).read_all() if data else None
 
+    def _type(self, declared):
+        name = declared.removesuffix(" not null")
+        nullable = name == declared
+        for pattern, own in self.TYPES:
+            name = re.sub(f"^({pattern})", own, name)
+        return f"Nullable({name})" if nullable else name
+
+    def query(self, sql):
+        """It cannot unnest every subquery, and would take hours over some."""
+        if sql.lstrip().lower().startswith(("select", "with")):
+            limit = f"SETTINGS max_execution_time = {self.PATIENCE_SECONDS}"
+            sql = f"{sql.strip().removesuffix(';')}\n{limit}"
+        return super().query(sql)
+
     def create(self, table, columns, csv):
-        types = {name: dict(self.TYPES)[type_name] for name, type_name in columns.items()}
+        types = {name: self._type(declared) for name, declared in columns.items()}
         self.query(f"{declaration(table, types)} {self.ENGINE}, old_parts_lifetime = 0")
         # One thread keeps the file's order, as the others do.
         self.query(

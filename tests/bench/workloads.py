@@ -1,18 +1,18 @@
 """The tables of the benchmark, how their data is made, and the queries on them."""
 
-import subprocess
-import sys
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from tests.harness import tpc
 from tests.harness.answers import quote
 
 WIDE_ROWS = 10_000_000
 WIDE_DOMAIN = 10_000_000
+DIM_CLASSES = 10_000
 TRIPS_ROWS = 12_000_000
 
 COLUMNS = {
     "wide": {f"c{n}": "integer" for n in range(20)},
+    "dim": {"k": "integer", "f": "integer"},
     "trips": {
         "id": "integer",
         "duration": "integer",
@@ -33,6 +33,17 @@ COLUMNS = {
         **dict.fromkeys(["l_shipinstruct", "l_shipmode", "l_comment"], "text"),
     },
 }
+DATABASES = {"wide": ["wide", "dim"], "trips": ["trips"], "lineitem": ["lineitem"]}
+
+
+def tables(database, tpc_folder):
+    """For each table, its columns' declarations by name."""
+    if database in tpc.SUITES:
+        return tpc.tables(tpc_folder, database)
+    return {
+        table: {name: f"{type_name} not null" for name, type_name in COLUMNS[table].items()}
+        for table in DATABASES[database]
+    }
 
 
 @dataclass(frozen=True)
@@ -40,27 +51,31 @@ class Query:
     name: str
     sql: str
     target: float = 1  # the faster peer's time over colfs's
-    target_over_off: float | None = None  # the time with implied_index off over the time with auto
+    target_over_off: float | None = None  # the time with `feature` off over the time with auto
     settings: dict = field(default_factory=dict)
+    feature: str = "implied_index"  # the setting that is also timed on and off
+    has_ties: bool = False  # so that any order of its rows passes
 
     @property
     def ordered(self):
-        return "order by" in self.sql.lower()
+        return "order by" in self.sql.lower() and not self.has_ties
 
     @property
-    def filtered(self):
-        return "where" in self.sql.lower().split()
+    def uses_feature(self):
+        return self.feature != "implied_index" or "where" in self.sql.lower().split()
 
 
-def write_csv(oracle, table, scale, path):
-    if table == "lineitem":
-        generator = Path(sys.executable).with_name("tpchgen-cli")
-        with path.open("wb") as out:
-            command = [generator, "csv", "-s", str(scale), "-T", "lineitem", "--stdout"]
-            subprocess.run(command, stdout=out, check=True)
+def write_csv(oracle, database, table, scale, path):
+    if database in tpc.SUITES or table == "lineitem":
+        tpc.write_csv("tpcds" if database == "tpcds" else "tpch", table, scale, path)
     else:
-        rows = _wide_rows(scale) if table == "wide" else _trips_rows(scale)
+        rows = {"wide": _wide_rows, "dim": _dim_rows, "trips": _trips_rows}[table](scale)
         oracle.execute(f"COPY ({rows}) TO {quote(path)} (FORMAT csv)")
+
+
+def _dim_rows(scale):
+    keys = int(WIDE_DOMAIN * scale)
+    return f"SELECT n AS k, hash(-1 - n) % {DIM_CLASSES} AS f FROM range({keys}) t(n)"
 
 
 def _wide_rows(scale):
@@ -92,6 +107,7 @@ def _station_name(number):
 def wide_queries(one_row):
     """`one_row` is a row whose c0 no other row has."""
     sums = f"select {', '.join(f'sum({c})' for c in COLUMNS['wide'])} from wide"
+    joined = f"{sums} join dim on c0 = k where f <"
     equalities = [f"c{n} = {value}" for n, value in enumerate(one_row[:16])]
     return [
         Query("one-row", f"select * from wide where {equalities[0]}", 10, 20),
@@ -103,6 +119,8 @@ def wide_queries(one_row):
         Query("sums-100%", sums, 4, settings={"pushdown": "off"}),
         Query("and-16", f"select * from wide where {' and '.join(equalities)}", 10, 10),
         Query("or-16", f"select * from wide where {' or '.join(equalities)}", 6, 1.5),
+        Query("join-1%", f"{joined} {DIM_CLASSES // 100}", 5, feature="early_join_filter"),
+        Query("join-0.01%", f"{joined} {DIM_CLASSES // 10_000}", 15, feature="early_join_filter"),
     ]
 
 
@@ -112,8 +130,11 @@ WIDE_ONE_ROW = """
 """
 
 
-def tpch_queries(tpc):
-    return [Query(f"q{n}", (tpc / f"tpch/q{n:02}.sql").read_text(), 2) for n in (1, 6)]
+def tpc_queries(folder, suite):
+    return [
+        Query(name, sql, feature="early_join_filter", has_ties=True)
+        for name, sql in tpc.queries(folder, suite).items()
+    ]
 
 
 TRIPS_QUERIES = [

@@ -13,9 +13,9 @@ class WrongAnswer(Exception):
     pass
 
 
-def connect_oracle():
+def connect_oracle(database=":memory:"):
     """A DuckDB that divides integers, sorts NULLs and shows times as PostgreSQL does."""
-    oracle = duckdb.connect()
+    oracle = duckdb.connect(database)
     oracle.execute("SET integer_division = true")
     oracle.execute("SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
     oracle.execute("SET TimeZone = 'UTC'")
@@ -31,6 +31,10 @@ def fetch(connection, sql):
 
 def quote(text):
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def declaration(table, columns):
+    return f"CREATE TABLE {table} ({', '.join(f'{name} {t}' for name, t in columns.items())})"
 
 
 def check_answer(answer, expected, *, ordered, exact=False):

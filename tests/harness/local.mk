@@ -1,1 +1,1 @@
-EXTRA_DIST += %D%/answers.py %D%/mount.py %D%/python
+EXTRA_DIST += %D%/answers.py %D%/mount.py %D%/python %D%/tpc.py
