@@ -7,12 +7,19 @@ from pathlib import Path
 
 from tests.harness.answers import WrongAnswer, check_answer, connect_oracle, fetch
 from tests.harness.mount import ColfsError, Mount
-from tests.oracle import tables
+from tests.oracle import joins, tables
 from tests.oracle.queries import Queries
 
 MAX_THREADS = 4
 # Queries on each table for each one on the big table.
 QUERY_SHARES = {"big": 1, "small": 5, "single": 0.5, "vacant": 0.5}
+JOIN_SHARE = 5
+INDEX_VARIANTS = [{"implied_index": choice} for choice in ("on", "off", "auto")]
+JOIN_VARIANTS = [
+    {"optimizer": "off"},
+    *({"early_join_filter": choice} for choice in ("off", "auto", "on")),
+    {"early_join_filter": "on", "join_filter_kind": "bloom"},
+]
 REPORTED_FAILURES = 3
 SIMD_FLAGS = {
     "portable": set(),
@@ -34,7 +41,20 @@ def run(tap, scratch, seed, count):
             queries = [shape(source) for _ in range(max(1, int(count * QUERY_SHARES[table])))]
             tap.test(
                 f"{len(queries)} random {shape.__name__} queries on {table}, seed {seed}",
-                partial(_check_queries, oracle, mount, queries, _rotating_settings(rng)),
+                partial(_check_queries, oracle, mount, queries, INDEX_VARIANTS, rng),
+            )
+
+
+def run_joins(tap, scratch, seed, count):
+    oracle = connect_oracle()
+    with Mount(scratch / "joins", "--set", f"threads={MAX_THREADS}") as mount:
+        joins.create_tables(oracle, mount, seed, scratch)
+        for shape in joins.Joins.SHAPES:
+            rng = random.Random(f"{seed} {shape.__name__}")
+            queries = [shape(joins.Joins(rng)) for _ in range(count * JOIN_SHARE)]
+            tap.test(
+                f"{len(queries)} random {shape.__name__} queries, seed {seed}",
+                partial(_check_queries, oracle, mount, queries, JOIN_VARIANTS, rng),
             )
 
 
@@ -54,12 +74,13 @@ def _check_table(oracle, mount, table):
     check_answer(data, fetch(oracle, f"FROM {table}"), ordered=True, exact=True)
 
 
-def _check_queries(oracle, mount, queries, rotation):
+def _check_queries(oracle, mount, queries, variants, rng):
+    rotation = _rotating_settings(rng)
     failures = []
     for query in queries:
         expected = fetch(oracle, query.sql)
-        for implied_index in ("on", "off", "auto"):
-            settings = {"implied_index": implied_index} | next(rotation)
+        for variant in variants:
+            settings = variant | next(rotation)
             try:
                 answer = mount.query(query.sql, settings)
                 check_answer(answer, expected, ordered=query.ordered, exact=query.exact)

@@ -1,0 +1,36 @@
+"""Every TPC-H and TPC-DS query, unchanged, on small tables."""
+
+from functools import partial
+
+from tests.harness import tpc
+from tests.harness.answers import check_answer, connect_oracle, declaration, fetch, quote
+from tests.harness.mount import Mount
+
+SCALE = 0.01
+
+
+def run(tap, scratch, shared):
+    folder = shared / "tpc"
+    if not folder.exists():
+        tap.note(f"{folder} is not there, so the TPC queries are left out")
+        return
+
+    for suite in tpc.SUITES:
+        oracle = connect_oracle()
+        with Mount(scratch / suite) as mount:
+            for table, columns in tpc.tables(folder, suite).items():
+                path = scratch / "table.csv"
+                tpc.write_csv(suite, table, SCALE, path)
+                for system in (oracle, mount):
+                    system.execute(declaration(table, columns))
+                oracle.execute(f"COPY {table} FROM {quote(path)} (HEADER)")
+                mount.copy_in(path, table)
+            for name, sql in tpc.queries(folder, suite).items():
+                tap.test(f"{suite} {name}", partial(_check, oracle, mount, sql))
+
+
+def _check(oracle, mount, sql):
+    """Some queries leave ties in their order, so any order passes."""
+    expected = fetch(oracle, sql)
+    for choice in ("auto", "on", "off"):
+        check_answer(mount.query(sql, {"early_join_filter": choice}), expected, ordered=False)
