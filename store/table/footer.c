@@ -12,7 +12,7 @@ static void put_statistics(struct buffer *out, size_t row_count,
                            const struct statistics *statistics)
 {
     wire_put(out, statistics->null_count);
-    wire_put(out, statistics->sorted);
+    wire_put(out, statistics->sorted + statistics->rising);
     wire_put(out, (uint64_t)statistics->sum);
     wire_put_signed(out, (int64_t)(statistics->sum >> 64));
     for (size_t i = 0; i < divide_up(row_count, ZONE_ROWS); i++) {
@@ -33,7 +33,9 @@ static int get_statistics(struct cursor *in, size_t row_count, struct arena *are
 
     enum lane lane = type_lane(chunk->type);
     chunk->null_count = wire_get_up_to(in, row_count);
-    chunk->sorted = wire_get_up_to(in, 1);
+    uint64_t order = wire_get_up_to(in, 2);
+    chunk->sorted = order > 0;
+    chunk->rising = order > 1;
     chunk->has_sum = lane == LANE_I32 || lane == LANE_I64;
     chunk->sum = wire_get(in);
     chunk->sum += wire_get_signed(in) * ((int128)1 << 64);

@@ -20,6 +20,7 @@ struct chunk {
     struct zone bounds;     /* of the whole chunk */
     const struct zone *zones;
     bool sorted;  /* never descends, and has no NULL */
+    bool rising;  /* sorted integers, none of them repeated */
     bool has_sum; /* in LANE_I32 and LANE_I64 */
     int128 sum;
     struct chunk_pages *pages; /* the store's own */

@@ -88,6 +88,19 @@ static bool is_sorted(const struct vector *values, size_t row_count, enum isa is
     return true;
 }
 
+static bool sorted_integers_rise(const struct vector *values, size_t row_count)
+{
+    const int32_t *narrow = values->data;
+    const int64_t *wide = values->data;
+
+    if (values->lane != LANE_I32 && values->lane != LANE_I64)
+        return false;
+    for (size_t row = 1; row < row_count; row++)
+        if (values->lane == LANE_I32 ? narrow[row] == narrow[row - 1] : wide[row] == wide[row - 1])
+            return false;
+    return true;
+}
+
 void statistics_compute(struct type type, const struct vector *values, size_t row_count,
                         enum isa isa, struct statistics *out)
 {
@@ -96,6 +109,7 @@ void statistics_compute(struct type type, const struct vector *values, size_t ro
     if (out->null_count == 0)
         vector.nulls = NULL;
     out->sorted = out->null_count == 0 && is_sorted(&vector, row_count, isa);
+    out->rising = out->sorted && sorted_integers_rise(&vector, row_count);
     out->sum = 0;
 
     for (size_t first = 0; first < row_count; first += ZONE_ROWS)

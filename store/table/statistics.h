@@ -5,7 +5,7 @@
 
 struct statistics {
     uint32_t null_count;
-    bool sorted;
+    bool sorted, rising;
     int128 sum; /* 0 unless the type has one */
     struct zone zones[CHUNK_MAX_ROWS / ZONE_ROWS];
     uint64_t csv_bytes[CHUNK_MAX_BLOCKS];

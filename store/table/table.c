@@ -108,11 +108,12 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
     const struct layout *layout;
     TRY(need_layout(&table->rows, &layout, err));
 
-    *out = (struct column_summary){ .bounds = ZONE_EMPTY, .sorted = true };
+    *out = (struct column_summary){ .bounds = ZONE_EMPTY, .sorted = true, .unique = true };
     for (size_t i = 0; i < layout->group_count; i++) {
         const struct chunk *chunk = &layout->groups[i].chunks[column];
         out->null_count += chunk->null_count;
         out->sorted &= chunk->sorted && chunk->bounds.min >= out->bounds.max;
+        out->unique &= chunk->rising && (i == 0 || chunk->bounds.min > out->bounds.max);
         out->bounds.min = MIN(out->bounds.min, chunk->bounds.min);
         out->bounds.max = MAX(out->bounds.max, chunk->bounds.max);
     }

@@ -43,6 +43,7 @@ struct column_summary {
     double distinct; /* an estimate; NULL does not count */
     struct zone bounds;
     bool sorted; /* its order keys never descend, and it has no NULL */
+    bool unique; /* for certain: it is sorted, and no value is repeated */
 };
 
 int table_summarise(struct table *table, size_t column, struct column_summary *out,

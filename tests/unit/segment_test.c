@@ -59,16 +59,19 @@ static void assert_statistics(const struct chunk *chunk, const struct vector *ve
 {
     size_t null_count = 0;
     int128 sum = 0;
-    bool sorted = true;
+    bool sorted = true, repeats = false;
     for (size_t row = 0; row < row_count; row++) {
         struct value value = vector_value(vector, row);
         struct value previous = vector_value(vector, row ? row - 1 : 0);
         null_count += value.is_null;
         sum += chunk->has_sum && !value.is_null ? value.integer : 0;
         sorted = sorted && !value.is_null && value_compare(vector->lane, &previous, &value) <= 0;
+        repeats |= sorted && row && value_compare(vector->lane, &previous, &value) == 0;
     }
     ck_assert_uint_eq(chunk->null_count, null_count);
     ck_assert_int_eq(chunk->sorted, sorted);
+    if (chunk->has_sum || chunk->rising)
+        ck_assert_int_eq(chunk->rising, sorted && !repeats);
     ck_assert_int_eq(chunk->has_sum, vector->lane == LANE_I32 || vector->lane == LANE_I64);
     ck_assert(chunk->sum == sum);
     assert_zone(chunk->bounds, zone_of(vector, 0, row_count));
