@@ -14,6 +14,7 @@
 #include "store/base/buffer.h"
 #include "store/base/settings.h"
 #include "store/base/vfs.h"
+#include "store/format/input.h"
 #include "store/vector/rows.h"
 
 struct engine {
@@ -22,8 +23,24 @@ struct engine {
 
 /* The state of one connection. */
 struct session;
-/* A replace of one table from the bytes of a file. */
+/* The bytes of a file on their way into a table. */
 struct load;
+
+/* An append makes the table if there is none. */
+enum load_mode {
+    LOAD_REPLACE,
+    LOAD_APPEND, /* all or nothing */
+    LOAD_STREAM  /* an append whose rows may be committed as they come */
+};
+
+struct load_request {
+    const char *table;
+    struct input_kind kind;
+    enum load_mode mode;
+    /* Overrides of guesses, as `key=value` with the keys of store/format/read_options.h. */
+    size_t option_count;
+    const char *const *options;
+};
 
 /* A planned SELECT over one snapshot. It runs once. */
 struct query {
@@ -86,9 +103,9 @@ struct engine_ops {
     int (*query_explain)(struct query *query, struct buffer *out, struct error *err);
     int (*query_profile)(struct query *query, struct buffer *out, struct error *err);
 
-    /* Starts to make or replace `table` from CSV. `job` outlives the load. */
-    int (*load_open)(struct engine *engine, const char *table, struct job *job, struct load **out,
-                     struct error *err);
+    /* Copies the request. `job` outlives the load. */
+    int (*load_open)(struct engine *engine, const struct load_request *request, struct job *job,
+                     struct load **out, struct error *err);
     /* Takes the next bytes, cut anywhere, and withdraws any checkpoint. It may report an earlier
      * write's bad row. After a failure every later call fails in the same way. */
     int (*load_write)(struct load *load, const void *data, size_t size, struct error *err);

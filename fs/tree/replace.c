@@ -88,13 +88,14 @@ static int check_offset(struct call *call, const struct replace *replace, uint64
 static int feed_load(struct call *call, struct replace *replace, struct text data)
 {
     struct engine *engine = call->tree->engine;
-    const char *table = replace->handle.node->subject;
+    struct load_request request = { replace->handle.node->subject };
     struct load *load = replace->load;
 
+    input_kind_of(replace->handle.node->name, &request.kind);
     if (!load)
         runs_make_room(call->tree);
     call_leave(call);
-    int rc = load ? 0 : engine->ops->load_open(engine, table, &replace->job, &load, &call->err);
+    int rc = load ? 0 : engine->ops->load_open(engine, &request, &replace->job, &load, &call->err);
     if (!rc)
         rc = engine->ops->load_write(load, data.data, data.size, &call->err);
     call_enter(call);

@@ -1,5 +1,6 @@
 #include "fs/tree/table.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -39,6 +40,16 @@ static int table_check_exists(struct call *call, const char *name)
     return table_exists(call->tree, name) ? 0 : -ENOENT;
 }
 
+static int table_getattr(struct call *call, struct node *node, struct stat *stat)
+{
+    struct table_view view;
+
+    TRY(open_view(call, node->subject, &view));
+    stat->st_mtim = view.modified;
+    rows_unref(view.rows);
+    return 0;
+}
+
 /* The files of a table's directory. */
 
 static int data_generate(struct call *call, struct node *node, struct content *content)
@@ -76,13 +87,13 @@ static const struct node_kind data_kind = GENERATED_FILE(data_generate);
 static const struct node_kind schema_kind = GENERATED_FILE(schema_generate);
 static const struct node_kind stream_kind = STREAM_FILE(table_stream_open);
 
-/* tables/NAME.csv, which can be written too. */
+/* tables/NAME.EXT, for the formats that can be written too. */
 
 static int loadable_getattr(struct call *call, struct node *node, struct stat *stat)
 {
     if (replace_describe(node, stat))
         return 0;
-    return content_getattr(call, node, stat);
+    return node->format ? content_getattr(call, node, stat) : table_getattr(call, node, stat);
 }
 
 /* A table has no owner, mode or time of its own to set, but `cp -p` should succeed. */
@@ -99,9 +110,13 @@ static int loadable_setattr(struct call *call, struct node *node, struct handle 
 
 static int loadable_open(struct call *call, struct node *node, int flags, struct handle **out)
 {
-    if ((flags & O_ACCMODE) == O_RDONLY)
+    if ((flags & O_ACCMODE) != O_RDONLY)
+        return replace_open(call, node, flags, out);
+    if (node->format)
         return content_open(call, node, flags, out);
-    return replace_open(call, node, flags, out);
+    error_format(&call->err, -EOPNOTSUPP, "a file of this kind can be loaded, but not read");
+    error_hint(&call->err, "read the table as NAME.csv");
+    return -EOPNOTSUPP;
 }
 
 static const struct node_kind loadable_kind = {
@@ -132,16 +147,6 @@ static int table_lookup(struct call *call, struct node *directory, const char *n
     return members_lookup(call, directory, name, out);
 }
 
-static int table_getattr(struct call *call, struct node *node, struct stat *stat)
-{
-    struct table_view view;
-
-    TRY(open_view(call, node->subject, &view));
-    stat->st_mtim = view.modified;
-    rows_unref(view.rows);
-    return 0;
-}
-
 static int refuse_remove(struct call *call, struct node *directory, const char *name)
 {
     (void)directory, (void)name;
@@ -163,31 +168,45 @@ static const struct node_kind table_kind = {
 
 /* tables/ */
 
-static bool is_loadable(const char *extension)
+/* The table that a file of this name would be loaded into; false if it cannot be. */
+static bool loadable_table(const char *name, struct input_kind *kind, struct file_name *table)
 {
-    return extension && strcasecmp(extension, "csv") == 0;
+    size_t size = *name == '.' ? 0 : input_kind_of(name, kind);
+
+    *(char *)mempcpy(table->text, name, MIN(size, FILE_NAME_MAX_BYTES)) = '\0';
+    *table = file_name_decode(table->text);
+    return size > 0;
 }
 
-static struct node_target loadable_target(const char *table)
+/* It has no format, and so cannot be read, if colfs does not write such a file. */
+static struct node_target loadable_target(const char *name, const char *table)
 {
-    return (struct node_target){ &loadable_kind, table, format_find("csv") };
+    struct file_name stem, extension = { 0 };
+    const char *given = file_name_split(name, &stem);
+
+    for (size_t i = 0; given[i]; i++)
+        extension.text[i] = (char)tolower(given[i]);
+    return (struct node_target){ &loadable_kind, table, format_find(extension.text) };
 }
 
 static int lookup_with_format(struct call *call, struct node *directory, const char *name,
                               struct node **out)
 {
-    struct file_name stem;
+    struct file_name stem, table;
+    struct input_kind kind;
+
+    if (loadable_table(name, &kind, &table)) {
+        TRY(table_check_exists(call, table.text));
+        return node_find(call, directory, name, loadable_target(name, table.text), out);
+    }
     const char *extension = file_name_split(name, &stem);
     if (!extension)
         return -ENOENT;
 
-    struct file_name table = file_name_decode(stem.text);
+    table = file_name_decode(stem.text);
     struct node_target target = { &data_kind, table.text };
     TRY(table_check_exists(call, table.text));
-    if (is_loadable(extension))
-        target = loadable_target(table.text);
-    else
-        TRY(directory_find_format(call, extension, &target.format));
+    TRY(directory_find_format(call, extension, &target.format));
     return node_find(call, directory, name, target, out);
 }
 
@@ -224,16 +243,13 @@ static int tables_list(struct call *call, struct node *directory, struct listing
 static int tables_create(struct call *call, struct node *directory, const char *name, mode_t mode,
                          struct node **out)
 {
-    struct file_name stem;
+    struct file_name table;
+    struct input_kind kind;
 
     (void)mode;
-    if (*name == '.' || !is_loadable(file_name_split(name, &stem))) {
-        error_format(&call->err, -EINVAL, "a file of this name cannot be loaded");
-        error_hint(&call->err, "only NAME.csv is supported, with no leading dot");
-        return -EINVAL;
-    }
-    struct file_name table = file_name_decode(stem.text);
-    return node_create(call, directory, name, loadable_target(table.text), out);
+    if (!loadable_table(name, &kind, &table))
+        return input_refuse_name(&call->err);
+    return node_create(call, directory, name, loadable_target(name, table.text), out);
 }
 
 static int tables_rename(struct call *call, struct node *directory, const char *name,

@@ -99,14 +99,14 @@ static int table_open(struct engine *base, const char *name, struct table_view *
     return table ? 0 : error_set(err, -ENOENT, "table \"%s\" does not exist", name);
 }
 
-static int load_open(struct engine *base, const char *table, struct job *job, struct load **out,
-                     struct error *err)
+static int load_open(struct engine *base, const struct load_request *request, struct job *job,
+                     struct load **out, struct error *err)
 {
     struct embedded *engine = embedded_of(base);
     struct settings settings = embedded_settings(engine);
     struct runtime runtime = embedded_runtime(engine, &settings);
 
-    return load_create(engine->store, engine->vfs, &runtime, table, job, out, err);
+    return load_create(engine->store, engine->vfs, &runtime, request, job, out, err);
 }
 
 static const struct engine_ops embedded_ops = {

@@ -7,8 +7,8 @@
 /* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These five are the
  * load functions of engine.h, which describes them. */
 int load_create(struct store *store, struct vfs *vfs, const struct runtime *runtime,
-                const char *table, struct job *job, struct load **out, struct error *err)
-    MUST_CHECK;
+                const struct load_request *request, struct job *job, struct load **out,
+                struct error *err) MUST_CHECK;
 int load_write(struct load *load, const void *data, size_t size, struct error *err) MUST_CHECK;
 int load_checkpoint(struct load *load, bool *unfinished, struct error *err) MUST_CHECK;
 int load_commit(struct load *load, struct table_view *out, struct error *err) MUST_CHECK;

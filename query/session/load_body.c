@@ -1,5 +1,5 @@
 /* load_body.c: the full row groups of a load, each typed alone and converted later if need be. */
-#include "query/session/load_state.h"
+#include "query/session/load_text.h"
 
 /* Each seal describes all of a part's groups again, so a part that has been sealed ends here. */
 enum { RESEALED_MAX_GROUPS = 32 };
@@ -21,28 +21,28 @@ struct body_group {
 
 struct piece {
     struct task task;
-    struct load *load;
+    struct text_load *load;
     struct piece *next_idle;
     struct buffer bytes;
     struct csv_span span;
     struct body_group *group; /* NULL if every line is skipped */
 };
 
-static int spill(struct load *load, const struct csv_spellings *spellings, uint64_t *offset,
+static int spill(struct text_load *load, const struct csv_spellings *spellings, uint64_t *offset,
                  struct error *err)
 {
     struct load_body *body = &load->body;
-    struct vfs *vfs = load->vfs;
+    struct vfs *vfs = load->base.vfs;
     struct text shapes = spellings->shapes, literals = spellings->literals;
 
     if (!shapes.size && !literals.size)
         return 0;
-    pthread_mutex_lock(&load->lock);
+    pthread_mutex_lock(&load->base.lock);
     int rc = body->spill ? 0 : vfs->ops->open(vfs, "spellings", VFS_TEMPORARY, &body->spill, err);
     struct vfs_file *file = body->spill;
     *offset = body->spill_bytes;
     body->spill_bytes += shapes.size + literals.size;
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
 
     if (!rc && shapes.size)
         rc = vfs->ops->write(vfs, file, shapes.data, shapes.size, *offset, err);
@@ -51,7 +51,7 @@ static int spill(struct load *load, const struct csv_spellings *spellings, uint6
     return rc;
 }
 
-static int put_chunk(struct load *load, struct body_group *group, size_t column,
+static int put_chunk(struct text_load *load, struct body_group *group, size_t column,
                      const struct csv_chunk *chunk, struct arena *scratch, struct error *err)
 {
     struct body_chunk *kept = &group->chunks[column];
@@ -61,14 +61,15 @@ static int put_chunk(struct load *load, struct body_group *group, size_t column,
                                  .has_shapes = chunk->spellings.shapes.size > 0,
                                  .rounded = chunk->rounded,
                                  .literal_bytes = chunk->spellings.literals.size };
-    TRY(job_check(load->job, err));
+    TRY(job_check(load->base.job, err));
     TRY(spill(load, &chunk->spellings, &kept->spill_offset, err));
     arena_reset(scratch);
     return segment_writer_put(group->part->writer, group->index, column, chunk->type,
-                              &chunk->values, group->row_count, load->runtime.isa, scratch, err);
+                              &chunk->values, group->row_count, load->base.runtime.isa, scratch,
+                              err);
 }
 
-static int get_chunk(struct load *load, const struct body_group *group, size_t column,
+static int get_chunk(struct text_load *load, const struct body_group *group, size_t column,
                      struct arena *arena, struct csv_chunk *out, struct error *err)
 {
     const struct body_chunk *kept = &group->chunks[column];
@@ -84,60 +85,60 @@ static int get_chunk(struct load *load, const struct body_group *group, size_t c
                                    .shapes = { bytes, shape_bytes },
                                    .literals = { bytes + shape_bytes, kept->literal_bytes } } };
     if (size)
-        TRY(load->vfs->ops->read(load->vfs, load->body.spill, bytes, size, kept->spill_offset,
-                                 err));
-    return segment_writer_get(group->part->writer, group->index, column, load->runtime.isa, arena,
-                              &out->values, err);
+        TRY(load->base.vfs->ops->read(load->base.vfs, load->body.spill, bytes, size,
+                                      kept->spill_offset, err));
+    return segment_writer_get(group->part->writer, group->index, column, load->base.runtime.isa,
+                              arena, &out->values, err);
 }
 
 static int store_piece(struct piece *piece, struct workspace *workspace, struct csv_piece *rows,
                        struct error *err)
 {
-    struct load *load = piece->load;
+    struct text_load *load = piece->load;
     struct csv_findings known;
 
-    pthread_mutex_lock(&load->lock);
+    pthread_mutex_lock(&load->base.lock);
     int rc = csv_findings_copy(&load->head, &load->body.findings, &workspace->arena, &known, err);
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
     TRY(rc);
-    TRY(csv_piece_read(&load->head, &piece->span, &known, load->runtime.isa, &workspace->arena,
+    TRY(csv_piece_read(&load->head, &piece->span, &known, load->base.runtime.isa, &workspace->arena,
                        rows, err));
-    pthread_mutex_lock(&load->lock);
+    pthread_mutex_lock(&load->base.lock);
     csv_findings_add(&load->body.findings, rows);
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
 
     if (!piece->group)
         return 0;
     piece->group->row_count = rows->row_count;
     for (size_t i = 0; i < rows->column_count; i++)
         TRY(put_chunk(load, piece->group, i, &rows->chunks[i], &workspace->scratch, err));
-    load->job->rows_done += rows->row_count;
+    load->base.job->rows_done += rows->row_count;
     return 0;
 }
 
 static void run_piece(struct task *task)
 {
     struct piece *piece = CONTAINER_OF(task, struct piece, task);
-    struct load *load = piece->load;
+    struct text_load *load = piece->load;
     struct load_body *body = &load->body;
     struct workspace *workspace;
     struct error err;
 
-    int rc = workspace_take(load, &workspace, &err);
+    int rc = workspace_take(&load->base, &workspace, &err);
     if (!rc) {
         struct csv_piece rows = { 0 };
         rc = store_piece(piece, workspace, &rows, &err);
         csv_piece_fini(&rows);
-        workspace_return(load, workspace);
+        workspace_return(&load->base, workspace);
     }
-    pthread_mutex_lock(&load->lock);
+    pthread_mutex_lock(&load->base.lock);
     if (rc && (!body->failure.code || piece->span.first_line < body->failure_line)) {
         body->failure = err;
         body->failure_line = piece->span.first_line;
     }
     piece->next_idle = body->idle_pieces;
     body->idle_pieces = piece;
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
 }
 
 static void unseal(struct body_part *part)
@@ -146,7 +147,7 @@ static void unseal(struct body_part *part)
     part->segment = NULL;
 }
 
-static int add_group(struct load *load, struct body_group **out, struct error *err)
+static int add_group(struct text_load *load, struct body_group **out, struct error *err)
 {
     struct load_body *body = &load->body;
     size_t column_count = load->head.schema.column_count;
@@ -156,7 +157,7 @@ static int add_group(struct load *load, struct body_group **out, struct error *e
         part = ARENA_NEW(&body->arena, struct body_part, 1);
         if (!part || !ARENA_PUSH(&body->arena, body->parts, body->part_count, part))
             return error_memory(err);
-        TRY(segment_writer_create(load->store, column_count, &part->writer, err));
+        TRY(segment_writer_create(load->base.store, column_count, &part->writer, err));
     }
     struct body_group *group =
         arena_zalloc(&body->arena, sizeof *group + column_count * sizeof *group->chunks);
@@ -169,29 +170,30 @@ static int add_group(struct load *load, struct body_group **out, struct error *e
     return 0;
 }
 
-static struct piece *take_piece(struct load *load)
+static struct piece *take_piece(struct text_load *load)
 {
-    pthread_mutex_lock(&load->lock);
+    pthread_mutex_lock(&load->base.lock);
     struct piece *piece = load->body.idle_pieces;
     if (piece)
         load->body.idle_pieces = piece->next_idle;
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
 
     if (!piece && (piece = ARENA_NEW(&load->body.arena, struct piece, 1))) {
         *piece = (struct piece){ .task.run = run_piece, .load = load };
-        buffer_init(&piece->bytes, load->runtime.budget);
+        buffer_init(&piece->bytes, load->base.runtime.budget);
     }
     return piece;
 }
 
-int body_submit(struct load *load, struct buffer *bytes, struct csv_span span, struct error *err)
+int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span span,
+                struct error *err)
 {
     struct body_group *group = NULL;
     struct arena scratch;
 
     /* A group is never empty, and is numbered now. */
-    arena_init(&scratch, load->runtime.budget);
-    bool is_skipped = csv_span_is_skipped(&load->head, &span, load->runtime.isa, &scratch);
+    arena_init(&scratch, load->base.runtime.budget);
+    bool is_skipped = csv_span_is_skipped(&load->head, &span, load->base.runtime.isa, &scratch);
     arena_fini(&scratch);
     if (!is_skipped)
         TRY(add_group(load, &group, err));
@@ -207,21 +209,21 @@ int body_submit(struct load *load, struct buffer *bytes, struct csv_span span, s
     piece->span = span;
     piece->group = group;
     *bytes = rest;
-    pool_submit(load->runtime.pool, &load->body.tasks, &piece->task);
+    pool_submit(load->base.runtime.pool, &load->body.tasks, &piece->task);
     return buffer_check(bytes, err);
 }
 
-int body_wait(struct load *load, size_t unfinished, struct error *err)
+int body_wait(struct text_load *load, size_t unfinished, struct error *err)
 {
     struct load_body *body = &load->body;
 
-    pool_wait(load->runtime.pool, &body->tasks, unfinished);
-    pthread_mutex_lock(&load->lock);
+    pool_wait(load->base.runtime.pool, &body->tasks, unfinished);
+    pthread_mutex_lock(&load->base.lock);
     bool failed = body->failure.code;
-    pthread_mutex_unlock(&load->lock);
+    pthread_mutex_unlock(&load->base.lock);
     if (!failed)
         return 0;
-    pool_wait(load->runtime.pool, &body->tasks, 0);
+    pool_wait(load->base.runtime.pool, &body->tasks, 0);
     *err = body->failure;
     return error_code(err->code);
 }
@@ -235,9 +237,10 @@ struct conversion {
     } * places;
 };
 
-static int convert_chunk(struct load *load, void *context, size_t index,
+static int convert_chunk(struct load *base, void *context, size_t index,
                          struct workspace *workspace, struct error *err)
 {
+    struct text_load *load = text_load_of(base);
     const struct conversion *conversion = context;
     struct chunk_place place = conversion->places[index];
     struct csv_column column;
@@ -245,7 +248,7 @@ static int convert_chunk(struct load *load, void *context, size_t index,
 
     TRY(get_chunk(load, place.group, place.column, &workspace->arena, &chunk, err));
     int rc = csv_chunk_retype(&chunk, place.group->row_count,
-                              &conversion->findings->columns[place.column], load->runtime.isa,
+                              &conversion->findings->columns[place.column], load->base.runtime.isa,
                               &workspace->arena, &column, err);
     if (!rc)
         rc = put_chunk(load, place.group, place.column, &chunk, &workspace->scratch, err);
@@ -253,7 +256,7 @@ static int convert_chunk(struct load *load, void *context, size_t index,
     return rc;
 }
 
-static int convert_chunks(struct load *load, const struct csv_findings *findings,
+static int convert_chunks(struct text_load *load, const struct csv_findings *findings,
                           const struct schema *schema, struct arena *scratch, struct error *err)
 {
     struct conversion conversion = { findings };
@@ -269,16 +272,17 @@ static int convert_chunks(struct load *load, const struct csv_findings *findings
                 return error_memory(err);
         }
     }
-    return load_for_each(load, conversion.count, load->width, convert_chunk, &conversion, err);
+    return load_for_each(&load->base, conversion.count, load->base.width, convert_chunk,
+                         &conversion, err);
 }
 
-int body_seal(struct load *load, const struct csv_findings *findings, const struct schema *schema,
-              struct error *err)
+int body_seal(struct text_load *load, const struct csv_findings *findings,
+              const struct schema *schema, struct error *err)
 {
     struct load_body *body = &load->body;
     struct arena scratch;
 
-    arena_init(&scratch, load->runtime.budget);
+    arena_init(&scratch, load->base.runtime.budget);
     int rc = convert_chunks(load, findings, schema, &scratch, err);
     arena_fini(&scratch);
     for (size_t i = 0; i < body->part_count && !rc; i++) {
@@ -301,11 +305,11 @@ bool body_is_rounded(const struct load_body *body, size_t column)
     return false;
 }
 
-void body_fini(struct load *load)
+void body_fini(struct text_load *load)
 {
     struct load_body *body = &load->body;
 
-    pool_wait(load->runtime.pool, &body->tasks, 0);
+    pool_wait(load->base.runtime.pool, &body->tasks, 0);
     for (struct piece *piece = body->idle_pieces; piece; piece = piece->next_idle)
         buffer_fini(&piece->bytes);
     for (size_t i = 0; i < body->part_count; i++) {
@@ -313,6 +317,6 @@ void body_fini(struct load *load)
         segment_writer_destroy(body->parts[i]->writer);
     }
     if (body->spill)
-        load->vfs->ops->close(load->vfs, body->spill);
+        load->base.vfs->ops->close(load->base.vfs, body->spill);
     arena_fini(&body->arena);
 }

@@ -1,19 +1,12 @@
-/* load_state.h: the inside of a load, shared by load*.c.
+/* load_state.h: the inside of a load, and what a format gives to it.
  *
- * Bytes gather in the tail. Once it has a row group's worth of whole rows they are cut off as a
- * piece, which the pool turns into a group of the body. A checkpoint seals the body, and covers the
- * tail with runs: small segments that are thrown away when the tail is next cut.
- *
- * L1. The tail keeps its bytes, so a run is never converted, only read again.
- * L2. What the tail shows is never merged into the body's findings: its last row may grow.
- * L3. Tasks touch only their own piece and group, and what the lock guards.
+ * load.c takes the bytes and commits the table. Between the two, a loader makes segments.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "query/session/load.h"
-#include "store/format/csv_piece.h"
 
 /* Memory that one thread works in, kept for the next so that its pages stay mapped. */
 struct workspace {
@@ -21,71 +14,38 @@ struct workspace {
     struct arena arena, scratch;
 };
 
-/* Some consecutive groups of the body, which make one segment. */
-struct body_part {
-    struct segment_writer *writer;
-    size_t group_count;
-    bool was_sealed;
-    struct segment *segment; /* NULL if the part has changed since */
+struct loader {
+    size_t size_bytes; /* of its state, which starts with a struct load and is otherwise zeroed */
+    /* After any outcome, fini() is due. */
+    int (*init)(struct load *load, struct error *err);
+    /* Takes the next bytes of the file, already decompressed. */
+    int (*write)(struct load *load, const char *data, size_t size, struct error *err);
+    /* Makes durable segments of all that has come, as if the file ended here, and fills in the
+     * schema, notes and segments of `out`. They are borrowed until the next call, or in `arena`.
+     * If the load has a target, the schema is the target's, perhaps widened. Sets `*unfinished` if
+     * it fails only because the file stops here; unless `is_last`, more bytes may then follow. */
+    int (*seal)(struct load *load, bool is_last, struct arena *arena, struct table_contents *out,
+                bool *unfinished, struct error *err);
+    void (*fini)(struct load *load);
 };
 
-struct load_body {
-    struct arena arena;
-    size_t part_count, group_count;
-    struct body_part **parts;
-    struct body_group **groups;
-    struct task_group tasks;
-    size_t sealed_column_count;
-
-    /* The load's lock guards the rest. */
-    struct csv_findings findings;
-    struct piece *idle_pieces;
-    struct vfs_file *spill; /* of spellings; NULL until there are any */
-    uint64_t spill_bytes;
-    struct error failure; /* the one nearest the start of the file */
-    uint64_t failure_line;
-};
-
-struct tail_run {
-    struct arena arena;
-    size_t end; /* in the tail */
-    uint64_t end_line;
-    bool is_open;                 /* its last row may grow */
-    struct csv_findings findings; /* of the whole file up to `end` */
-    struct schema schema;         /* that those make */
-    bool *rounded;                /* for each column */
-    struct segment *segment;      /* NULL if it has no rows */
-};
-
-/* Each run is more than twice as long as the next, but for the last. */
-enum { TAIL_MAX_RUNS = 40 };
-
-struct load_tail {
-    struct buffer bytes;
-    size_t start; /* in `bytes`, after the head */
-    uint64_t first_line;
-    struct csv_split split;
-    size_t run_count;
-    struct tail_run runs[TAIL_MAX_RUNS];
-};
+extern const struct loader text_loader;
 
 struct load {
+    const struct loader *loader;
     struct store *store;
-    struct vfs *vfs;
+    struct vfs *vfs; /* for temporary files */
     struct runtime runtime;
     struct job *job;
     struct arena arena;
     const char *name;
-    struct schema declared; /* has no columns if types are inferred */
+    struct input_kind kind;
+    enum load_mode mode;
+    /* The table whose columns the rows must fit: one that is declared or is appended to. */
+    struct table *target;
 
-    struct arena head_arena;
-    struct csv_head head;
-    size_t head_window; /* so many bytes are tried next; 0 once the head is settled */
-
-    unsigned width; /* threads that may work on it at once */
-    size_t piece_bytes, piece_rows;
-    struct load_body body;
-    struct load_tail tail;
+    unsigned width;     /* threads that may work on it at once */
+    size_t piece_bytes; /* of the file, that each of them may hold */
 
     uint64_t stage;
     bool is_staged;       /* the store may hold `stage` */
@@ -109,32 +69,3 @@ typedef int load_step(struct load *load, void *context, size_t index, struct wor
 /* Calls `step` for each index below `count`, on up to `width` threads, with a reset workspace. */
 int load_for_each(struct load *load, size_t count, unsigned width, load_step *step, void *context,
                   struct error *err) MUST_CHECK;
-
-/* load_body.c */
-
-/* Hands a span of `*bytes` to the pool, and leaves in `*bytes` only what came after it. */
-int body_submit(struct load *load, struct buffer *bytes, struct csv_span span, struct error *err)
-    MUST_CHECK;
-
-/* Waits until at most `unfinished` pieces are left; after a failure, for all of them. */
-int body_wait(struct load *load, size_t unfinished, struct error *err) MUST_CHECK;
-
-/* Gives every part a segment with the types of `findings`, which make `schema`. */
-int body_seal(struct load *load, const struct csv_findings *findings, const struct schema *schema,
-              struct error *err) MUST_CHECK;
-
-bool body_is_rounded(const struct load_body *body, size_t column);
-void body_fini(struct load *load);
-
-/* load_tail.c */
-
-/* Cuts off as many pieces as are ready. */
-int tail_cut(struct load *load, struct error *err) MUST_CHECK;
-
-/* Covers the tail with at least one run, and with exactly one if `in_one`. All have the schema of
- * the last. On failure, `*in_last_row` says whether the fault is in a row with no line end. */
-int tail_cover(struct load *load, bool in_one, bool *in_last_row, struct error *err) MUST_CHECK;
-void tail_drop_runs(struct load_tail *tail, size_t kept_count);
-
-/* Whether the runs leave out blank lines at the end. */
-bool tail_ends_blank(const struct load_tail *tail);

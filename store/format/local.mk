@@ -19,3 +19,5 @@ libstore_a_SOURCES += %D%/csv_sample.c %D%/csv_sample.h
 libstore_a_SOURCES += %D%/csv_declared.c
 kernel_sources += %D%/csv_scan_kernels.c %D%/csv_scan_kernels.h
 kernel_sources += %D%/csv_value_kernels.c %D%/csv_value_kernels.h
+libstore_a_SOURCES += %D%/input.c %D%/input.h
+libstore_a_SOURCES += %D%/json_scan.c %D%/json_scan.h

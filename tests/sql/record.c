@@ -110,7 +110,7 @@ static int load_csv(struct engine *engine, const char *table, struct text csv, s
     struct table_view view;
     int rc = 0;
 
-    TRY(engine->ops->load_open(engine, table, &job, &load, err));
+    TRY(engine->ops->load_open(engine, &(struct load_request){ table }, &job, &load, err));
     for (size_t at = 0; !rc && at < csv.size; at += WRITE_BYTES)
         rc = engine->ops->load_write(load, csv.data + at, MIN(WRITE_BYTES, csv.size - at), err);
     if (!rc && !(rc = engine->ops->load_commit(load, &view, err)))

@@ -45,11 +45,12 @@ struct load *loader_open(struct test_loader *loader)
     struct load *load;
     struct error err;
 
+    loader->request.table = "t";
     /* A load sizes its pieces once, by the limit that it finds. */
     if (loader->small_pieces)
         budget->limit_bytes = 2 << 20;
-    ASSERT_OK(load_create(loader->db.store, loader->db.vfs, &loader->runtime, "t", &loader->job,
-                          &load, &err),
+    ASSERT_OK(load_create(loader->db.store, loader->db.vfs, &loader->runtime, &loader->request,
+                          &loader->job, &load, &err),
               &err);
     budget->limit_bytes = limit;
     return load;

@@ -9,7 +9,8 @@ struct test_loader {
     struct vfs_ops ops;
     struct runtime runtime;
     struct job job;
-    bool small_pieces; /* row groups of 64 KB or 8,192 cells */
+    struct load_request request; /* to replace "t" from CSV, unless a test changes it */
+    bool small_pieces;           /* row groups of 64 KB or 8,192 cells */
 };
 
 void loader_init(struct test_loader *loader);

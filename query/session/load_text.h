@@ -1,0 +1,107 @@
+/* load_text.h: the loader of text formats, shared by load_{text,body,tail}.c.
+ *
+ * Bytes gather in the tail. Once it has a row group's worth of whole rows they are cut off as a
+ * piece, which the pool turns into a group of the body. A checkpoint seals the body, and covers the
+ * tail with runs: small segments that are thrown away when the tail is next cut.
+ *
+ * L1. The tail keeps its bytes, so a run is never converted, only read again.
+ * L2. What the tail shows is never merged into the body's findings: its last row may grow.
+ * L3. Tasks touch only their own piece and group, and what the lock guards.
+ */
+#pragma once
+
+#include "query/session/load_state.h"
+#include "store/format/csv_piece.h"
+
+/* Some consecutive groups of the body, which make one segment. */
+struct body_part {
+    struct segment_writer *writer;
+    size_t group_count;
+    bool was_sealed;
+    struct segment *segment; /* NULL if the part has changed since */
+};
+
+struct load_body {
+    struct arena arena;
+    size_t part_count, group_count;
+    struct body_part **parts;
+    struct body_group **groups;
+    struct task_group tasks;
+    size_t sealed_column_count;
+
+    /* The load's lock guards the rest. */
+    struct csv_findings findings;
+    struct piece *idle_pieces;
+    struct vfs_file *spill; /* of spellings; NULL until there are any */
+    uint64_t spill_bytes;
+    struct error failure; /* the one nearest the start of the file */
+    uint64_t failure_line;
+};
+
+struct tail_run {
+    struct arena arena;
+    size_t end; /* in the tail */
+    uint64_t end_line;
+    bool is_open;                 /* its last row may grow */
+    struct csv_findings findings; /* of the whole file up to `end` */
+    struct schema schema;         /* that those make */
+    bool *rounded;                /* for each column */
+    struct segment *segment;      /* NULL if it has no rows */
+};
+
+/* Each run is more than twice as long as the next, but for the last. */
+enum { TAIL_MAX_RUNS = 40 };
+
+struct load_tail {
+    struct buffer bytes;
+    size_t start; /* in `bytes`, after the head */
+    uint64_t first_line;
+    struct csv_split split;
+    size_t run_count;
+    struct tail_run runs[TAIL_MAX_RUNS];
+};
+
+struct text_load {
+    struct load base;
+    struct arena head_arena;
+    struct csv_head head;
+    size_t head_window; /* so many bytes are tried next; 0 once the head is settled */
+    size_t piece_rows;
+    struct load_body body;
+    struct load_tail tail;
+};
+
+static inline struct text_load *text_load_of(struct load *load)
+{
+    return CONTAINER_OF(load, struct text_load, base);
+}
+
+/* load_body.c */
+
+/* Hands a span of `*bytes` to the pool, and leaves in `*bytes` only what came after it. */
+int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span span,
+                struct error *err) MUST_CHECK;
+
+/* Waits until at most `unfinished` pieces are left; after a failure, for all of them. */
+int body_wait(struct text_load *load, size_t unfinished, struct error *err) MUST_CHECK;
+
+/* Gives every part a segment with the types of `findings`, which make `schema`. */
+int body_seal(struct text_load *load, const struct csv_findings *findings,
+              const struct schema *schema, struct error *err) MUST_CHECK;
+
+bool body_is_rounded(const struct load_body *body, size_t column);
+void body_fini(struct text_load *load);
+
+/* load_tail.c */
+
+/* Cuts off as many pieces as are ready. */
+int tail_cut(struct text_load *load, struct error *err) MUST_CHECK;
+
+/* Covers the tail with at least one run, and with exactly one if `in_one`. All have the schema of
+ * the last. On failure, `*in_last_row` says whether the fault is in a row with no line end. */
+int tail_cover(struct text_load *load, bool in_one, bool *in_last_row, struct error *err)
+    MUST_CHECK;
+void tail_drop_runs(struct load_tail *tail, size_t kept_count);
+
+/* Whether the runs leave out blank lines at the end. */
+bool tail_ends_blank(const struct load_tail *tail);
