@@ -65,8 +65,7 @@ bool operator_reads_any(struct plan *plan, const struct id_set *set)
 
 bool tree_reads_any(struct plan *plan, const struct id_set *set)
 {
-    return plan && (operator_reads_any(plan, set) || tree_reads_any(plan->input, set) ||
-                    tree_reads_any(plan->right, set));
+    return plan_visit_tree(plan, stop_at_reader, (void *)set) != 0;
 }
 
 int substitution_init(struct substitution *s, struct optimizer *o)
@@ -115,11 +114,7 @@ int substitute_operator(struct substitution *s, struct plan *plan)
 
 int substitute_tree(struct substitution *s, struct plan *plan)
 {
-    if (!plan)
-        return 0;
-    TRY(substitute_operator(s, plan));
-    TRY(substitute_tree(s, plan->input));
-    return substitute_tree(s, plan->right);
+    return plan_visit_tree(plan, substitute_in_place, s);
 }
 
 const struct expr *edit_column(struct optimizer *o, const struct plan_column *column)

@@ -57,8 +57,7 @@ static int note_volatile(void *context, const struct expr **expr)
 
 static bool is_volatile(struct plan *plan)
 {
-    return plan && (plan_visit_exprs(plan, note_volatile, NULL) || is_volatile(plan->input) ||
-                    is_volatile(plan->right));
+    return plan_visit_tree(plan, note_volatile, NULL) != 0;
 }
 
 static int inline_reader(struct optimizer *o, struct plan *reader)

@@ -56,6 +56,15 @@ int plan_visit_exprs(struct plan *plan, plan_expr_visitor *visit, void *context)
     }
 }
 
+int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context)
+{
+    if (!plan)
+        return 0;
+    TRY(plan_visit_exprs(plan, visit, context));
+    TRY(plan_visit_tree(plan->input, visit, context));
+    return plan_visit_tree(plan->right, visit, context);
+}
+
 uint32_t *plan_places(const struct plan *plan, struct arena *arena)
 {
     size_t id_count = 0;

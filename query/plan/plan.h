@@ -196,6 +196,9 @@ struct plan {
 typedef int plan_expr_visitor(void *context, const struct expr **expr);
 int plan_visit_exprs(struct plan *plan, plan_expr_visitor *visit, void *context) MUST_CHECK;
 
+/* The same for a whole tree, which may be NULL, without the shared plans that it reads. */
+int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context) MUST_CHECK;
+
 /* For each column id that `plan` gives, its place among them; NULL when memory is exhausted. */
 uint32_t *plan_places(const struct plan *plan, struct arena *arena);
 /* The place of each of `ids` among them; NULL likewise. */

@@ -327,15 +327,6 @@ static int mark_read(void *read, const struct expr **expr)
     return 0;
 }
 
-static int mark_tree(struct plan *plan, bool *read)
-{
-    if (!plan)
-        return 0;
-    TRY(plan_visit_exprs(plan, mark_read, read));
-    TRY(mark_tree(plan->input, read));
-    return mark_tree(plan->right, read);
-}
-
 /* Shares the join's left side, and groups a second reader of it into the domain. */
 static int make_domain(struct domain *d, struct plan *join)
 {
@@ -353,7 +344,7 @@ static int make_domain(struct domain *d, struct plan *join)
     if (!distinct || !(d->values = share(o, distinct, "outer values")))
         return edit_failure(o);
 
-    TRY(mark_tree(join->right, read));
+    TRY(plan_visit_tree(join->right, mark_read, read));
     for (size_t i = 0; i < count; i++) {
         if (read[left->columns[i].id]) {
             keys[d->count] = again->columns[i];

@@ -201,6 +201,14 @@ static const struct expr *bind_by_kind(const struct clause *clause, const PgQuer
     }
 }
 
+static const struct expr *bind_reference(const struct clause *clause, const PgQuery__Node *node)
+{
+    const struct clause *owner = clause;
+    const struct plan_column *column = scope_resolve(&owner, node);
+
+    return bind_column(owner, column);
+}
+
 const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *node)
 {
     struct binder *b = clause->binder;
@@ -208,7 +216,7 @@ const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *n
 
     b->exprs.position = tree_location(&node->base) + 1;
     const struct expr *expr = is_column_reference(b, node)
-                                  ? bind_column(clause, scope_resolve(b, clause->scope, node))
+                                  ? bind_reference(clause, node)
                                   : grouping_substitute(clause, bind_by_kind(clause, node));
     b->exprs.position = outer_position;
     return expr;

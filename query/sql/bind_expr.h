@@ -7,8 +7,10 @@
 struct clause {
     struct binder *binder;
     const char *name; /* for messages */
-    const struct scope *scope;
-    struct grouping *grouping; /* NULL where aggregates are not allowed */
+    struct scope *scope;
+    /* These collect what the expression needs computed first; NULL where that is not allowed. */
+    struct grouping *grouping;
+    struct subqueries *subqueries;
 };
 
 const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *node);

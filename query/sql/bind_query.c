@@ -3,6 +3,7 @@
  * the removal of those further terms. */
 #include "query/sql/bind_query.h"
 
+#include "query/sql/bind_from.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
 #include "query/sql/select_list.h"
@@ -40,7 +41,7 @@ static int add_group_terms(struct query_parts *parts, PgQuery__Node *const *term
             TRY(add_group_terms(parts, term->row_expr->args, term->row_expr->n_args, keys, count));
             continue;
         }
-        TRY(select_list_find(&clause, &parts->list, term, &parts->scope.names, NULL, &found));
+        TRY(select_list_find(&clause, &parts->list, term, &parts->scope.all.names, NULL, &found));
         struct item key = { .node = term, .location = tree_location(&term->base) };
         TRY(check_column_count(b, *count + 1, key.location));
         if (!ARENA_PUSH(b->scratch, *keys, *count, found < 0 ? key : parts->list.items[found]))
@@ -244,17 +245,43 @@ static int refuse_other_clauses(struct binder *b, const PgQuery__SelectStmt *sel
     return 0;
 }
 
+static struct plan *bind_source(struct query_parts *parts, const struct schema *destination)
+{
+    struct binder *b = parts->binder;
+    const PgQuery__SelectStmt *select = parts->select;
+
+    if (!select->n_values_lists)
+        return bind_from(b, select->from_clause, select->n_from_clause, &parts->scope);
+
+    /* VALUES that are sorted keep their own types until then. */
+    struct plan *plan = bind_values(b, select->values_lists, select->n_values_lists,
+                                    select->n_sort_clause ? NULL : destination);
+    if (!plan || scope_add(b, &parts->scope, (struct name){ 0 }, plan->columns, plan->column_count))
+        return NULL;
+    return plan;
+}
+
+struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
+                              const PgQuery__SelectStmt *select)
+{
+    const struct clause *around = b->outer;
+
+    b->outer = outer;
+    struct plan *plan = bind_query(b, select, NULL);
+    b->outer = around;
+    return plan;
+}
+
 struct plan *bind_query(struct binder *b, const PgQuery__SelectStmt *select,
                         const struct schema *destination)
 {
-    struct query_parts parts = { .binder = b, .select = select };
+    struct query_parts parts = { .binder = b, .select = select, .scope.outer = b->outer };
+    struct clause clause = grouped_clause(&parts, "SELECT");
 
     if (refuse_other_clauses(b, select))
         return NULL;
-    /* VALUES that are sorted keep their own types until then. */
-    struct plan *plan =
-        bind_from(b, select, select->n_sort_clause ? NULL : destination, &parts.scope);
-    if (!plan || select_list_read(b, select, &parts.scope, &parts.list) ||
+    struct plan *plan = bind_source(&parts, destination);
+    if (!plan || select_list_read(&clause, select, &parts.list) ||
         !(plan = add_where(&parts, plan)) || bind_group_by(&parts) ||
         bind_outputs(&parts, destination) || bind_having(&parts) || bind_order_by(&parts))
         return NULL;

@@ -8,9 +8,13 @@
 struct plan *bind_query(struct binder *b, const PgQuery__SelectStmt *select,
                         const struct schema *destination);
 
-/* In bind_from.c: the rows that a query starts from. Adds their names to `scope`. */
-struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select,
-                       const struct schema *destination, struct scope *scope);
+/* A query that stands in `outer`, which may be NULL, and can read the columns of its scope. */
+struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
+                              const PgQuery__SelectStmt *select);
+
+/* In bind_values.c. */
+struct plan *bind_values(struct binder *b, PgQuery__Node *const *rows, size_t row_count,
+                         const struct schema *destination);
 
 /* Converts `expr` for storing in `column`. */
 const struct expr *assign_to_column(struct binder *b, const struct expr *expr,

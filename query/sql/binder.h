@@ -16,6 +16,9 @@ struct binder {
     struct statement *statement;
     struct expr_builder exprs;
     column_id next_column;
+    size_t plan_size;           /* the operators made so far, and their columns */
+    uint64_t read_count;        /* of columns by name; see struct scope */
+    const struct clause *outer; /* where the query that is being bound stands, or NULL */
 };
 
 /* For functions that return a pointer: these fill the error and evaluate to NULL. */

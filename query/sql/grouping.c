@@ -63,7 +63,7 @@ static int compare_sizes(const void *a, const void *b)
     return (left->size > right->size) - (left->size < right->size);
 }
 
-int grouping_bind(struct binder *b, const struct scope *scope, const struct item *keys,
+int grouping_bind(struct binder *b, struct scope *scope, const struct item *keys,
                   size_t count, struct grouping *out)
 {
     struct clause clause = { b, "GROUP BY", scope };

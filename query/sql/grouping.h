@@ -30,7 +30,7 @@ struct item {
 const struct expr *bind_item(const struct clause *clause, const struct item *item);
 
 /* Starts a grouping of the scope's rows by `count` keys, which may be none. */
-int grouping_bind(struct binder *b, const struct scope *scope, const struct item *keys,
+int grouping_bind(struct binder *b, struct scope *scope, const struct item *keys,
                   size_t count, struct grouping *out) MUST_CHECK;
 
 /* The column that holds the call's result. Equal calls share one. */

@@ -2,11 +2,13 @@ libquery_a_SOURCES += \
 	%D%/bind_call.c \
 	%D%/bind_change.h \
 	%D%/bind_expr.c %D%/bind_expr.h \
-	%D%/bind_from.c \
+	%D%/bind_from.c %D%/bind_from.h \
+	%D%/bind_join.c \
 	%D%/bind_insert.c \
 	%D%/bind_operator.c \
 	%D%/bind_query.c %D%/bind_query.h \
 	%D%/bind_table.c \
+	%D%/bind_values.c \
 	%D%/binder.h \
 	%D%/grouping.c %D%/grouping.h \
 	%D%/lexer.c %D%/lexer.h \
@@ -22,4 +24,5 @@ libquery_a_SOURCES += \
 	%D%/spelling.c %D%/spelling.h \
 	%D%/split.c %D%/split.h \
 	%D%/statement.c %D%/statement.h \
+	%D%/subquery.c %D%/subquery.h \
 	%D%/type_names.c %D%/type_names.h

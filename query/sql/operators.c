@@ -5,6 +5,19 @@ const struct expr *read_column(struct binder *b, const struct plan_column *colum
     return expr_column(&b->exprs, column->id, column->name, column->type);
 }
 
+struct plan_column new_column(struct binder *b, struct type type, const char *name)
+{
+    return (struct plan_column){ b->next_column++, type, name };
+}
+
+bool gives_column(const struct plan *plan, column_id id)
+{
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (plan->columns[i].id == id)
+            return true;
+    return false;
+}
+
 int check_column_count(struct binder *b, size_t count, int location)
 {
     if (count > SCHEMA_MAX_COLUMNS)
@@ -13,19 +26,72 @@ int check_column_count(struct binder *b, size_t count, int location)
     return 0;
 }
 
+/* The most operators and columns of operators in one statement. It bounds the work of every pass,
+ * however often parts of the text are expanded. */
+enum { PLAN_MAX_SIZE = 1 << 22, OPERATOR_SIZE = 64 };
+
+struct node {
+    struct plan plan;
+    unsigned depth;
+};
+
+static unsigned depth_of(const struct plan *plan)
+{
+    return plan ? CONTAINER_OF(plan, struct node, plan)->depth : 0;
+}
+
+static bool add_size(struct binder *b, size_t size)
+{
+    if ((b->plan_size += size) <= PLAN_MAX_SIZE)
+        return true;
+    return bind_failure(b, b->exprs.position - 1,
+                        "the query is larger than the limit of %d columns in all its steps",
+                        PLAN_MAX_SIZE);
+}
+
 static struct plan *make_node(struct binder *b, enum plan_kind kind)
 {
-    struct plan *plan = ARENA_NEW(b->arena, struct plan, 1);
-    if (!plan)
+    struct node *node = ARENA_NEW(b->arena, struct node, 1);
+    if (!node)
         return bind_no_memory(b);
-    plan->kind = kind;
+    node->plan.kind = kind;
+    node->depth = 1;
+    return add_size(b, OPERATOR_SIZE) ? &node->plan : NULL;
+}
+
+/* Notes that `plan` stands on `below`. */
+static struct plan *deepen(struct binder *b, struct plan *plan, const struct plan *below)
+{
+    if (!plan)
+        return NULL;
+    if (depth_of(below) >= PLAN_MAX_DEPTH)
+        return bind_failure(b, b->exprs.position - 1,
+                            "the query is nested deeper than the limit of %d steps",
+                            PLAN_MAX_DEPTH);
+    CONTAINER_OF(plan, struct node, plan)->depth = MAX(depth_of(plan), depth_of(below) + 1);
+    return plan;
+}
+
+/* Gives the node its input's columns, then `more`. */
+static struct plan *with_more_columns(struct binder *b, struct plan *plan,
+                                      const struct plan_column *more, size_t count)
+{
+    if (!plan || !add_size(b, plan->input->column_count + count))
+        return NULL;
+
+    size_t had = plan->input->column_count;
+    if (!(plan->columns = ARENA_NEW(b->arena, struct plan_column, had + count)))
+        return bind_no_memory(b);
+    plan->column_count = had + count;
+    for (size_t i = 0; i < had + count; i++)
+        plan->columns[i] = i < had ? plan->input->columns[i] : more[i - had];
     return plan;
 }
 
 /* Gives the node columns of its own, for the caller to name and type. */
 static struct plan *with_new_columns(struct binder *b, struct plan *plan, size_t count)
 {
-    if (!plan)
+    if (!plan || !add_size(b, count))
         return NULL;
     plan->column_count = count;
     plan->columns = ARENA_NEW(b->arena, struct plan_column, count);
@@ -38,18 +104,8 @@ static struct plan *with_new_columns(struct binder *b, struct plan *plan, size_t
 
 struct plan *make_operator(struct binder *b, enum plan_kind kind, struct plan *input)
 {
-    if (!input)
-        return NULL;
+    struct plan *plan = input ? deepen(b, make_node(b, kind), input) : NULL;
 
-    unsigned depth = 1;
-    for (const struct plan *below = input; below; below = below->input)
-        depth++;
-    if (depth > PLAN_MAX_DEPTH)
-        return bind_failure(b, b->exprs.position - 1,
-                            "the query is nested deeper than the limit of %d steps",
-                            PLAN_MAX_DEPTH);
-
-    struct plan *plan = make_node(b, kind);
     if (plan) {
         plan->input = input;
         plan->column_count = input->column_count;
@@ -154,4 +210,86 @@ struct plan *make_prefix(struct binder *b, struct plan *input, size_t count)
         return input;
     struct plan *plan = make_operator(b, PLAN_PROJECT, input);
     return plan && (plan->project.exprs = mirror_input(b, plan, count)) ? plan : NULL;
+}
+
+struct plan *make_columns(struct binder *b, struct plan *input, const struct expr *const *exprs,
+                          size_t count, struct plan_column *out)
+{
+    struct plan_column *more = NULL;
+    size_t more_count = 0;
+    if (!input)
+        return NULL;
+
+    const struct expr **all = ARENA_NEW(b->arena, const struct expr *, input->column_count + count);
+    if (!all)
+        return bind_no_memory(b);
+    for (size_t i = 0; i < count; i++) {
+        const struct expr *expr = exprs[i];
+        if (expr->kind == EXPR_COLUMN && gives_column(input, expr->column.id)) {
+            out[i] = (struct plan_column){ expr->column.id, expr->type, expr->column.name };
+            continue;
+        }
+        out[i] = new_column(b, expr->type, "key");
+        all[input->column_count + more_count] = expr;
+        if (!ARENA_PUSH(b->scratch, more, more_count, out[i]))
+            return bind_no_memory(b);
+    }
+    if (!more_count)
+        return input;
+
+    struct plan *plan =
+        with_more_columns(b, make_operator(b, PLAN_PROJECT, input), more, more_count);
+    for (size_t i = 0; plan && i < input->column_count; i++)
+        if (!(all[i] = read_column(b, &input->columns[i])))
+            return NULL;
+    if (plan)
+        plan->project.exprs = all;
+    return plan;
+}
+
+struct plan *make_step(struct binder *b, enum plan_kind kind, const struct plan_column *columns,
+                       size_t count)
+{
+    struct plan *step = make_node(b, kind);
+    if (!step)
+        return NULL;
+
+    step->column_count = count;
+    step->columns = ARENA_NEW(b->arena, struct plan_column, count);
+    for (size_t i = 0; step->columns && i < count; i++)
+        step->columns[i] = columns[i];
+    return step->columns ? step : bind_no_memory(b);
+}
+
+struct plan *attach_step(struct binder *b, struct plan *step, struct plan *input)
+{
+    if (!input || !deepen(b, deepen(b, step, input), step ? step->right : NULL))
+        return NULL;
+    step->input = input;
+    return with_more_columns(b, step, step->columns, step->column_count);
+}
+
+struct plan *make_join_step(struct binder *b, enum join_kind kind, struct plan *right,
+                            const struct expr *condition)
+{
+    if (!right)
+        return NULL;
+
+    struct plan *join = kind == JOIN_MARK
+                            ? make_step(b, PLAN_JOIN,
+                                        (struct plan_column[]){ new_column(b, TYPE_OF(TYPE_BOOLEAN), "mark") }, 1)
+                            : make_step(b, PLAN_JOIN, right->columns,
+                                        join_gives_right(kind) ? right->column_count : 0);
+    if (join) {
+        join->right = right;
+        join->join.kind = kind;
+        join->join.condition = condition;
+    }
+    return join;
+}
+
+struct plan *make_join(struct binder *b, enum join_kind kind, struct plan *left, struct plan *right,
+                       const struct expr *condition)
+{
+    return left ? attach_step(b, make_join_step(b, kind, right, condition), left) : NULL;
 }

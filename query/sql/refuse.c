@@ -24,8 +24,6 @@ static const struct feature {
     { "inh_relations", "INHERITS", "inherits" },
     { "into_clause", "SELECT INTO", "into" },
     { "is_local", "SET LOCAL", "local" },
-    { "join_expr", "JOIN", "join" },
-    { "lateral", "LATERAL" },
     { "locking_clause", "FOR UPDATE or FOR SHARE", "for" },
     { "merge_stmt", "MERGE" },
     { "named_arg_expr", "a named argument" },

@@ -4,33 +4,50 @@
 #include "query/sql/lookup.h"
 #include "query/sql/spelling.h"
 
-/* An item of FROM: a run of the scope's columns. */
+/* Some columns, under the names that the query knows them by. */
 struct relation {
-    const char *name; /* NULL for a subquery with no alias */
-    size_t first, count;
+    size_t count;
+    struct plan_column *columns;
+    struct name_list names;
 };
 
 struct scope {
-    size_t relation_count;
-    struct relation *relations;
-    size_t column_count;
-    struct plan_column *columns; /* under the names that the query knows them by */
-    struct name_list names;      /* of `columns` */
+    const struct clause *outer; /* where a name that is not here is looked for next, or NULL */
+    struct relation all;        /* what `*`, `#N` and a name without a table can mean */
+    struct name_list table_names;
+    struct relation *tables; /* one for each of those names */
+    uint64_t last_read;      /* the binder's read_count when a name was last found here */
 };
 
-/* Columns belong to the relation that was added last. */
-int scope_add_relation(struct binder *b, struct scope *scope, const char *name) MUST_CHECK;
-int scope_add_column(struct binder *b, struct scope *scope, struct plan_column column) MUST_CHECK;
+int relation_add_column(struct binder *b, struct relation *relation, struct plan_column column)
+    MUST_CHECK;
+
+/* Adds an item of FROM. The name's text is NULL if it has none. */
+int scope_add(struct binder *b, struct scope *scope, struct name name,
+              const struct plan_column *columns, size_t count) MUST_CHECK;
+/* Adds the items of another scope, which stand at `location`. */
+int scope_merge(struct binder *b, struct scope *scope, const struct scope *more, int location)
+    MUST_CHECK;
+
+/* Gives the first columns the names in the brackets that follow `owner`. */
+int rename_columns(struct binder *b, struct plan_column *columns, size_t count, struct name owner,
+                   PgQuery__Node *const *names, size_t name_count) MUST_CHECK;
+
+/* Notes a use of the scope's rows. */
+void scope_note_read(struct binder *b, struct scope *scope);
+/* The nearest of `clause`, which may be NULL, and those around it whose scope has been read since
+ * the binder's read_count was `since`; else NULL. */
+const struct clause *nearest_read(const struct clause *clause, uint64_t since);
 
 /* Whether the node is `*` or `name.*`; and the columns that such a node stands for. */
 bool is_star(const PgQuery__Node *node);
-int scope_expand_star(struct binder *b, const struct scope *scope, const PgQuery__ColumnRef *star,
-                      struct relation *out) MUST_CHECK;
+const struct relation *scope_expand_star(const struct clause **clause,
+                                         const PgQuery__ColumnRef *star);
 
-/* Whether the node is `name`, `table.name` or `#N`; and the column that such a node stands for. */
+/* Whether the node is `name`, `table.name` or `#N`; and the column that such a node stands for.
+ * This and the above move `*clause` outward to the one whose scope has the name. */
 bool is_column_reference(const struct binder *b, const PgQuery__Node *node);
-const struct plan_column *scope_resolve(struct binder *b, const struct scope *scope,
-                                        const PgQuery__Node *node);
+const struct plan_column *scope_resolve(const struct clause **clause, const PgQuery__Node *node);
 
 /* The number of the column `name` among `names`. A failure is negative, and suggests a name. */
 int find_column(struct binder *b, const struct name_list *names, struct name name) MUST_CHECK;

@@ -46,13 +46,13 @@ static const PgQuery__Node *naming_part(const PgQuery__Node *node)
     return node;
 }
 
-static const char *default_name(struct binder *b, const struct scope *scope,
-                                const PgQuery__Node *node)
+static const char *default_name(const struct clause *clause, const PgQuery__Node *node)
 {
+    struct binder *b = clause->binder;
     const PgQuery__Node *part = naming_part(node);
 
     if (is_column_reference(b, part)) {
-        const struct plan_column *column = scope_resolve(b, scope, part);
+        const struct plan_column *column = scope_resolve(&clause, part);
         return column ? column->name : NULL;
     }
     if (part->node_case == NODE_KIND(FUNC_CALL)) {
@@ -77,47 +77,52 @@ static int add_item(struct binder *b, struct select_list *list, struct item item
     return 0;
 }
 
-static int add_columns(struct binder *b, struct select_list *list, const struct scope *scope,
-                       struct relation relation, int location)
+static int add_columns(const struct clause *owner, struct select_list *list,
+                       const struct relation *relation, int location)
 {
-    for (size_t i = 0; i < relation.count; i++) {
-        const struct plan_column *column = &scope->columns[relation.first + i];
-        TRY(add_item(b, list, (struct item){ .column = column, .location = location },
-                     column->name));
+    for (size_t i = 0; i < relation->count; i++) {
+        struct item item = { .column = &relation->columns[i], .location = location };
+        TRY(add_item(owner->binder, list, item, item.column->name));
     }
     return 0;
 }
 
-static int add_target(struct binder *b, struct select_list *list, const struct scope *scope,
+static int add_target(const struct clause *clause, struct select_list *list,
                       const PgQuery__ResTarget *target)
 {
+    struct binder *b = clause->binder;
     struct item item = { .node = target->val, .location = target->location };
     struct name label;
 
     if (is_star(target->val)) {
-        struct relation relation;
         if (*target->name)
             return refuse_feature(b, target->location, "an alias for *");
-        TRY(scope_expand_star(b, scope, target->val->column_ref, &relation));
-        return add_columns(b, list, scope, relation, target->location);
+        const struct clause *owner = clause;
+        const struct relation *relation = scope_expand_star(&owner, target->val->column_ref);
+        TRY(bind_status(b, relation));
+        if (owner != clause && owner->grouping)
+            return refuse_feature(b, target->location, "* of an outer query's table here");
+        return add_columns(clause, list, relation, target->location);
     }
     if (*target->name)
         TRY(spelling_read(b, spelling_find_label(&b->source, target->location, target->name),
                           target->name, &label));
     else
-        TRY(bind_status(b, label.text = default_name(b, scope, target->val)));
+        TRY(bind_status(b, label.text = default_name(clause, target->val)));
     return add_item(b, list, item, label.text);
 }
 
-int select_list_read(struct binder *b, const PgQuery__SelectStmt *select, const struct scope *scope,
+int select_list_read(const struct clause *clause, const PgQuery__SelectStmt *select,
                      struct select_list *out)
 {
-    if (select->n_values_lists)
-        return add_columns(b, out, scope, scope->relations[0], tree_location(&select->base));
+    int location = tree_location(&select->base);
+
+    if (select->n_values_lists || select->larg)
+        return add_columns(clause, out, &clause->scope->all, location);
     if (!select->n_target_list)
-        return refuse_feature(b, tree_location(&select->base), "a SELECT of no columns");
+        return refuse_feature(clause->binder, location, "a SELECT of no columns");
     for (size_t i = 0; i < select->n_target_list; i++)
-        TRY(add_target(b, out, scope, select->target_list[i]->res_target));
+        TRY(add_target(clause, out, select->target_list[i]->res_target));
     return 0;
 }
 

@@ -9,8 +9,9 @@ struct select_list {
     struct name_list names;
 };
 
-/* Expands each `*` and names each item as PostgreSQL does. VALUES selects all its columns. */
-int select_list_read(struct binder *b, const PgQuery__SelectStmt *select, const struct scope *scope,
+/* Expands each `*` and names each item as PostgreSQL does. VALUES and set operations select
+ * all their columns. */
+int select_list_read(const struct clause *clause, const PgQuery__SelectStmt *select,
                      struct select_list *out) MUST_CHECK;
 
 /* Sets `*found` to the item that a term of GROUP BY or ORDER BY means by position or by name, or to

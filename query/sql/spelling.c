@@ -105,3 +105,20 @@ size_t spelling_find_subquery_alias(const struct source *source, int location, c
     }
     return token;
 }
+
+size_t spelling_find_using(const struct source *source, int location, PgQuery__Node *const *names,
+                           size_t count)
+{
+    size_t token = source_token_at(source, location);
+
+    for (; token < source->token_count; token++) {
+        if (!source_is_word(source, token, "using"))
+            continue;
+        size_t same = 0;
+        while (same < count && spells(source, token + 2 + 2 * same, names[same]->string->sval))
+            same++;
+        if (same == count && source_symbol(source, token + 1 + 2 * count) == ')')
+            break;
+    }
+    return token + 2;
+}

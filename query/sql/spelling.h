@@ -20,3 +20,7 @@ int spelling_read(struct binder *b, size_t token, const char *parsed, struct nam
 size_t spelling_find_label(const struct source *source, int location, const char *parsed);
 size_t spelling_find_table_alias(const struct source *source, int location, const char *parsed);
 size_t spelling_find_subquery_alias(const struct source *source, int location, const char *parsed);
+
+/* The token of the first of `names` in the first USING after `location` that lists just those. */
+size_t spelling_find_using(const struct source *source, int location, PgQuery__Node *const *names,
+                           size_t count);
