@@ -32,6 +32,7 @@ struct join {
     struct join_index index; /* on the plan's keys */
     struct join_index
         test_index; /* on all the keys, if there are more; NULL matches in the test's */
+    const struct join_band *band; /* or NULL */
 
     /* If the kind asks which build rows have a match. */
     atomic_uchar *matched;
@@ -61,6 +62,10 @@ static inline bool join_is_matched(const struct join *join, size_t build_row)
 {
     return atomic_load_explicit(&join->matched[build_row], memory_order_relaxed);
 }
+
+/* Of a comparison, the argument that reads only the left side, if the other reads only the right;
+ * else -1. */
+int join_left_argument(const struct join *join, const struct expr *comparison);
 
 /* The step's `push`. */
 int join_probe(struct step *step, struct worker *worker, const struct batch *batch) MUST_CHECK;

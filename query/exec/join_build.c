@@ -1,6 +1,6 @@
 /* A join's place in a pipeline: its right side is collected and indexed, its filters are made, and
  * only then is its left side added. Build rows that depend on all the probing come last. */
-#include "query/exec/join.h"
+#include "query/exec/join_band.h"
 #include "query/exec/operators.h"
 #include "query/func/program.h"
 #include "query/scan/join_filter.h"
@@ -100,27 +100,34 @@ static int list_slots(struct join_build *b)
     return 0;
 }
 
-static bool reads_only(const struct join_build *b, const struct expr *expr, bool right)
+static bool reads_only(const struct join *join, const struct expr *expr, bool right)
 {
     if (expr->kind == EXPR_COLUMN)
-        return (b->right_columns[expr->column.id] != NULL) == right;
+        return (join->slots[expr->column.id] >= join->left_count) == right;
     for (size_t i = 0; i < expr->arg_count; i++)
-        if (!reads_only(b, expr->args[i], right))
+        if (!reads_only(join, expr->args[i], right))
             return false;
     return true;
 }
 
-/* Whether `expr` equates something of the left side with something of the right. */
-static bool as_key(const struct join_build *b, const struct expr *expr, struct join_key *key)
+int join_left_argument(const struct join *join, const struct expr *comparison)
 {
-    if (expr->kind != EXPR_COMPARE || expr->comparison != COMPARE_EQUAL || expr->is_volatile)
-        return false;
-    for (int left = 0; left < 2; left++) {
+    for (int left = 0; left < 2 && !comparison->is_volatile; left++)
+        if (reads_only(join, comparison->args[left], false) &&
+            reads_only(join, comparison->args[!left], true))
+            return left;
+    return -1;
+}
+
+/* Whether `expr` equates something of the left side with something of the right. */
+static bool as_key(const struct join *join, const struct expr *expr, struct join_key *key)
+{
+    bool equates = expr->kind == EXPR_COMPARE && expr->comparison == COMPARE_EQUAL;
+    int left = equates ? join_left_argument(join, expr) : -1;
+
+    if (left >= 0)
         *key = (struct join_key){ expr->args[left], expr->args[!left], .nulls_match = true };
-        if (reads_only(b, key->left, false) && reads_only(b, key->right, true))
-            return true;
-    }
-    return false;
+    return left >= 0;
 }
 
 static int list_keys(struct join_build *b)
@@ -141,7 +148,7 @@ static int list_keys(struct join_build *b)
     for (size_t k = 0; k < most; k++) {
         if (k < own)
             keys[k] = plan->join.keys[k];
-        else if (!as_key(b, is_row ? test->args[k - own] : test, &keys[k]))
+        else if (!as_key(join, is_row ? test->args[k - own] : test, &keys[k]))
             join->key_count = own;
     }
     for (size_t k = 0; k < join->key_count; k++) {
@@ -311,7 +318,10 @@ static int build(struct join *join, struct execution *execution, struct error *e
     TRY(list_keys(&b));
     TRY(list_slots(&b));
     TRY(collect(&b, execution, err));
-    return join->build.row_count ? index_rows(&b, err) : 0;
+    if (!join->build.row_count)
+        return 0;
+    TRY(index_rows(&b, err));
+    return join->plan->join.condition ? join_band_build(join, execution->job, err) : 0;
 }
 
 int join_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,

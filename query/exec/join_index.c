@@ -168,7 +168,7 @@ static int build_dense(struct index_build *build, enum index_use use, struct are
 
     TRY(key_bitmap_build(bitmap, &index->keys, build->runtime, arena, err));
     index->unique = bitmap->key_count == bitmap->row_count;
-    index->id_count = bitmap->key_count;
+    index->key_count = index->id_count = bitmap->key_count;
     if (!(index->has_ids = needs_ids(index, use)))
         return 0;
 
@@ -221,6 +221,7 @@ static int build_hashed(struct index_build *build, enum index_use use, struct ar
     index->has_ids = use != INDEX_PRESENCE;
     TRY(identify(build, err));
     index->unique = build->distinct_keys == build->keyed_rows;
+    index->key_count = build->distinct_keys;
     index->id_count = row_count;
     index->has_ids = needs_ids(index, use);
     return index->has_ids && !index->unique ? place_repeated(build, false, arena, err) : 0;
@@ -231,7 +232,7 @@ static int build_keyless(struct join_index *index, enum index_use use, struct ar
 {
     index->unique = index->keys.row_count == 1;
     index->has_ids = needs_ids(index, use);
-    index->id_count = 1;
+    index->key_count = index->id_count = 1;
     if (index->unique)
         return 0;
     index->starts =

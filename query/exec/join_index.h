@@ -17,6 +17,7 @@ struct join_index {
     struct join_table table;
     bool unique;      /* no two rows have one key */
     bool has_ids;     /* otherwise it says only whether a key is there */
+    size_t key_count; /* the distinct ones */
     size_t id_count;  /* above every id */
     uint32_t *starts; /* the first position of each id, and the end; NULL if unique */
     uint32_t *rows;   /* the row at each position; NULL if that is the position */

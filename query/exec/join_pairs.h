@@ -1,8 +1,7 @@
 /* join_pairs.h: one worker's probing of a join, and what it does with rows whose keys match. */
 #pragma once
 
-#include "query/exec/join.h"
-#include "query/func/program.h"
+#include "query/exec/join_band.h"
 
 /* Up to a batch of pairs of a left row and a build row. */
 struct pairs {
@@ -23,7 +22,7 @@ struct prober {
     struct join *join;
     struct worker *worker;
     struct arena arena, scratch;
-    struct program *keys, *condition, *test;
+    struct program *keys, *condition, *test, *bounds;
     struct vector *key_vectors, *slot_vectors, *given_vectors;
     struct index_cursor cursor;
     struct entry_cache *entry_hashes;

@@ -16,6 +16,7 @@ void prober_destroy(struct prober *p)
     program_destroy(p->keys);
     program_destroy(p->condition);
     program_destroy(p->test);
+    program_destroy(p->bounds);
     arena_fini(&p->scratch);
     arena_fini(&p->arena);
     memory_free(p);
@@ -55,6 +56,8 @@ static int prober_create(struct join *join, struct worker *worker)
     p->cursor.entry_hashes = p->entry_hashes;
     TRY(compile(p, join->left_keys, join->key_count, &p->keys));
     TRY(compile(p, &plan->join.condition, plan->join.condition != NULL, &p->condition));
+    if (join->band)
+        TRY(compile(p, join->band->left, join->band->bound_count, &p->bounds));
     return compile(p, &plan->join.test, plan->join.test != NULL, &p->test);
 }
 
@@ -128,8 +131,8 @@ static int match_unique(struct prober *p, const uint64_t *found, uint64_t *ungiv
     return pairs_emit(p, &pairs, mask_any(no_right) ? no_right : NULL);
 }
 
-/* The first position of an id whose row may still lack a match. */
-static uint32_t first_unsettled(const struct join *join, uint32_t id)
+/* Moves `next` past the first positions of an id, as far as their rows all have a match. */
+static void skip_settled(const struct join *join, uint32_t id, uint32_t *next, uint32_t end)
 {
     const struct join_index *index = &join->index;
     uint32_t start = index->starts[id];
@@ -140,7 +143,7 @@ static uint32_t first_unsettled(const struct join *join, uint32_t id)
         at++;
     if (at > known)
         atomic_store_explicit(&join->settled[id], at - start, memory_order_relaxed);
-    return at;
+    *next = MIN(MAX(*next, at), end);
 }
 
 static void write_run(uint32_t *restrict left, uint32_t *restrict positions, uint32_t row,
@@ -162,7 +165,7 @@ static int match_round(struct prober *p, size_t quota)
 
     for (size_t i = 0; i < cursor->count; i++) {
         if (p->join->settled)
-            p->next[i] = first_unsettled(p->join, cursor->ids[i]);
+            skip_settled(p->join, cursor->ids[i], &p->next[i], p->ends[i]);
         for (size_t wanted = MIN(p->ends[i] - p->next[i], quota); wanted;) {
             size_t count = MIN(wanted, BATCH_ROWS - filled);
             write_run(p->left + filled, p->positions + filled, cursor->rows[i], p->next[i], count);
@@ -191,6 +194,9 @@ static int match_repeated(struct prober *p, uint32_t skipped)
         p->next[i] = starts[cursor->ids[i]] + skipped;
         p->ends[i] = starts[cursor->ids[i] + 1];
     }
+    if (p->bounds)
+        TRY(join_band_narrow(p->join->band, p->bounds, p->batch, cursor, p->next, p->ends,
+                             &p->worker->err));
     if (!join_tests_left(p->join->plan->join.kind))
         return match_round(p, SIZE_MAX);
 
@@ -216,7 +222,8 @@ static int match_keyless(struct prober *p, uint64_t *open)
     uint64_t decided[MASK_WORDS];
 
     for (uint32_t row = 0; row < join->build.row_count && !p->worker->morsel_done; row++) {
-        if (!join->index.unique && mask_count(join->runtime->isa, open) < WHOLE_BATCH_ROWS) {
+        if (join->band ||
+            (!join->index.unique && mask_count(join->runtime->isa, open) < WHOLE_BATCH_ROWS)) {
             join_index_find(&join->index, NULL, 0, join->runtime, open, &p->cursor);
             return match_repeated(p, row);
         }

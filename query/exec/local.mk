@@ -22,3 +22,4 @@ libquery_a_SOURCES += %D%/series_step.c
 libquery_a_SOURCES += %D%/shared_source.c
 libquery_a_SOURCES += %D%/union_step.c
 kernel_sources += %D%/join_kernels.c %D%/join_kernels.h
+libquery_a_SOURCES += %D%/join_band.c %D%/join_band.h
