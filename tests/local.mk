@@ -10,7 +10,7 @@ include %D%/bench/local.mk
 EXTRA_DIST += %D%/run %D%/tally.awk
 
 .PHONY: test-programs
-test-programs: all $(check_PROGRAMS)
+test-programs: all-am $(check_PROGRAMS)
 
 check-local:
 	@$(srcdir)/%D%/run .
