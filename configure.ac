@@ -39,5 +39,10 @@ AS_CASE([$enable_sanitizers], [""|no], [],
         [SANITIZER_CFLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
 AC_SUBST([SANITIZER_CFLAGS])
 
+# A sanitizer has its own allocator.
+AS_IF([test -z "$SANITIZER_CFLAGS"],
+      [AC_CHECK_LIB([jemalloc], [mallctl], [],
+                    [AC_MSG_ERROR([jemalloc is missing; run contrib/setup deps])])])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

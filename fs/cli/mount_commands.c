@@ -6,9 +6,11 @@
 #include "fs/cli/configuration.h"
 #include "fs/cli/database.h"
 #include "fs/mount/mount.h"
+#include "store/base/heap.h"
 
 static int serve_attached(struct mount *mount, struct tree *tree, struct error *err)
 {
+    heap_start_decay();
     TRY(tree_start(tree, err));
     int rc = mount_serve(mount, tree, err);
     int finish_rc = tree_finish(tree, err);

@@ -9,6 +9,7 @@
 #define VECTOR simd_i32
 #define UNSIGNED_VECTOR simd_u32
 #define EXPAND simd_word_lanes32
+#define KEEP simd_keep32
 #define NAME(f) f##_i32
 #include "query/func/reduce_integers.inc"
 
@@ -19,6 +20,7 @@
 #define VECTOR simd_i64
 #define UNSIGNED_VECTOR simd_u64
 #define EXPAND simd_word_lanes64
+#define KEEP simd_keep64
 #define NAME(f) f##_i64
 #include "query/func/reduce_integers.inc" // NOLINT(readability-duplicate-include)
 

@@ -25,7 +25,7 @@ static WIDE NAME(sum)(const T *values, const uint64_t *mask)
             continue;
         }
         for (int i = 0; i < 64 / LANES; i++) {
-            UNSIGNED_VECTOR kept = in[i] & (UNSIGNED_VECTOR)EXPAND(mask[w], i);
+            UNSIGNED_VECTOR kept = KEEP(in[i], mask[w], i);
             wrapped += kept;
             upper += (kept ^ bias) >> HALF;
         }
@@ -61,6 +61,7 @@ static T NAME(least)(const T *values, const uint64_t *mask, T flip)
 #undef BITS
 #undef EXPAND
 #undef HALF
+#undef KEEP
 #undef LANES
 #undef NAME
 #undef T

@@ -10,3 +10,4 @@ libstore_a_SOURCES += %D%/runtime.c %D%/runtime.h
 libstore_a_SOURCES += %D%/settings.c %D%/settings.h
 libstore_a_SOURCES += %D%/simd.h
 libstore_a_SOURCES += %D%/yaml_out.c %D%/yaml_out.h
+libstore_a_SOURCES += %D%/heap.c %D%/heap.h

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+#include "store/base/heap.h"
+
+enum { SMALL_MAX_BYTES = 14 << 10, PAD_BYTES = 4 << 10, HUGE_PAGE_BYTES = 2 << 20 };
+enum { WATCH_MIN_BYTES = 8 << 20 };
 
 /* Stands just before each block. */
 struct header {
@@ -59,29 +61,43 @@ static bool budget_charge(struct budget *budget, size_t size)
     return true;
 }
 
-/* Large blocks are hash tables and sort runs: huge pages spare them most faults and TLB misses. */
-static void advise_huge_pages(char *block, size_t size)
+/* What the heap takes for a block: it has four size classes to each doubling, pads large blocks by
+ * a page, and touches the largest by the huge page. */
+static size_t footprint(size_t size)
 {
-    size_t skip = -(uintptr_t)block % HUGE_PAGE_BYTES;
+    size += OVERHEAD_BYTES;
+    size_t step = MIN((size_t)1 << (61 - __builtin_clzll(size - 1)), HUGE_PAGE_BYTES);
+    return ((size + step - 1) & -step) + (size > SMALL_MAX_BYTES ? PAD_BYTES : 0);
+}
 
-    if (size >= skip + HUGE_PAGE_BYTES)
-        madvise(block + skip, (size - skip) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+/* The heap can only have grown by what was allocated, so it is looked at once for each sixteenth of
+ * the limit. */
+static void watch_heap(struct budget *budget, size_t size)
+{
+    while (budget->parent)
+        budget = budget->parent;
+
+    size_t limit = budget->limit_bytes;
+    if (limit == SIZE_MAX || (budget->unwatched_bytes += size) < MAX(limit / 16, WATCH_MIN_BYTES))
+        return;
+    budget->unwatched_bytes = 0;
+    heap_trim_above(limit + MAX(limit / 16, WATCH_MIN_BYTES));
 }
 
 void *memory_alloc(struct budget *budget, size_t size)
 {
-    if (size > PTRDIFF_MAX || !budget_charge(budget, size + OVERHEAD_BYTES))
+    if (size > PTRDIFF_MAX || !budget_charge(budget, footprint(size)))
         return NULL;
 
     char *allocation = malloc(size + OVERHEAD_BYTES);
     if (!allocation) {
-        budget_release(budget, NULL, size + OVERHEAD_BYTES);
+        budget_release(budget, NULL, footprint(size));
         return NULL;
     }
     char *block = allocation + sizeof(struct header);
     block += -(uintptr_t)block % MEMORY_ALIGN;
     ((struct header *)block)[-1] = (struct header){ budget, allocation, size };
-    advise_huge_pages(block, size);
+    watch_heap(budget, size);
     return block;
 }
 
@@ -110,5 +126,5 @@ void memory_free(void *block)
 
     struct header header = ((struct header *)block)[-1];
     free(header.allocation);
-    budget_release(header.budget, NULL, header.size_bytes + OVERHEAD_BYTES);
+    budget_release(header.budget, NULL, footprint(header.size_bytes));
 }

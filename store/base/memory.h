@@ -18,6 +18,7 @@ struct budget {
     struct budget *parent; /* is charged too */
     atomic_size_t limit_bytes;
     atomic_size_t used_bytes;
+    atomic_size_t unwatched_bytes; /* allocated since the heap was last held to a root's limit */
     /* If set, is asked to free memory before an allocation is refused; says whether it freed any.
      * It runs inside memory_alloc(), so its owner never allocates under a lock that it takes. */
     bool (*reclaim)(void *context, size_t wanted_bytes);

@@ -107,3 +107,12 @@ static ALWAYS_INLINE simd_i64 simd_word_lanes64(uint64_t word, int i)
         bit[lane] = UINT32_C(1) << (i * SIMD_LANES64 + lane / 2) % 32;
     return (simd_i64)((bit & (uint32_t)(word >> i * SIMD_LANES64 / 32 * 32)) == bit);
 }
+
+/* Register `i` of those 64 values, with zero in each lane whose bit is clear. */
+#if defined(__AVX512F__)
+#define simd_keep32(v, word, i) ((simd_u32)_mm512_maskz_mov_epi32((word) >> (i)*16, (__m512i)(v)))
+#define simd_keep64(v, word, i) ((simd_u64)_mm512_maskz_mov_epi64((word) >> (i)*8, (__m512i)(v)))
+#else
+#define simd_keep32(v, word, i) ((simd_u32)(v) & (simd_u32)simd_word_lanes32(word, i))
+#define simd_keep64(v, word, i) ((simd_u64)(v) & (simd_u64)simd_word_lanes64(word, i))
+#endif

@@ -84,10 +84,16 @@ int page_check(const struct codebook *codebook, const struct page *page, enum is
     return 0;
 }
 
+static void prefetch_next_headers(const struct block *block)
+{
+    __builtin_prefetch((const char *)block->header + LINE_BYTES, 0, 2);
+}
+
 int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *arena,
                  struct vector *out, struct error *err)
 {
     struct block found = reader_block(reader, block);
+    prefetch_next_headers(&found);
     if (!reader->codebook->scheme->decode(reader->codebook, &found, arena, out))
         return error_memory(err);
     out->nulls = block_nulls(&found);
@@ -148,6 +154,7 @@ int chunk_filter(const struct chunk_reader *reader, size_t block, const struct c
     const struct codebook *codebook = reader->codebook;
     struct block found = reader_block(reader, block);
 
+    prefetch_next_headers(&found);
     const uint64_t *nulls = block_nulls(&found);
     if (nulls)
         mask_and_not(mask, nulls);

@@ -16,7 +16,7 @@
 enum {
     CHUNK_MAX_BLOCKS = 128,
     CHUNK_MAX_ROWS = CHUNK_MAX_BLOCKS * BATCH_ROWS,
-    PAGE_TARGET_BYTES = 64 << 10,
+    PAGE_TARGET_BYTES = 63 << 10, /* with its cache entry, a page stays within 64 KB */
 };
 
 struct page {

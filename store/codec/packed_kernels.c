@@ -69,6 +69,14 @@ static ALWAYS_INLINE simd_u32 step_tops(const simd_u32 *round, unsigned width, u
     return word[LINE_VECTORS] << (64 - end) | word[0] >> (end - 32);
 }
 
+/* The next block is likely to be wanted, and follows this one. Asking for a line of it with each
+ * line that is used keeps memory busy however many columns take turns; asking at once stalls. */
+static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned width, unsigned step)
+{
+    if (step * width % 32 < width)
+        __builtin_prefetch(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS, 0, 2);
+}
+
 static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
                                    simd_u32 *restrict out)
 {
@@ -76,6 +84,7 @@ static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, 
     for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
+            prefetch_next_block(in, width, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++)
                 *out++ = step_numbers(in + v, width, step) + offset;
@@ -98,6 +107,7 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
         uint64_t outside = 0;
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
+            prefetch_next_block(in, width, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++) {
                 simd_i32 biased = (simd_i32)(step_tops(in + v, width, step) + bias);
@@ -136,8 +146,6 @@ static const struct {
     void (*filter)(const void *packed, const struct key_range *range, uint64_t *mask);
 } by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0, NULL }, EACH_WIDTH(WIDTH_ROW) };
 
-/* Whole blocks are left to the hardware's prefetcher. Asking for the next block gained nothing on
- * one column, and was slower on twenty. */
 static void unpack(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers)
 {
     by_width[width].unpack(packed, offset, numbers);

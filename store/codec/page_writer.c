@@ -100,10 +100,19 @@ static unsigned find_nulls(const struct source *source, size_t block, uint64_t *
     return mask_any(nulls) ? BLOCK_NULLS : 0;
 }
 
+/* Whether one more block like the others would take the page past its target. */
+static bool page_is_full(const struct page_writer *writer)
+{
+    size_t count = writer->block_count - writer->first_block;
+    size_t size_bytes = writer->body.size + count * sizeof(struct block_header);
+
+    return count && size_bytes + size_bytes / count > PAGE_TARGET_BYTES;
+}
+
 void *page_writer_add_block(struct page_writer *writer, const uint64_t *keys, unsigned flags,
                             size_t tail_bytes)
 {
-    if (writer->body.size >= PAGE_TARGET_BYTES && !close_page(writer))
+    if (page_is_full(writer) && !close_page(writer))
         return NULL;
 
     enum isa isa = writer->source->isa;
