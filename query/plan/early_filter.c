@@ -52,19 +52,28 @@ static bool as_column(const struct expr *expr, column_id *id)
     return expr->kind == EXPR_COLUMN;
 }
 
+static bool only_overflows(const struct expr *call)
+{
+    const struct expr *last = call->arg_count ? call->args[call->arg_count - 1] : NULL;
+
+    if (call->function->name[0] != '/' || !last || last->kind != EXPR_CONSTANT)
+        return strchr("+-*", call->function->name[0]);
+    return type_lane(last->type) == LANE_F64 ? last->constant.real != 0 : last->constant.integer != 0;
+}
+
 /* A filter that is tried on only some rows leaves partial groups, and rows without their match.
  * The join rejects them in the end, but their sums or NULLs must not raise an error on the way, as
  * they could in a division. Overflow is no likelier in a part than in the whole. */
-static bool is_fragile(const struct expr *expr)
+bool early_filter_is_fragile(const struct expr *expr)
 {
     if (!expr->can_fail)
         return false;
     if (expr->kind == EXPR_CAST && type_lane(expr->args[0]->type) == LANE_TEXT)
         return true;
-    if (expr->kind == EXPR_CALL && !strchr("+-*", expr->function->name[0]))
+    if (expr->kind == EXPR_CALL && !only_overflows(expr))
         return true;
     for (size_t i = 0; i < expr->arg_count; i++)
-        if (is_fragile(expr->args[i]))
+        if (early_filter_is_fragile(expr->args[i]))
             return true;
     return false;
 }
@@ -72,7 +81,7 @@ static bool is_fragile(const struct expr *expr)
 static int find_fragile(void *context, const struct expr **expr)
 {
     (void)context;
-    return is_fragile(*expr);
+    return early_filter_is_fragile(*expr);
 }
 
 static bool has_fragile(struct plan *plan)

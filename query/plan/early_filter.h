@@ -16,6 +16,9 @@ struct exposure {
 /* Whether a join of this kind may make filters, under the query's settings. */
 bool early_filter_allowed(const struct planner *planner, enum join_kind kind);
 
+/* Whether it might fail on ordinary values, as a division can; overflow does not count. */
+bool early_filter_is_fragile(const struct expr *expr);
+
 struct exposure early_filter_exposure(struct planner *planner, struct plan *plan,
                                       const struct expr *key);
 

@@ -63,6 +63,16 @@ bool operator_reads_any(struct plan *plan, const struct id_set *set)
     return plan_visit_exprs(plan, stop_at_reader, (void *)set) != 0;
 }
 
+static int stop_at_outsider(void *set, const struct expr **expr)
+{
+    return !expr_reads_only(*expr, set);
+}
+
+bool operator_reads_only(struct plan *plan, const struct id_set *set)
+{
+    return plan_visit_exprs(plan, stop_at_outsider, (void *)set) == 0;
+}
+
 bool tree_reads_any(struct plan *plan, const struct id_set *set)
 {
     return plan_visit_tree(plan, stop_at_reader, (void *)set) != 0;
@@ -115,6 +125,19 @@ int substitute_operator(struct substitution *s, struct plan *plan)
 int substitute_tree(struct substitution *s, struct plan *plan)
 {
     return plan_visit_tree(plan, substitute_in_place, s);
+}
+
+static void follow_alias(void *context, column_id *id)
+{
+    const struct substitution *aliases = context;
+
+    if (aliases->by_id[*id])
+        *id = aliases->by_id[*id]->column.id;
+}
+
+void substitute_ids(struct substitution *s, struct plan *plan)
+{
+    plan_visit_ids(plan, follow_alias, s);
 }
 
 const struct expr *edit_column(struct optimizer *o, const struct plan_column *column)
@@ -209,6 +232,28 @@ int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_co
             return edit_failure(o);
     }
     return 0;
+}
+
+const struct expr *edit_add_call(struct optimizer *o, struct plan *plan,
+                                 const struct aggregate_call *call)
+{
+    size_t count = plan->aggregate.call_count, place = plan->aggregate.key_count + count;
+
+    for (size_t i = 0; i < count; i++)
+        if (aggregate_call_equal(&plan->aggregate.calls[i], call))
+            return edit_column(o, &plan->columns[plan->aggregate.key_count + i]);
+
+    struct plan_column result = { o->id_count++, call->type, call->function->name };
+    struct plan_column *columns =
+        edit_concat(o, plan->columns, plan->column_count, &result, 1, sizeof result);
+    plan->aggregate.calls = edit_concat(o, plan->aggregate.calls, count, call, 1, sizeof *call);
+    if (!columns || !plan->aggregate.calls)
+        return NULL;
+    columns[plan->column_count++] = columns[place]; /* a grouping set's number stays last */
+    columns[place] = result;
+    plan->columns = columns;
+    plan->aggregate.call_count++;
+    return edit_column(o, &result);
 }
 
 int edit_refresh(struct optimizer *o, struct plan *plan)

@@ -32,6 +32,7 @@ bool expr_reads_only(const struct expr *expr, const struct id_set *set);
 /* The first of these, for one operator's expressions and for those of a whole tree. */
 bool operator_reads_any(struct plan *plan, const struct id_set *set);
 bool tree_reads_any(struct plan *plan, const struct id_set *set);
+bool operator_reads_only(struct plan *plan, const struct id_set *set);
 
 /* Expressions to stand for columns. */
 struct substitution {
@@ -47,6 +48,8 @@ int substitution_rename(struct substitution *s, const struct plan_column *from, 
 const struct expr *substitute(struct substitution *s, const struct expr *expr);
 int substitute_operator(struct substitution *s, struct plan *plan) MUST_CHECK;
 int substitute_tree(struct substitution *s, struct plan *plan) MUST_CHECK;
+/* The same for the columns that an operator names by a bare id; each must stand for a column. */
+void substitute_ids(struct substitution *s, struct plan *plan);
 
 static inline int edit_failure(const struct optimizer *o)
 {
@@ -88,6 +91,9 @@ struct plan *edit_project(struct optimizer *o, struct plan *input,
 /* Makes a projection also hand on these columns, where it does not already. */
 int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_column *columns,
                  size_t count) MUST_CHECK;
+/* The result of the aggregate's call that equals `call`, which is added if there is none. */
+const struct expr *edit_add_call(struct optimizer *o, struct plan *aggregate,
+                                 const struct aggregate_call *call);
 
 /* Sets the columns of an operator that gives its inputs' columns, after those have changed. */
 int edit_refresh(struct optimizer *o, struct plan *plan) MUST_CHECK;

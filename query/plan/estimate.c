@@ -284,6 +284,15 @@ double estimate_distinct(const struct key_estimate *key, double rows)
     return MIN(combinations(key, true), MAX(rows, 1));
 }
 
+double estimate_groups(const struct key_estimate *key, double rows)
+{
+    double possible = combinations(key, true), most = 1;
+
+    for (size_t i = 0; i < key->count; i++)
+        most = MAX(most, key->columns[i]->distinct);
+    return MAX(MIN(most, MAX(rows, 1)), possible * -expm1(-rows / possible));
+}
+
 /* One side of a composite key usually refers to the other, whose combinations are then the key's
  * domain. The side referred to has more values in its columns or, failing that, repeats them less.
  * Tables that are so related are mostly stored by a part of the key; with no sign of that, the

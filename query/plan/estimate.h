@@ -61,6 +61,9 @@ static inline void key_estimate_add(struct key_estimate *key, const struct colum
 /* The distinct values of a key among `rows` rows. */
 double estimate_distinct(const struct key_estimate *key, double rows);
 
+/* The same where the rows draw their keys at random, and so some draw the same. */
+double estimate_groups(const struct key_estimate *key, double rows);
+
 /* The chance that a row from each side has the same key. */
 double estimate_match(const struct key_estimate *a, const struct key_estimate *b);
 /* How much of that is owed to the key's columns not being independent; at least 1. */

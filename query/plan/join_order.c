@@ -319,15 +319,6 @@ static int search_pairs(struct search *s, const struct join_order **out)
     return 0;
 }
 
-static double row_width(const struct plan *plan)
-{
-    double width = 0;
-
-    for (size_t i = 0; i < plan->column_count; i++)
-        width += type_lane(plan->columns[i].type) == LANE_TEXT ? TEXT_WIDTH : 1;
-    return MAX(width - 1, 0); /* one is a key */
-}
-
 int join_order_find(const struct join_graph *g, const struct join_order **out)
 {
     struct planner *p = g->planner;
@@ -343,7 +334,7 @@ int join_order_find(const struct join_graph *g, const struct join_order **out)
         leaves[i] = (struct join_order){ .set = relation_bit(i),
                                          .rows = MAX(plan->rows, 1),
                                          .cost = plan->cost,
-                                         .width = row_width(plan) };
+                                         .width = MAX(planner_width(plan) - 1, 0) /* one is a key */ };
         s->parts[s->part_count++] = (struct part){ &leaves[i], g->relations[i].neighbours, SIZE_MAX };
         work += plan->cost + plan->rows * COST_PROBE_DENSE;
     }

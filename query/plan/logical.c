@@ -1,6 +1,9 @@
 /* The order of the logical passes, and what they need done across shared plans. */
 #include "query/plan/logical.h"
 
+#include "query/plan/copy.h"
+#include "query/plan/partial_calls.h"
+
 struct reader {
     struct plan *plan;
     const struct plan *filter; /* the one directly above it, or NULL */
@@ -60,10 +63,16 @@ static bool is_volatile(struct plan *plan)
     return plan_visit_tree(plan, note_volatile, NULL) != 0;
 }
 
-static int inline_reader(struct optimizer *o, struct plan *reader)
+static int inline_reader(struct optimizer *o, struct plan *reader, bool copies)
 {
-    struct plan *project =
-        edit_project(o, reader->shared.target->plan, reader->columns, reader->column_count);
+    struct plan *plan = reader->shared.target->plan;
+    struct substitution renames;
+
+    if (copies) {
+        TRY(edit_place(o, &plan, copy_renumbered(o, plan, &renames)));
+        substitute_ids(&renames, reader);
+    }
+    struct plan *project = edit_project(o, plan, reader->columns, reader->column_count);
     if (!project)
         return edit_failure(o);
 
@@ -82,20 +91,31 @@ static bool reads(const struct reader *reader, const struct shared_plan *target)
     return reader->plan->kind == PLAN_SHARED && reader->plan->shared.target == target;
 }
 
-/* A shared plan with one reader takes its place, unless it would then run more than once. */
-static int inline_single_readers(struct optimizer *o, struct plan **root)
+/* Its readers; none if it would run more than once, or give other rows, in the place of one. */
+static size_t count_places(const struct census *c, const struct shared_plan *shared)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < c->reader_count; i++) {
+        if (reads(&c->readers[i], shared) && c->readers[i].repeats)
+            return 0;
+        count += reads(&c->readers[i], shared);
+    }
+    return is_volatile(shared->plan) ? 0 : count;
+}
+
+/* A shared plan takes the place of its only reader; one that is to be copied, of each. */
+static int inline_readers(struct optimizer *o, struct plan **root)
 {
     struct census c;
 
     TRY(take_census(o, root, &c));
     for (size_t s = 0; s < o->shared_count; s++) {
-        const struct reader *only = NULL;
-        size_t count = 0;
-        for (size_t i = 0; i < c.reader_count; i++)
-            if (reads(&c.readers[i], o->shared[s]))
-                only = &c.readers[i], count++;
-        if (count == 1 && !only->repeats && !is_volatile(o->shared[s]->plan))
-            TRY(inline_reader(o, only->plan));
+        const struct shared_plan *shared = o->shared[s];
+        size_t count = count_places(&c, shared);
+        for (size_t i = 0; (count == 1 || shared->copied) && i < c.reader_count; i++)
+            if (reads(&c.readers[i], shared))
+                TRY(inline_reader(o, c.readers[i].plan, count > 1));
     }
     return 0;
 }
@@ -230,9 +250,21 @@ static int narrow_all(struct optimizer *o, struct plan **root)
     return edit_refresh(o, *root);
 }
 
-int optimize_logical(struct optimizer *o, struct plan **root)
+/* Whether a copy is sure to give the same rows. A limit or a window may break ties as it likes, and
+ * a float sum depends on the order of its terms. */
+static bool is_repeatable(const struct plan *plan)
 {
-    bool optimizing = o->settings->optimizer, unnested = false;
+    if (!plan)
+        return true;
+    for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->aggregate.call_count; i++)
+        if (!partial_calls_exact(&plan->aggregate.calls[i]))
+            return false;
+    return plan->kind != PLAN_RECURSIVE && plan->kind != PLAN_LIMIT && plan->kind != PLAN_WINDOW &&
+           is_repeatable(plan->input) && is_repeatable(plan->right);
+}
+
+int optimize_prepare(struct optimizer *o, struct plan **root)
+{
     struct census c;
 
     TRY(take_census(o, root, &c));
@@ -240,9 +272,25 @@ int optimize_logical(struct optimizer *o, struct plan **root)
     TRY(prepare(o, *root));
     for (size_t i = 0; i < o->shared_count; i++)
         TRY(prepare(o, o->shared[i]->plan));
+    if (!o->settings->optimizer)
+        return 0;
+
+    TRY(inline_readers(o, root));
+    TRY(take_census(o, root, &c));
+    TRY(share_repeats(o, *root));
+    TRY(take_census(o, root, &c));
+    for (size_t i = 0; i < o->shared_count; i++)
+        o->shared[i]->may_copy = count_places(&c, o->shared[i]) > 1 && is_repeatable(o->shared[i]->plan);
+    return 0;
+}
+
+int optimize_logical(struct optimizer *o, struct plan **root)
+{
+    bool optimizing = o->settings->optimizer, unnested = false;
+    struct census c;
 
     if (optimizing) {
-        TRY(inline_single_readers(o, root));
+        TRY(inline_readers(o, root));
         TRY(take_census(o, root, &c));
         TRY(decorrelate(o, root));
         for (size_t i = 0; i < o->shared_count; i++)

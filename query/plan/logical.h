@@ -4,6 +4,10 @@
 
 #include "query/plan/edit.h"
 
+/* Makes one shared plan of the aggregates that are written more than once, under the root and under
+ * the shared plans. */
+int share_repeats(struct optimizer *o, struct plan *root) MUST_CHECK;
+
 /* Turns the dependent joins of the usual shapes into plain ones, by lifting the conjuncts that read
  * the left side into the join's condition. */
 int decorrelate(struct optimizer *o, struct plan **link) MUST_CHECK;

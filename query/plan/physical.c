@@ -1,8 +1,10 @@
 /* The order of the physical passes, and the estimates of the operators that offer no choice. */
 #include "query/plan/access.h"
 #include "query/plan/early_filter.h"
+#include "query/plan/early_group.h"
 #include "query/plan/join_tree.h"
 #include "query/plan/outputs.h"
+#include "query/plan/partial_calls.h"
 #include "query/scan/cost.h"
 
 struct plan *planner_create(struct planner *p, enum plan_kind kind, struct plan *input)
@@ -18,6 +20,15 @@ struct plan *planner_create(struct planner *p, enum plan_kind kind, struct plan 
                            .columns = input->columns,
                            .notes = notes };
     return plan;
+}
+
+double planner_width(const struct plan *plan)
+{
+    double width = 0;
+
+    for (size_t i = 0; i < plan->column_count; i++)
+        width += type_lane(plan->columns[i].type) == LANE_TEXT ? TEXT_WIDTH : 1;
+    return width;
 }
 
 void planner_sum_cost(struct plan *plan)
@@ -53,27 +64,57 @@ static double estimate_project(struct planner *p, const struct plan *plan)
     return plan->input->rows;
 }
 
-static double count_groups(struct planner *p, const struct plan *plan, uint64_t set)
+double planner_count_groups(const struct planner *p, const struct expr *const *keys,
+                            size_t key_count, double rows)
 {
+    struct column_estimate columns[ESTIMATE_MAX_KEYS];
     struct key_estimate key = { 0 };
 
-    for (size_t i = 0; i < plan->aggregate.key_count; i++)
-        if (!plan->aggregate.set_count || set >> i & 1)
-            key_estimate_add(&key, &p->columns[plan->columns[i].id]);
-    return estimate_distinct(&key, plan->input->rows);
+    for (size_t i = 0; i < MIN(key_count, ESTIMATE_MAX_KEYS); i++) {
+        columns[i] = estimate_expr(p->columns, keys[i]);
+        key_estimate_add(&key, &columns[i]);
+    }
+    return estimate_groups(&key, rows);
+}
+
+struct row_costs planner_group_costs(const struct planner *p, const struct expr *const *keys,
+                                     size_t key_count, double groups)
+{
+    double key_cost = 0, combinations = 1;
+
+    for (size_t i = 0; i < key_count; i++) {
+        struct column_estimate key = estimate_expr(p->columns, keys[i]);
+        bool is_text = type_lane(keys[i]->type) == LANE_TEXT;
+        key_cost += is_text ? COST_TEXT_KEY : COST_NUMBER_KEY;
+        combinations *= is_text || !key.bounded ? key.domain : key.max - key.min + 1;
+    }
+    return (struct row_costs){ .input = cost_of_grouping(groups, combinations, key_count, key_cost),
+                               .output = COST_NEW_GROUP + key_cost };
+}
+
+static double count_set_groups(const struct planner *p, const struct plan *plan, uint64_t set)
+{
+    const struct expr *keys[GROUPING_SET_MAX_KEYS];
+    size_t count = 0;
+
+    for (; set; set &= set - 1)
+        keys[count++] = plan->aggregate.keys[__builtin_ctzll(set)];
+    return planner_count_groups(p, keys, count, plan->input->rows);
 }
 
 static double estimate_aggregate(struct planner *p, struct plan *plan)
 {
-    size_t key_count = plan->aggregate.key_count, pass_count = MAX(plan->aggregate.set_count, 1);
-    double rows = 0, cost = COST_GROUP * (double)key_count;
+    const struct expr *const *keys = plan->aggregate.keys;
+    size_t key_count = plan->aggregate.key_count;
+    double groups = planner_count_groups(p, keys, key_count, plan->input->rows);
+    double rows = plan->aggregate.set_count ? 0 : groups;
+    struct row_costs costs = planner_group_costs(p, keys, key_count, groups);
 
-    for (size_t i = 0; i < key_count; i++)
-        p->columns[plan->columns[i].id] = estimate_expr(p->columns, plan->aggregate.keys[i]);
-    for (size_t i = 0; i < pass_count; i++)
-        rows += count_groups(p, plan, plan->aggregate.set_count ? plan->aggregate.sets[i] : 0);
+    for (size_t i = 0; i < plan->aggregate.set_count; i++)
+        rows += count_set_groups(p, plan, plan->aggregate.sets[i]);
     for (size_t i = 0; i < key_count; i++) {
         struct column_estimate *key = &p->columns[plan->columns[i].id];
+        *key = estimate_expr(p->columns, keys[i]);
         key->origin = plan;
         key->origin_rows = key->origin_rows_left = rows;
         key->clustered = true;
@@ -81,9 +122,11 @@ static double estimate_aggregate(struct planner *p, struct plan *plan)
     set_unknown(p, plan, key_count, rows);
 
     for (size_t i = 0; i < plan->aggregate.call_count; i++)
-        cost += key_count || plan->aggregate.calls[i].distinct ? COST_GROUP : COST_ACCUMULATE;
-    plan->notes->costs.input += cost * (double)pass_count;
-    plan->notes->costs.output = COST_NEW_GROUP;
+        costs.input += plan->aggregate.calls[i].distinct ? COST_NEW_GROUP
+                       : key_count                       ? COST_GROUP_CALL
+                                                         : COST_ACCUMULATE;
+    plan->notes->costs.input += costs.input;
+    plan->notes->costs.output = costs.output;
     return rows;
 }
 
@@ -153,7 +196,7 @@ static double estimate_operator(struct planner *p, struct plan *plan)
     case PLAN_UNION:
         return estimate_merge(p, plan);
     case PLAN_WINDOW:
-        costs->input += COST_SORT + COST_GROUP * (double)plan->window.call_count;
+        costs->input += COST_SORT + COST_GROUP_CALL * (double)plan->window.call_count;
         set_unknown(p, plan, plan->column_count - plan->window.call_count, rows);
         return rows;
     case PLAN_SERIES:
@@ -183,9 +226,19 @@ static bool filters_scan(const struct plan *plan)
     return plan->kind == PLAN_FILTER && plan->input->kind == PLAN_SCAN;
 }
 
+int planner_estimate(struct planner *p, struct plan *plan)
+{
+    if (!(plan->notes = ARENA_NEW(p->arena, struct plan_notes, 1)))
+        return error_memory(p->err);
+    TRY(outputs_follow_input(p, plan));
+    TRY(plan_visit_exprs(plan, add_expr_cost, &plan->notes->costs.input));
+    planner_finish(p, plan, estimate_operator(p, plan));
+    return 0;
+}
+
 int planner_plan(struct planner *p, struct plan **link)
 {
-    struct plan *plan = *link;
+    struct plan *plan = *link, *results = NULL;
 
     if (filters_scan(plan)) {
         *link = plan->input;
@@ -202,12 +255,22 @@ int planner_plan(struct planner *p, struct plan **link)
         p->working_rows = plan->input->rows;
     if (plan->right)
         TRY(planner_plan(p, &plan->right));
-    if (!(plan->notes = ARENA_NEW(p->arena, struct plan_notes, 1)))
-        return error_memory(p->err);
-    TRY(outputs_follow_input(p, plan));
-    TRY(plan_visit_exprs(plan, add_expr_cost, &plan->notes->costs.input));
-    planner_finish(p, plan, estimate_operator(p, plan));
-    return 0;
+    if (plan->kind == PLAN_AGGREGATE)
+        TRY(early_group_try(p, plan, &results));
+    TRY(planner_estimate(p, plan));
+    if (!results)
+        return 0;
+    *link = results;
+    return planner_estimate(p, results);
+}
+
+/* The most column ids that planning it can add. */
+static size_t count_new_ids(const struct plan *plan)
+{
+    if (!plan)
+        return 0;
+    return (plan->kind == PLAN_AGGREGATE ? PARTIAL_IDS_PER_CALL * plan->aggregate.call_count : 0) +
+           count_new_ids(plan->input) + count_new_ids(plan->right);
 }
 
 /* Finds the columns in use, and tells each sort how many rows a limit above it wants. Projections
@@ -259,18 +322,23 @@ static int plan_shared(struct planner *p, struct shared_plan *shared, bool *need
 int optimize_physical(struct optimizer *o, struct plan **root)
 {
     struct arena *arena = o->exprs.arena;
-    struct planner p = { .settings = o->settings,
+    size_t id_count = o->id_count + count_new_ids(*root);
+    double shared_cost = 0;
+
+    for (size_t i = 0; i < o->shared_count; i++)
+        id_count += count_new_ids(o->shared[i]->plan);
+    struct planner p = { .optimizer = o, .settings = o->settings,
                          .runtime = o->runtime,
                          .exprs = &o->exprs,
                          .arena = arena,
                          .err = o->exprs.err,
-                         .columns = ARENA_NEW(arena, struct column_estimate, o->id_count),
-                         .used = ARENA_NEW(arena, bool, o->id_count),
-                         .filtered = ARENA_NEW(arena, bool, o->id_count),
-                         .places = ARENA_NEW(arena, uint32_t, o->id_count),
-                         .relations = ARENA_NEW(arena, uint8_t, o->id_count),
-                         .classes = ARENA_NEW(arena, struct class_tag, o->id_count) };
-    bool *needed = ARENA_NEW(arena, bool, o->id_count);
+                         .columns = ARENA_NEW(arena, struct column_estimate, id_count),
+                         .used = ARENA_NEW(arena, bool, id_count),
+                         .filtered = ARENA_NEW(arena, bool, id_count),
+                         .places = ARENA_NEW(arena, uint32_t, id_count),
+                         .relations = ARENA_NEW(arena, uint8_t, id_count),
+                         .classes = ARENA_NEW(arena, struct class_tag, id_count) };
+    bool *needed = ARENA_NEW(arena, bool, id_count);
     if (!p.columns || !p.used || !p.filtered || !p.places || !p.relations || !p.classes || !needed)
         return error_memory(p.err);
 
@@ -280,6 +348,10 @@ int optimize_physical(struct optimizer *o, struct plan **root)
     for (size_t i = 0; i < o->shared_count; i++) {
         o->shared[i]->number = i + 1;
         TRY(plan_shared(&p, o->shared[i], needed));
+        const struct plan *plan = o->shared[i]->plan;
+        shared_cost += plan->cost + plan->rows * COST_BUILD_COLUMN * planner_width(plan);
     }
-    return plan_whole(&p, root, needed);
+    TRY(plan_whole(&p, root, needed));
+    (*root)->cost += shared_cost;
+    return 0;
 }

@@ -65,6 +65,22 @@ int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context)
     return plan_visit_tree(plan->right, visit, context);
 }
 
+void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context)
+{
+    bool merges = plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSIVE;
+
+    for (size_t i = 0; plan->kind == PLAN_SORT && i < plan->sort.key_count; i++)
+        visit(context, &plan->sort.keys[i].column);
+    for (size_t i = 0; plan->kind == PLAN_WINDOW && i < plan->window.key_count; i++)
+        visit(context, &plan->window.keys[i].column);
+    for (size_t i = 0; plan->kind == PLAN_SHARED && i < plan->column_count; i++)
+        visit(context, &plan->shared.sources[i]);
+    for (size_t i = 0; merges && i < plan->column_count; i++) {
+        visit(context, &plan->merge.from_input[i]);
+        visit(context, &plan->merge.from_right[i]);
+    }
+}
+
 uint32_t *plan_places(const struct plan *plan, struct arena *arena)
 {
     size_t id_count = 0;

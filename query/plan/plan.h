@@ -101,7 +101,9 @@ struct join_key {
 struct shared_plan {
     struct plan *plan; /* NULL for the working table of a PLAN_RECURSIVE */
     const char *name;
-    size_t number; /* the optimiser's: from 1, each after those that it reads */
+    /* The optimiser's. */
+    size_t number; /* from 1, each after those that it reads */
+    bool may_copy, copied;
 };
 
 /* The most keys of an aggregate that has grouping sets. */
@@ -198,6 +200,9 @@ int plan_visit_exprs(struct plan *plan, plan_expr_visitor *visit, void *context)
 
 /* The same for a whole tree, which may be NULL, without the shared plans that it reads. */
 int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context) MUST_CHECK;
+
+/* Calls `visit` with each place where an operator names a column that it reads by a bare id. */
+void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context);
 
 /* For each column id that `plan` gives, its place among them; NULL when memory is exhausted. */
 uint32_t *plan_places(const struct plan *plan, struct arena *arena);

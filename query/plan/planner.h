@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "query/plan/edit.h"
 #include "query/plan/estimate.h"
-#include "query/plan/optimize.h"
 
 /* What an operator itself costs for each row of its input, of its right side and of its output. */
 struct row_costs {
@@ -23,6 +23,7 @@ struct plan_notes {
 };
 
 struct planner {
+    struct optimizer *optimizer;
     const struct settings *settings;
     const struct runtime *runtime;
     struct expr_builder *exprs;
@@ -46,8 +47,20 @@ struct planner {
 /* Plans the operator and all under it, and may put another in its place. */
 int planner_plan(struct planner *planner, struct plan **link) MUST_CHECK;
 
+/* Plans an operator other than a scan or a join, whose inputs are planned. */
+int planner_estimate(struct planner *planner, struct plan *plan) MUST_CHECK;
+
+/* The groups that these keys make of so many rows, and the cost of finding so many groups. */
+double planner_count_groups(const struct planner *planner, const struct expr *const *keys,
+                            size_t key_count, double rows);
+struct row_costs planner_group_costs(const struct planner *planner, const struct expr *const *keys,
+                                     size_t key_count, double groups);
+
 /* A new operator with notes, which gives the columns of `input`; NULL when memory is exhausted. */
 struct plan *planner_create(struct planner *planner, enum plan_kind kind, struct plan *input);
+
+/* Its columns, counted as numbers. */
+double planner_width(const struct plan *plan);
 
 /* Sets the cost of an operator other than a scan from its notes, its rows and its inputs. */
 void planner_sum_cost(struct plan *plan);

@@ -79,23 +79,6 @@ static void mark_id(void *needed, column_id *id)
     ((bool *)needed)[*id] = true;
 }
 
-/* Calls `visit` with each place where an operator names a column that it reads by a bare id. */
-static void visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context)
-{
-    bool merges = plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSIVE;
-
-    for (size_t i = 0; plan->kind == PLAN_SORT && i < plan->sort.key_count; i++)
-        visit(context, &plan->sort.keys[i].column);
-    for (size_t i = 0; plan->kind == PLAN_WINDOW && i < plan->window.key_count; i++)
-        visit(context, &plan->window.keys[i].column);
-    for (size_t i = 0; plan->kind == PLAN_SHARED && i < plan->column_count; i++)
-        visit(context, &plan->shared.sources[i]);
-    for (size_t i = 0; merges && i < plan->column_count; i++) {
-        visit(context, &plan->merge.from_input[i]);
-        visit(context, &plan->merge.from_right[i]);
-    }
-}
-
 static bool is_idle(const struct plan *plan, const bool *needed)
 {
     if (plan->kind == PLAN_WINDOW)
@@ -116,18 +99,10 @@ int prune_columns(struct optimizer *o, struct plan **link, bool *needed)
         return prune_columns(o, link, needed);
     }
     TRY(plan_visit_exprs(plan, mark_expr, needed));
-    visit_ids(plan, mark_id, needed);
+    plan_visit_ids(plan, mark_id, needed);
     TRY(prune_columns(o, &plan->input, needed));
     TRY(prune_columns(o, &plan->right, needed));
     return edit_refresh(o, plan);
-}
-
-static void follow_alias(void *context, column_id *id)
-{
-    const struct substitution *aliases = context;
-
-    if (aliases->by_id[*id])
-        *id = aliases->by_id[*id]->column.id;
 }
 
 static int drop_renames_at(struct substitution *aliases, struct plan **link)
@@ -152,7 +127,7 @@ int drop_renames(struct substitution *aliases, struct plan *plan)
     if (!plan->input)
         return 0;
     TRY(substitute_operator(aliases, plan));
-    visit_ids(plan, follow_alias, aliases);
+    substitute_ids(aliases, plan);
 
     /* A column that is handed on under its id has that id again from here up. */
     for (size_t i = 0; plan->kind == PLAN_PROJECT && i < plan->column_count; i++)

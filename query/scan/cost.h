@@ -35,7 +35,7 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 
 /* The operators, for each input row. */
 #define COST_ACCUMULATE 0.15 /* one aggregate, with no groups */
-#define COST_GROUP 4.0       /* one key, or one aggregate with groups */
+#define COST_GROUP_CALL 1.5 /* one aggregate with groups */
 #define COST_NEW_GROUP 20.0  /* for each output row */
 #define COST_SORT 40.0
 #define COST_TOP_N 0.3
@@ -48,6 +48,21 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 #define COST_BUILD_COLUMN 2.0 /* keeping one value of a build row */
 #define COST_JOIN_COLUMN 1.0  /* fetching it for a match */
 #define TEXT_WIDTH 4.0        /* the numbers that those two cost as much for as for one text */
+
+/* Finding a row's group, among `groups` out of so many combinations of the keys' values. */
+static inline double cost_of_grouping(double groups, double combinations, size_t key_count,
+                                      double key_cost)
+{
+    const double direct_combinations = 1 << 17, cached_groups = 1 << 16;
+    double misses = groups / (groups + cached_groups);
+
+    if (combinations <= direct_combinations)
+        return (double)key_count + 6 * misses;
+    return 4 + key_cost + 15 * misses;
+}
+
+#define COST_GROUP_START 50000.0 /* setting up and ending one more aggregate, in all */
+#define EARLY_GROUP_MARGIN 0.8   /* grouping twice must bring the cost under this share */
 
 /* Whether `count` integers that spread over `span` values go in an array or a bitmap. */
 static inline bool keys_are_dense(double count, double span)
@@ -88,6 +103,8 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 #define FILTER_MAX_SHARE 0.7
 
 /* Planning itself. */
+#define COST_PLAN_OPERATOR 8000.0 /* all the passes, for one operator */
+#define COPY_TIME_SHARE 0.25 /* of a query's cost, what may go on planning it in other ways */
 #define COST_SEARCH_PAIR 150.0  /* pricing the joins of two sets of relations */
 #define COST_EXACT_LIMIT 40000.0 /* the most that is spent on testing a whole table */
 
