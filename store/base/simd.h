@@ -73,6 +73,13 @@ static ALWAYS_INLINE simd_u32 simd_gather32(const void *words, simd_u32 at)
 #endif
 }
 
+/* Bit i of the result is a[i] > b[i]. GCC would take AVX-512's mask to lanes and back. */
+#if defined(__AVX512F__)
+#define simd_greater32(a, b) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
+#else
+#define simd_greater32(a, b) simd_bits32((a) > (b))
+#endif
+
 /* Lane i of the result is all ones if bit i is set, else zero. */
 static ALWAYS_INLINE simd_i32 simd_lanes32(uint64_t bits)
 {

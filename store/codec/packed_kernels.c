@@ -75,6 +75,7 @@ static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned wi
 {
     if (step * width % 32 < width)
         __builtin_prefetch(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS, 0, 2);
+    __asm__ volatile("" ::: "memory"); /* or the compiler moves them all to the front */
 }
 
 static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
@@ -100,6 +101,7 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
     uint32_t sign = UINT32_C(1) << 31;
     uint32_t bias = sign - (uint32_t)(range->low << (32 - width));
     int32_t limit = (int32_t)((((range->high - range->low + 1) << (32 - width)) - 1) ^ sign);
+    simd_i32 limits = (simd_i32){ 0 } + limit;
     uint64_t flip = range->negated ? 0 : UINT64_MAX;
 
 #pragma GCC unroll 1
@@ -112,7 +114,7 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
             for (unsigned v = 0; v < LINE_VECTORS; v++) {
                 simd_i32 biased = (simd_i32)(step_tops(in + v, width, step) + bias);
                 unsigned row = step % WORD_STEPS * PACKED_LANES + v * SIMD_LANES32;
-                outside |= simd_bits32(biased > limit) << row;
+                outside |= simd_greater32(biased, limits) << row;
             }
             if (step % WORD_STEPS == WORD_STEPS - 1) {
                 *mask++ &= outside ^ flip;
