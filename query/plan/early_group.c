@@ -212,7 +212,7 @@ static int stack_steps(const struct spine *s, step_set steps, struct plan **top)
             continue;
         plan->input = *top;
         TRY(edit_refresh(s->p->optimizer, plan));
-        planner_finish(s->p, plan, (*top)->rows * s->steps[i].growth);
+        planner_finish(plan, (*top)->rows * s->steps[i].growth);
         *top = plan;
     }
     return 0;

@@ -67,6 +67,7 @@ static int plan_relations(struct join_graph *g)
         TRY(planner_plan(p, &g->relations[i].plan));
     for (size_t i = 0; i < g->relation_count; i++) {
         const struct plan *plan = g->relations[i].plan, *join = g->relations[i].join;
+        planner_cap(p, plan);
         for (size_t c = 0; c < plan->column_count; c++)
             p->relations[plan->columns[c].id] = i;
         if (join && join->join.kind == JOIN_MARK) {
@@ -78,7 +79,7 @@ static int plan_relations(struct join_graph *g)
     return 0;
 }
 
-static relation_set relations_of(const struct join_graph *g, const struct expr *expr)
+relation_set join_graph_relations(const struct join_graph *g, const struct expr *expr)
 {
     if (!expr)
         return 0;
@@ -87,7 +88,7 @@ static relation_set relations_of(const struct join_graph *g, const struct expr *
 
     relation_set set = 0;
     for (size_t i = 0; i < expr->arg_count; i++)
-        set |= relations_of(g, expr->args[i]);
+        set |= join_graph_relations(g, expr->args[i]);
     return set;
 }
 
@@ -98,17 +99,18 @@ static void connect(struct join_graph *g, relation_set set)
             g->relations[i].neighbours |= set & ~relation_bit(i);
 }
 
-/* Whether an early filter on `key` would reach a scan of the one relation that it reads. */
-static bool note_exposure(struct join_graph *g, const struct expr *key, relation_set set)
+/* Also notes what the filter could act on. */
+relation_set join_graph_reach(struct join_graph *g, const struct expr *key)
 {
-    if (!relation_alone(set))
-        return false;
+    relation_set set = join_graph_relations(g, key);
+    if (!set || !relation_alone(set))
+        return 0;
 
     struct relation *relation = &g->relations[__builtin_ctzll(set)];
     struct exposure exposure = early_filter_exposure(g->planner, relation->plan, key);
     if (exposure.cost >= relation->exposure.cost && exposure.rows > 0)
         relation->exposure = exposure;
-    return exposure.rows > 0;
+    return exposure.rows > 0 ? set : 0;
 }
 
 static int split_condition(struct join_graph *g, struct relation *relation, relation_set self,
@@ -120,13 +122,9 @@ static int split_condition(struct join_graph *g, struct relation *relation, rela
 
     for (size_t right = 0; equality && !equality->is_volatile && right < 2; right++) {
         struct join_key key = { equality->args[!right], equality->args[right], nulls_match };
-        relation_set left = relations_of(g, key.left);
-        if (!left || left & self || relations_of(g, key.right) != self)
+        relation_set left = join_graph_relations(g, key.left);
+        if (!left || left & self || join_graph_relations(g, key.right) != self)
             continue;
-        if (!nulls_match && note_exposure(g, key.left, left))
-            relation->link.sides[0].reached |= left;
-        if (!nulls_match && note_exposure(g, key.right, self))
-            relation->link.sides[1].reached |= self;
         return ARENA_PUSH(p->arena, relation->keys, relation->key_count, key) ? 0
                                                                               : error_memory(p->err);
     }
@@ -144,7 +142,7 @@ static int describe_attached(struct join_graph *g, size_t index)
     for (size_t i = 0; i < all.count; i++)
         TRY(split_condition(g, relation, self, all.items[i]));
     relation->needs =
-        (relations_of(g, join->join.condition) | relations_of(g, join->join.test)) & ~self;
+        (join_graph_relations(g, join->join.condition) | join_graph_relations(g, join->join.test)) & ~self;
     connect(g, relation->needs | self);
     join_size_attached(g, relation);
     return 0;
@@ -164,7 +162,7 @@ static struct equal_class *find_class(struct join_graph *g, const struct expr *e
 static int add_member(struct join_graph *g, struct equal_class *class, const struct expr *expr)
 {
     struct planner *p = g->planner;
-    struct class_member member = { expr, relations_of(g, expr), estimate_expr(p->columns, expr) };
+    struct class_member member = { expr, join_graph_relations(g, expr), estimate_expr(p->columns, expr) };
 
     if (class->nulls_match)
         member.estimate.null_share = 0;
@@ -197,13 +195,13 @@ static int add_equality(struct join_graph *g, const struct expr *const *sides, b
 static int add_conjunct(struct join_graph *g, const struct expr *expr)
 {
     struct planner *p = g->planner;
-    struct graph_conjunct conjunct = { .expr = expr, .needs = relations_of(g, expr) };
+    struct graph_conjunct conjunct = { .expr = expr, .needs = join_graph_relations(g, expr) };
     bool nulls_match;
     const struct expr *equality = conjunct_equality(expr, &nulls_match);
 
     if (equality) {
-        relation_set left = relations_of(g, equality->args[0]);
-        relation_set right = relations_of(g, equality->args[1]);
+        relation_set left = join_graph_relations(g, equality->args[0]);
+        relation_set right = join_graph_relations(g, equality->args[1]);
         bool splits = left && right && !(left & right);
         if (splits && relation_alone(left) && relation_alone(right) && !(conjunct.needs & g->attached))
             return add_equality(g, equality->args, nulls_match);
@@ -211,7 +209,7 @@ static int add_conjunct(struct join_graph *g, const struct expr *expr)
         conjunct.sides[1] = splits ? right : 0;
     }
     connect(g, conjunct.needs);
-    conjunct.selectivity = estimate_selectivity(p->columns, expr);
+    conjunct.selectivity = join_size_selectivity(g, expr);
     conjunct.cost = access_expr_cost(expr);
     return ARENA_PUSH(p->arena, g->conjuncts, g->conjunct_count, conjunct) ? 0
                                                                            : error_memory(p->err);
@@ -222,7 +220,7 @@ static void describe_class(struct join_graph *g, struct equal_class *class)
     connect(g, class->relations);
     for (size_t i = 0; i < class->member_count && !class->nulls_match; i++) {
         struct class_member *member = &class->members[i];
-        member->reached = note_exposure(g, member->expr, member->relation);
+        member->reached = join_graph_reach(g, member->expr);
         if (member->expr->kind == EXPR_COLUMN)
             g->planner->classes[member->expr->column.id] = (struct class_tag){ g->relations, class };
     }

@@ -34,16 +34,23 @@ static inline bool relation_alone(relation_set set)
 struct link_side {
     double distinct;      /* at most */
     double span;          /* of the values of a lone integer key; else infinite */
-    relation_set reached; /* where an early filter on a key would find a scan */
+    relation_set reached; /* where an early filter on just these keys would find a scan */
 };
+
+/* One key, or several taken together. */
+struct link_key {
+    double cost;  /* of hashing and comparing, for a row */
+    double match; /* the chance that a row from each side has the same */
+    struct link_side sides[2];
+};
+
+enum { LINK_MAX_KEYS = 4 };
 
 /* What the keys between two sets of relations come to. */
 struct link {
     size_t key_count;
-    double key_cost;       /* of hashing and comparing them, for a row */
-    double match;          /* the chance that a row from each side has the same keys */
-    double condition_cost; /* of the other conjuncts, for such a pair */
-    struct link_side sides[2];
+    struct link_key all, keys[LINK_MAX_KEYS]; /* of the latter, a lone one has no `match` */
+    double condition_cost;                    /* of the other conjuncts, for a pair that matches */
 };
 
 struct relation {
@@ -105,6 +112,12 @@ bool join_graph_starts_at(const struct planner *planner, const struct plan *plan
 
 /* Takes the joins apart and plans their relations. Its neighbours make the graph connected. */
 int join_graph_build(struct planner *planner, struct plan *top, struct join_graph *out) MUST_CHECK;
+
+/* The relations whose columns it reads; `expr` may be NULL. */
+relation_set join_graph_relations(const struct join_graph *graph, const struct expr *expr);
+
+/* The one relation in which an early filter on `key` would reach a scan, or none. */
+relation_set join_graph_reach(struct join_graph *graph, const struct expr *key);
 
 /* Whether G3 puts the conjunct at the join of these two sets, and whether it is a key there. */
 bool join_graph_tests(const struct graph_conjunct *conjunct, relation_set a, relation_set b);

@@ -55,26 +55,44 @@ static struct exposure exposure_of(const struct join_graph *g, const struct join
     return (struct exposure){ cost, build.rows + probe.rows * (order->filtered & reached ? share : 1) };
 }
 
+/* Notes the filter on `key` in `order`, if it would gain more than `*best_gain`. */
 static void price_filter(const struct join_graph *g, struct join_order *order,
-                         const struct link *link, size_t build_side)
+                         const struct link_key *key, size_t build_side, double *best_gain)
 {
-    const struct link_side *side = &link->sides[build_side];
-    relation_set reached = link->sides[!build_side].reached;
-    double keys = MIN(side->distinct, order->build->rows), share = link->match * keys;
-    if (!reached || share > FILTER_MAX_SHARE || !early_filter_allowed(g->planner, order->kind))
+    const struct link_side *side = &key->sides[build_side];
+    relation_set reached = key->sides[!build_side].reached;
+    double keys = MIN(side->distinct, order->build->rows), share = key->match * keys;
+    if (!reached || share > FILTER_MAX_SHARE)
         return;
 
     struct exposure exposure = exposure_of(g, order->probe, reached);
+    share += FILTER_DOUBT * (1 - share);
     double saving = exposure.cost * (1 - share);
     double gain = saving + order->costs.input * order->probe->rows * (1 - share) -
                   cost_of_filter_build(order->build->rows) -
-                  exposure.rows * cost_of_filter_test(keys, side->span, link->key_cost);
-    if (gain > 0) {
-        order->cost -= gain;
+                  exposure.rows * cost_of_filter_test(keys, side->span, key->cost);
+    if (gain > *best_gain) {
+        *best_gain = gain;
         order->filtered = reached;
         order->filter_share = share;
         order->filter_saving = saving;
     }
+}
+
+static void price_filters(const struct join_graph *g, struct join_order *order,
+                          const struct link *link, size_t build_side)
+{
+    double gain = 0;
+
+    order->filtered = 0;
+    order->filter_share = 1;
+    order->filter_saving = 0;
+    if (!link->key_count || !early_filter_allowed(g->planner, order->kind))
+        return;
+    price_filter(g, order, &link->all, build_side, &gain);
+    for (size_t i = 0; link->key_count > 1 && i < MIN(link->key_count, LINK_MAX_KEYS); i++)
+        price_filter(g, order, &link->keys[i], build_side, &gain);
+    order->cost -= gain;
 }
 
 /* Prices `trial`, whose sides and kind are set, and keeps it if it is the best so far. */
@@ -85,20 +103,17 @@ static void consider(const struct join_graph *g, struct join_order *trial, const
     bool gives_left = join_gives_left(trial->kind), gives_right = join_gives_right(trial->kind);
     bool needs_pairs = gives_right || link->condition_cost > 0;
     double payload = needs_pairs ? build->width : 0;
-    struct table_cost table = cost_of_table(build->rows, link->sides[build_side].span, link->key_cost);
+    struct table_cost table = cost_of_table(build->rows, link->all.sides[build_side].span, link->all.cost);
 
     trial->width = (gives_left ? probe->width : 0) + (gives_right ? build->width : 0);
     trial->costs.right = table.build + COST_BUILD_COLUMN * payload;
     trial->costs.input = table.probe;
     if (needs_pairs)
-        trial->costs.input += link->match * build->rows * (COST_PAIR + link->condition_cost);
+        trial->costs.input += link->all.match * build->rows * (COST_PAIR + link->condition_cost);
     trial->costs.output = gives_right ? COST_JOIN_COLUMN * build->width : 0;
     trial->cost = probe->cost + build->cost + trial->costs.input * probe->rows +
                   trial->costs.right * build->rows + trial->costs.output * trial->rows;
-    trial->filtered = 0;
-    trial->filter_share = 1;
-    trial->filter_saving = 0;
-    price_filter(g, trial, link, build_side);
+    price_filters(g, trial, link, build_side);
     if (!best->probe || trial->cost < best->cost)
         *best = *trial;
 }

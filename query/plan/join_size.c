@@ -3,16 +3,63 @@
 #include "query/plan/access.h"
 #include "query/scan/cost.h"
 
-static void add_link_key(struct link *link, const struct expr *expr,
-                         const struct column_estimate *const sides[2])
+static struct link empty_link(void)
 {
-    link->key_count++;
-    link->key_cost += type_lane(expr->type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY;
+    struct link_side side = { 1, INFINITY, ~(relation_set)0 };
+
+    return (struct link){ .all = { .match = 1, .sides = { side, side } } };
+}
+
+static void add_link_key(struct link *link, const struct expr *expr,
+                         const struct column_estimate *const sides[2], const relation_set *reached,
+                         bool is_composite)
+{
+    struct link_key key = { type_lane(expr->type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY,
+                            is_composite ? estimate_equal(sides, 2) : 0 };
+
+    link->all.cost += key.cost;
     for (size_t i = 0; i < 2; i++) {
-        bool has_span = link->key_count == 1 && sides[i]->bounded;
-        link->sides[i].distinct *= sides[i]->distinct;
-        link->sides[i].span = has_span ? sides[i]->max - sides[i]->min + 1 : INFINITY;
+        double span = sides[i]->bounded ? sides[i]->max - sides[i]->min + 1 : INFINITY;
+        key.sides[i] = (struct link_side){ sides[i]->distinct, span, reached[i] };
+        link->all.sides[i].distinct *= sides[i]->distinct;
+        link->all.sides[i].span = link->key_count ? INFINITY : span;
+        link->all.sides[i].reached &= reached[i];
     }
+    if (link->key_count < LINK_MAX_KEYS)
+        link->keys[link->key_count] = key;
+    link->key_count++;
+}
+
+/* The share of rows that pass the conjuncts of one branch of an OR that read just `set`. */
+static double branch_share(const struct join_graph *g, const struct expr *branch, relation_set set)
+{
+    double share = 1;
+
+    for (size_t i = 0; branch->kind == EXPR_AND && i < branch->arg_count; i++)
+        share *= branch_share(g, branch->args[i], set);
+    if (branch->kind == EXPR_AND)
+        return share;
+
+    return join_graph_relations(g, branch) == set
+               ? MAX(estimate_selectivity(g->planner->columns, branch), 1 / ROWS_CEILING)
+               : 1;
+}
+
+/* What an OR implies about one relation alone is in that relation's filter already. */
+double join_size_selectivity(const struct join_graph *g, const struct expr *conjunct)
+{
+    double share = estimate_selectivity(g->planner->columns, conjunct);
+    if (conjunct->kind != EXPR_OR)
+        return share;
+
+    relation_set read = join_graph_relations(g, conjunct);
+    for (relation_set rest = read & ~g->attached; rest && !relation_alone(read); rest &= rest - 1) {
+        double implied = 0;
+        for (size_t i = 0; i < conjunct->arg_count; i++)
+            implied += (1 - implied) * branch_share(g, conjunct->args[i], rest & -rest);
+        share /= implied;
+    }
+    return MIN(share, 1);
 }
 
 /* The rows given for a left row, which has `matches` on average and any with the chance `hit`. */
@@ -33,7 +80,7 @@ static double growth(enum join_kind kind, double matches, double hit)
     }
 }
 
-void join_size_attached(const struct join_graph *g, struct relation *relation)
+void join_size_attached(struct join_graph *g, struct relation *relation)
 {
     const struct column_estimate *columns = g->planner->columns;
     struct column_estimate sides[ESTIMATE_MAX_KEYS][2];
@@ -41,7 +88,7 @@ void join_size_attached(const struct join_graph *g, struct relation *relation)
     struct link *link = &relation->link;
     double rows = MAX(relation->plan->rows, 1), passing = 1;
 
-    link->sides[0].distinct = link->sides[1].distinct = 1;
+    *link = empty_link();
     for (size_t i = 0; i < MIN(relation->key_count, ESTIMATE_MAX_KEYS); i++) {
         const struct join_key *key = &relation->keys[i];
         sides[i][0] = estimate_expr(columns, key->left);
@@ -50,17 +97,20 @@ void join_size_attached(const struct join_graph *g, struct relation *relation)
             sides[i][0].null_share = sides[i][1].null_share = 0;
         key_estimate_add(&left, &sides[i][0]);
         key_estimate_add(&right, &sides[i][1]);
-        add_link_key(link, key->left,
-                     (const struct column_estimate *[]){ &sides[i][0], &sides[i][1] });
+        relation_set reached[2] = { 0 };
+        for (size_t side = 0; side < 2 && !key->nulls_match; side++)
+            reached[side] = join_graph_reach(g, side ? key->right : key->left);
+        add_link_key(link, key->left, (const struct column_estimate *[]){ &sides[i][0], &sides[i][1] },
+                     reached, relation->key_count > 1);
     }
     for (size_t i = 0; i < relation->conditions.count; i++) {
         passing *= estimate_selectivity(columns, relation->conditions.items[i]);
         link->condition_cost += access_expr_cost(relation->conditions.items[i]);
     }
-    link->match = estimate_match(&left, &right);
+    link->all.match = estimate_match(&left, &right);
 
-    double keys = estimate_distinct(&right, rows), matches = link->match * rows * passing;
-    double hit = MIN(link->match * keys, 1) * (1 - pow(1 - passing, rows / keys));
+    double keys = estimate_distinct(&right, rows), matches = link->all.match * rows * passing;
+    double hit = MIN(link->all.match * keys, 1) * (1 - pow(1 - passing, rows / keys));
     relation->growth = growth(relation->join->join.kind, matches, MIN(hit, matches));
 }
 
@@ -159,30 +209,42 @@ double join_size_rows(const struct join_graph *g, relation_set set)
     return rows > 1 ? (double)MIN(rows, ROWS_CEILING) : 1;
 }
 
+static bool class_joins(const struct equal_class *class, relation_set a, relation_set b)
+{
+    return class->relations & a && class->relations & b;
+}
+
 void join_size_link(const struct join_graph *g, relation_set a, relation_set b, double selectivity,
                     struct link *out)
 {
-    *out = (struct link){ .match = selectivity, .sides = { { 1, INFINITY }, { 1, INFINITY } } };
-    for (size_t i = 0; i < g->class_count; i++) {
-        const struct equal_class *class = &g->classes[i];
-        if (!(class->relations & a) || !(class->relations & b))
-            continue;
-        const struct class_member *left = narrowest_member(class, a, &out->sides[0].reached);
-        const struct class_member *right = narrowest_member(class, b, &out->sides[1].reached);
-        add_link_key(out, left->expr,
-                     (const struct column_estimate *[]){ &left->estimate, &right->estimate });
-    }
+    size_t key_count = 0;
+
+    *out = empty_link();
+    for (size_t i = 0; i < g->class_count; i++)
+        key_count += class_joins(&g->classes[i], a, b);
     for (size_t i = 0; i < g->conjunct_count; i++) {
         const struct graph_conjunct *conjunct = &g->conjuncts[i];
         if (!join_graph_tests(conjunct, a, b))
             continue;
         if (join_graph_splits(conjunct, a, b)) {
             struct column_estimate unknown = estimate_unknown(NULL, ROWS_CEILING);
-            add_link_key(out, conjunct->expr, (const struct column_estimate *[]){ &unknown, &unknown });
+            add_link_key(out, conjunct->expr, (const struct column_estimate *[]){ &unknown, &unknown },
+                         (relation_set[2]){ 0 }, false);
+            key_count++;
         } else {
-            out->match /= MAX(conjunct->selectivity, SELECTIVITY_FLOOR);
+            selectivity /= MAX(conjunct->selectivity, 1 / ROWS_CEILING);
             out->condition_cost += conjunct->cost;
         }
     }
-    out->match = out->key_count ? MIN(out->match, 1) : 1;
+    for (size_t i = 0; i < g->class_count; i++) {
+        const struct equal_class *class = &g->classes[i];
+        relation_set reached[2] = { 0 };
+        if (!class_joins(class, a, b))
+            continue;
+        const struct class_member *left = narrowest_member(class, a, &reached[0]);
+        const struct class_member *right = narrowest_member(class, b, &reached[1]);
+        add_link_key(out, left->expr, (const struct column_estimate *[]){ &left->estimate, &right->estimate },
+                     reached, key_count > 1);
+    }
+    out->all.match = key_count ? MIN(selectivity, 1) : 1;
 }

@@ -4,8 +4,11 @@
 #include "query/plan/join_graph.h"
 
 /* For join_graph_build(): an attached relation's link and growth, and the composite keys. */
-void join_size_attached(const struct join_graph *graph, struct relation *relation);
+void join_size_attached(struct join_graph *graph, struct relation *relation);
 int join_size_find_composites(struct join_graph *graph) MUST_CHECK;
+
+/* The share of rows that pass a conjunct, of those that passed their relations' own filters. */
+double join_size_selectivity(const struct join_graph *graph, const struct expr *conjunct);
 
 /* At least 1. */
 double join_size_rows(const struct join_graph *graph, relation_set set);

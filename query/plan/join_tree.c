@@ -116,7 +116,7 @@ static int add_filter(struct planner *p, const struct conjuncts *conjuncts, doub
 
     TRY(conjuncts_join(p->exprs, conjuncts, &filter->filter.condition));
     filter->notes->costs.input = access_expr_cost(filter->filter.condition);
-    planner_finish(p, filter, rows);
+    planner_finish(filter, rows);
     *link = filter;
     return 0;
 }
@@ -153,13 +153,17 @@ static int build_tree(const struct join_graph *g, const struct join_order *order
     TRY(order->attached ? attach(g, order, join)
                         : conjuncts_join(p->exprs, &rest, &join->join.condition));
     TRY(list_columns(p, order, join));
+    /* Down a probe side that only shrinks, the estimates stay good for grouping at any point. */
+    planner_cap(p, join->right);
+    if (order->rows > probe->rows)
+        planner_cap(p, probe);
     TRY(estimate_keys(p, join));
     if (!order->attached || !rest.count) {
-        planner_finish(p, join, order->rows);
+        planner_finish(join, order->rows);
         return 0;
     }
     const struct join_order *left = join->right == order->attached->plan ? order->probe : order->build;
-    planner_finish(p, join, left->rows * order->attached->growth);
+    planner_finish(join, left->rows * order->attached->growth);
     return add_filter(p, &rest, order->rows, out);
 }
 

@@ -42,12 +42,16 @@ void planner_sum_cost(struct plan *plan)
         plan->cost += plan->right->cost + costs->right * plan->right->rows;
 }
 
-void planner_finish(struct planner *p, struct plan *plan, double rows)
+void planner_finish(struct plan *plan, double rows)
 {
     plan->rows = MIN(rows, ROWS_CEILING);
     planner_sum_cost(plan);
+}
+
+void planner_cap(struct planner *p, const struct plan *plan)
+{
     for (size_t i = 0; i < plan->column_count; i++)
-        estimate_cap(&p->columns[plan->columns[i].id], rows);
+        estimate_cap(&p->columns[plan->columns[i].id], plan->rows);
 }
 
 /* Of the columns from `first` on, nothing is known. */
@@ -232,7 +236,11 @@ int planner_estimate(struct planner *p, struct plan *plan)
         return error_memory(p->err);
     TRY(outputs_follow_input(p, plan));
     TRY(plan_visit_exprs(plan, add_expr_cost, &plan->notes->costs.input));
-    planner_finish(p, plan, estimate_operator(p, plan));
+    if (plan->input)
+        planner_cap(p, plan->input);
+    if (plan->right)
+        planner_cap(p, plan->right);
+    planner_finish(plan, estimate_operator(p, plan));
     return 0;
 }
 
@@ -310,6 +318,7 @@ static int plan_whole(struct planner *p, struct plan **root, bool *needed)
 static int plan_shared(struct planner *p, struct shared_plan *shared, bool *needed)
 {
     TRY(plan_whole(p, &shared->plan, needed));
+    planner_cap(p, shared->plan);
 
     const struct plan *plan = shared->plan;
     if (!(plan->notes->outputs = ARENA_NEW(p->arena, struct column_estimate, plan->column_count)))

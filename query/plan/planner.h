@@ -65,8 +65,11 @@ double planner_width(const struct plan *plan);
 /* Sets the cost of an operator other than a scan from its notes, its rows and its inputs. */
 void planner_sum_cost(struct plan *plan);
 
-/* Sets a planned operator's rows and cost, and holds its columns' estimates to those rows. */
-void planner_finish(struct planner *planner, struct plan *plan, double rows);
+/* Holds the estimates of a planned operator's columns to its rows. */
+void planner_cap(struct planner *planner, const struct plan *plan);
+
+/* Sets a planned operator's rows and cost. */
+void planner_finish(struct plan *plan, double rows);
 
 /* The place of a column among those that `plan` gives, or -1. */
 static inline int planner_find(const struct plan *plan, column_id id)

@@ -220,6 +220,26 @@ static void narrow_outer_join(struct plan *join, const struct conjuncts *above,
         join->join.kind = JOIN_INNER;
 }
 
+/* The same under a join that drops the rows of this side which fail its condition. */
+static int narrow_joins_under(struct optimizer *o, struct plan *plan, const struct conjuncts *own)
+{
+    if (plan->kind == PLAN_FILTER)
+        return narrow_joins_under(o, plan->input, own);
+    if (plan->kind != PLAN_JOIN)
+        return 0;
+
+    if (plan->join.kind == JOIN_LEFT || plan->join.kind == JOIN_FULL) {
+        struct id_set *left = id_set_given_by(o, plan->input);
+        struct id_set *right = id_set_given_by(o, plan->right);
+        if (!left || !right)
+            return edit_failure(o);
+        narrow_outer_join(plan, own, &left, &right);
+    }
+    if (plan->join.kind != JOIN_FULL)
+        TRY(narrow_joins_under(o, plan->input, own));
+    return plan->join.kind == JOIN_INNER ? narrow_joins_under(o, plan->right, own) : 0;
+}
+
 /* Conditions from above reach a side whose rows are never NULL-extended. The join's own reach a
  * side whose unmatched rows it drops. */
 static int push_into_join(struct optimizer *o, struct plan **link, struct conjuncts above)
@@ -252,6 +272,10 @@ static int push_into_join(struct optimizer *o, struct plan **link, struct conjun
     if (kind != JOIN_FULL)
         TRY(take_clear_of(o, &own, left, &to_right));
 
+    if (own.count && (kind == JOIN_INNER || kind == JOIN_SEMI))
+        TRY(narrow_joins_under(o, join->input, &own));
+    if (own.count && kind != JOIN_FULL)
+        TRY(narrow_joins_under(o, join->right, &own));
     if (has_or(&above))
         TRY(filter_joined_tables(o, link, &above));
     if (kind == JOIN_INNER && has_or(&own))

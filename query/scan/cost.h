@@ -101,6 +101,9 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 
 /* A filter that passes more than this share would trip the probe-side breaker. */
 #define FILTER_MAX_SHARE 0.7
+/* In ordering joins, a filter is taken to pass this share of the rows that it should reject, so that
+ * no order is chosen which only a filter saves from ruin. */
+#define FILTER_DOUBT 0.02
 
 /* Planning itself. */
 #define COST_PLAN_OPERATOR 8000.0 /* all the passes, for one operator */
