@@ -1,217 +1,217 @@
 /* GROUP BY, DISTINCT and aggregates.
  *
- * A DISTINCT aggregate first groups on the keys and its argument together, with no states. Those
- * groups are then the rows that its state accumulates.
+ * A plain GROUP BY is one grouping set. A set whose keys are all in another is rolled up from that
+ * one's groups, if the states allow; only the other sets see the input.
  */
-#include "query/exec/grouping.h"
+#include "query/exec/aggregation.h"
 #include "query/exec/operators.h"
-#include "query/func/program.h"
+#include "query/exec/sink_exprs.h"
 
-#define NO_EXPR SIZE_MAX
-
-/* Where one state's rows come from. */
+/* Where one state's rows come from, among the expressions. */
 struct feed {
-    const struct aggregate_call *call;
-    size_t arg, filter;        /* among the expressions, or NO_EXPR */
-    struct grouping *distinct; /* NULL unless the call is DISTINCT */
+    size_t first_value, filter;
 };
 
-/* One worker's means to evaluate a batch. */
-struct evaluator {
-    struct arena arena;
-    struct program *program;
-    struct vector *values; /* one for each expression */
-    struct vector *keys;   /* with room for a DISTINCT argument */
-    struct state_input *inputs;
-    uint64_t (*filters)[MASK_WORDS];
+struct key_set {
+    uint64_t bits;
+    size_t key_count;
+    size_t *keys; /* their places among the plan's */
+    bool rolls_up;
+    struct aggregation aggregation;
+    size_t end_morsel;
 };
 
 struct aggregate_source {
     struct source source;
     struct sink sink;
     const struct plan *plan;
-    const uint32_t *places;
-    size_t expr_count;
-    const struct expr **exprs; /* the keys, then arguments and filters */
+    struct sink_exprs exprs; /* the keys, then what the states need */
     size_t state_count;
+    const struct aggregate_call **state_calls;
     struct feed *feeds;
-    size_t *call_states; /* for each call */
-    struct grouping grouping;
-    unsigned evaluator_count;
-    struct evaluator *evaluators;
+    size_t *call_states;
+    size_t set_count;
+    struct key_set *sets; /* none has more keys than one before it */
 };
 
-static int init_evaluator(struct aggregate_source *a, struct evaluator *e, struct worker *worker)
+static void keep_true_rows(const struct vector *condition, size_t row_count, uint64_t *mask)
 {
-    const struct runtime *runtime = &worker->execution->runtime;
+    uint64_t trues[MASK_WORDS] = { 0 };
 
-    arena_init(&e->arena, runtime->budget);
-    e->values = ARENA_NEW(&e->arena, struct vector, a->expr_count);
-    e->keys = ARENA_NEW(&e->arena, struct vector, a->plan->aggregate.key_count + 1);
-    e->inputs = ARENA_NEW(&e->arena, struct state_input, a->state_count);
-    e->filters = arena_alloc(&e->arena, a->state_count * sizeof *e->filters);
-    if (!e->values || !e->keys || !e->inputs || !e->filters)
-        return error_memory(&worker->err);
-    return program_create(a->exprs, a->expr_count, a->places, runtime->isa, runtime->budget,
-                          &e->program, &worker->err);
-}
-
-static void true_rows(const struct vector *condition, size_t row_count, uint64_t *mask)
-{
-    mask_fill(mask, 0);
     for (size_t row = 0; row < row_count; row++)
-        mask[row / 64] |= (uint64_t)(((const int32_t *)condition->data)[row] != 0) << (row % 64);
+        trues[row / 64] |= (uint64_t)(((const int32_t *)condition->data)[row] != 0) << (row % 64);
+    mask_and(mask, trues);
     if (condition->nulls)
         mask_and_not(mask, condition->nulls);
 }
 
-static int add_distinct(const struct feed *feed, struct worker *worker, struct vector *keys,
-                        struct batch batch, const struct state_input *input)
+static int find_input(const struct aggregate_source *a, size_t state, const struct batch *values,
+                      struct worker *worker, struct state_input *out)
 {
-    uint64_t live[MASK_WORDS];
+    const struct aggregate_call *call = a->state_calls[state];
+    const struct vector *args = &values->columns[a->feeds[state].first_value];
+    bool loses_rows = call->filter;
 
-    batch_live(&batch, live);
-    if (input->rows)
-        mask_and(live, input->rows);
-    if (input->values->nulls)
-        mask_and_not(live, input->values->nulls);
-    keys[batch.column_count++] = *input->values;
-    batch.live = live;
-    return mask_any(live) ? grouping_add(feed->distinct, worker, &batch, NULL, 0) : 0;
+    *out = (struct state_input){ state, args };
+    for (size_t i = 0; i < aggregate_input_count(call); i++)
+        loses_rows |= args[i].nulls != NULL;
+    if (!loses_rows)
+        return 0;
+
+    uint64_t *rows = arena_alloc(&worker->sink_scratch, sizeof mask_full);
+    if (!rows)
+        return error_memory(&worker->err);
+    batch_live(values, rows);
+    for (size_t i = 0; i < aggregate_input_count(call); i++)
+        if (args[i].nulls)
+            mask_and_not(rows, args[i].nulls);
+    if (call->filter)
+        keep_true_rows(&values->columns[a->feeds[state].filter], values->row_count, rows);
+    out->rows = rows;
+    return 0;
 }
 
 static int push(struct sink *sink, struct worker *worker, const struct batch *batch)
 {
     struct aggregate_source *a = CONTAINER_OF(sink, struct aggregate_source, sink);
-    struct evaluator *e = &a->evaluators[worker->index];
-    size_t key_count = a->plan->aggregate.key_count, input_count = 0;
-
-    if (!e->program)
-        TRY(init_evaluator(a, e, worker));
-    TRY(program_run(e->program, batch, e->values, &worker->err));
-    for (size_t i = 0; i < a->expr_count; i++)
-        if (e->values[i].form == FORM_CONSTANT)
-            TRY(vector_flatten(&e->values[i], e->values[i].lane, batch->row_count,
-                               worker->execution->runtime.isa, &worker->sink_scratch,
-                               &worker->err));
-    memcpy(e->keys, e->values, key_count * sizeof *e->keys);
-    struct batch keys = { batch->row_count, batch->live, key_count, e->keys };
-
-    for (size_t i = 0; i < a->state_count; i++) {
-        const struct feed *feed = &a->feeds[i];
-        struct state_input input = { i, feed->arg == NO_EXPR ? NULL : &e->values[feed->arg] };
-        if (feed->filter != NO_EXPR) {
-            true_rows(&e->values[feed->filter], batch->row_count, e->filters[i]);
-            input.rows = e->filters[i];
-        }
-        if (feed->distinct)
-            TRY(add_distinct(feed, worker, e->keys, keys, &input));
-        else
-            e->inputs[input_count++] = input;
-    }
-    return grouping_add(&a->grouping, worker, &keys, e->inputs, input_count);
-}
-
-/* The pipeline from one DISTINCT call's groups into its state. */
-struct distinct_pass {
-    struct source source;
-    struct sink sink;
-    struct aggregate_source *aggregate;
-    size_t state;
-};
-
-static int emit_distinct(void *context, struct worker *worker, char *const *groups, size_t count,
-                         struct vector *columns)
-{
-    const struct grouping *distinct = context;
-
-    (void)groups;
-    return worker_emit(worker,
-                       &(struct batch){ count, NULL, distinct->layout.keys.column_count, columns });
-}
-
-static int produce_distinct(struct source *source, struct worker *worker)
-{
-    struct distinct_pass *pass = CONTAINER_OF(source, struct distinct_pass, source);
-    struct grouping *distinct = pass->aggregate->feeds[pass->state].distinct;
-
-    return grouping_visit(distinct, worker, 0, emit_distinct, distinct);
-}
-
-static void destroy_distinct(struct source *source)
-{
-    struct distinct_pass *pass = CONTAINER_OF(source, struct distinct_pass, source);
-
-    grouping_fini(pass->aggregate->feeds[pass->state].distinct);
-}
-
-static int push_distinct(struct sink *sink, struct worker *worker, const struct batch *batch)
-{
-    struct distinct_pass *pass = CONTAINER_OF(sink, struct distinct_pass, sink);
-    struct batch keys = *batch;
-    struct state_input input = { pass->state, &batch->columns[--keys.column_count] };
-
-    return grouping_add(&pass->aggregate->grouping, worker, &keys, &input, 1);
-}
-
-static int finish_call(const struct aggregate_call *call, char *const *groups, size_t offset,
-                       size_t count, struct worker *worker, struct vector *out)
-{
-    void *values = vector_create(out, type_lane(call->type), count, &worker->scratch);
-    uint64_t *nulls = vector_create_nulls(out, count, &worker->scratch);
-    if (!values || !nulls)
+    struct state_input *inputs =
+        arena_alloc(&worker->sink_scratch, a->state_count * sizeof *inputs);
+    struct vector *keys =
+        arena_alloc(&worker->sink_scratch, a->plan->aggregate.key_count * sizeof *keys);
+    struct batch values;
+    if (!inputs || !keys)
         return error_memory(&worker->err);
 
-    int128 min = 0, max = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct value value;
-        TRY(call->function->finish(groups[i] + offset, call, &value, &worker->err));
-        if (value.is_null) {
-            mask_set(nulls, i);
+    TRY(sink_exprs_run(&a->exprs, worker, batch, &values));
+    for (size_t i = 0; i < a->state_count; i++)
+        TRY(find_input(a, i, &values, worker, &inputs[i]));
+    for (struct key_set *set = a->sets; set < a->sets + a->set_count; set++) {
+        if (set->rolls_up)
             continue;
-        }
-        vector_store(out->lane, values, i, &value);
-        min = MIN(min, value.integer);
-        max = MAX(max, value.integer);
+        for (size_t i = 0; i < set->key_count; i++)
+            keys[i] = values.columns[set->keys[i]];
+        TRY(aggregation_add(&set->aggregation, worker,
+                            &(struct batch){ batch->row_count, batch->live, set->key_count, keys },
+                            inputs));
     }
-    if (!mask_any(nulls))
-        out->nulls = NULL;
-    if (!lane_is_integer(out->lane))
-        return 0;
-
-    /* Sums are declared wide, but seldom are. */
-    TRY(vector_flatten(out, lane_holding(min, max), count, worker->execution->runtime.isa,
-                       &worker->scratch, &worker->err));
-    out->min = (int64_t)min;
-    out->max = (int64_t)max;
     return 0;
+}
+
+/* Merges one set's groups into those of a smaller set. */
+struct rollup {
+    struct key_set *from, *to;
+};
+
+static int roll_up_groups(void *context, struct worker *worker, char *const *groups, size_t count,
+                          struct vector *columns)
+{
+    const struct rollup *rollup = context;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < rollup->from->key_count; i++)
+        if (rollup->to->bits >> rollup->from->keys[i] & 1)
+            columns[kept++] = columns[i];
+    TRY(grouping_merge(&rollup->to->aggregation.grouping, worker,
+                       &(struct batch){ count, NULL, kept, columns },
+                       &rollup->from->aggregation.grouping, groups));
+    arena_reset(&worker->scratch);
+    return 0;
+}
+
+static int roll_up_morsel(void *context, struct worker *worker)
+{
+    struct rollup *rollup = context;
+
+    return grouping_visit(&rollup->from->aggregation.grouping, worker, worker->morsel, 0,
+                          roll_up_groups, rollup);
+}
+
+/* Of the earlier sets that have all its keys, the one with the fewest groups; or NULL. */
+static struct key_set *smallest_superset(const struct aggregate_source *a,
+                                         const struct key_set *set)
+{
+    struct key_set *best = NULL;
+
+    for (struct key_set *other = a->sets; other < set; other++)
+        if (!(set->bits & ~other->bits) && (!best || other->aggregation.grouping.group_count <=
+                                                         best->aggregation.grouping.group_count))
+            best = other;
+    return best;
+}
+
+static int close_set(struct aggregate_source *a, struct key_set *set, struct execution *execution,
+                     struct error *err)
+{
+    if (set->rolls_up) {
+        struct rollup rollup = { smallest_superset(a, set), set };
+        struct grouping *from = &rollup.from->aggregation.grouping;
+        from->visited_again = true;
+        TRY(pipeline_for_each(execution, from->morsel_count, roll_up_morsel, &rollup, err));
+    }
+    TRY(aggregation_close(&set->aggregation, execution, err));
+    a->source.morsel_count += set->key_count ? set->aggregation.grouping.morsel_count : 1;
+    set->end_morsel = a->source.morsel_count;
+    return 0;
+}
+
+struct output {
+    const struct aggregate_source *aggregate;
+    const struct key_set *set;
+};
+
+/* Moves the set's keys to their places, and fills in the others and the set's own column. */
+static int spread_keys(const struct plan *plan, const struct key_set *set, struct vector *columns,
+                       struct worker *worker)
+{
+    for (size_t i = plan->aggregate.key_count, next = set->key_count; i-- > 0;) {
+        if (set->bits >> i & 1)
+            columns[i] = columns[--next];
+        else
+            TRY(vector_constant(&columns[i], type_lane(plan->columns[i].type),
+                                &(struct value){ .is_null = true }, &worker->scratch,
+                                &worker->err));
+    }
+    return vector_constant(&columns[plan->column_count - 1], LANE_I64,
+                           &(struct value){ .integer = set->bits }, &worker->scratch, &worker->err);
 }
 
 static int emit_groups(void *context, struct worker *worker, char *const *groups, size_t count,
                        struct vector *columns)
 {
-    const struct aggregate_source *a = context;
+    const struct output *output = context;
+    const struct aggregate_source *a = output->aggregate;
     const struct plan *plan = a->plan;
+    const struct group_state *states = output->set->aggregation.grouping.states;
+    struct accumulation finishing = { worker->execution->runtime.isa, &worker->scratch,
+                                      &worker->err };
 
+    if (plan->aggregate.set_count)
+        TRY(spread_keys(plan, output->set, columns, worker));
     for (size_t i = 0; i < plan->aggregate.call_count; i++)
-        TRY(finish_call(&plan->aggregate.calls[i], groups,
-                        a->grouping.states[a->call_states[i]].offset, count, worker,
-                        &columns[plan->aggregate.key_count + i]));
+        TRY(aggregate_finish(&plan->aggregate.calls[i], groups, states[a->call_states[i]].offset,
+                             count, &finishing, &columns[plan->aggregate.key_count + i]));
     return worker_emit(worker, &(struct batch){ count, NULL, plan->column_count, columns });
 }
 
 static int produce(struct source *source, struct worker *worker)
 {
     struct aggregate_source *a = CONTAINER_OF(source, struct aggregate_source, source);
-    size_t call_count = a->plan->aggregate.call_count;
+    struct key_set *set = a->sets;
+    size_t first_morsel = 0, column_count = a->plan->column_count;
 
-    if (a->grouping.morsel_count)
-        return grouping_visit(&a->grouping, worker, call_count, emit_groups, a);
+    for (; worker->morsel >= set->end_morsel; set++)
+        first_morsel = set->end_morsel;
+
+    struct grouping *grouping = &set->aggregation.grouping;
+    struct output output = { a, set };
+    if (grouping->morsel_count)
+        return grouping_visit(grouping, worker, worker->morsel - first_morsel,
+                              column_count - set->key_count, emit_groups, &output);
 
     /* With no keys there is one group, even of no rows. */
-    char *group = arena_zalloc(&worker->scratch, a->grouping.layout.size_bytes);
-    struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, call_count);
-    return group && columns ? emit_groups(a, worker, &group, 1, columns)
+    char *group = arena_zalloc(&worker->scratch, grouping->layout.size_bytes);
+    struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, column_count);
+    return group && columns ? emit_groups(&output, worker, &group, 1, columns)
                             : error_memory(&worker->err);
 }
 
@@ -219,118 +219,98 @@ static void destroy(struct source *source)
 {
     struct aggregate_source *a = CONTAINER_OF(source, struct aggregate_source, source);
 
-    for (unsigned i = 0; i < a->evaluator_count; i++) {
-        program_destroy(a->evaluators[i].program);
-        arena_fini(&a->evaluators[i].arena);
-    }
-    for (size_t i = 0; i < a->state_count; i++)
-        if (a->feeds[i].distinct)
-            grouping_fini(a->feeds[i].distinct);
-    grouping_fini(&a->grouping);
+    sink_exprs_fini(&a->exprs);
+    for (size_t i = 0; i < a->set_count; i++)
+        aggregation_fini(&a->sets[i].aggregation);
 }
 
-static size_t add_expr(struct aggregate_source *a, const struct expr *expr)
+static int add_state(struct aggregate_source *a, const struct aggregate_call *call,
+                     struct error *err)
 {
-    if (!expr)
-        return NO_EXPR;
-    a->exprs[a->expr_count] = expr;
-    return a->expr_count++;
+    struct feed *feed = &a->feeds[a->state_count];
+
+    a->state_calls[a->state_count++] = call;
+    feed->first_value = a->exprs.count;
+    for (size_t i = 0; i < aggregate_input_count(call) + call->order_count; i++)
+        TRY(sink_exprs_add(&a->exprs, aggregate_operand(call, i), call->filter, err));
+    feed->filter = a->exprs.count;
+    return call->filter ? sink_exprs_add(&a->exprs, call->filter, NULL, err) : 0;
 }
 
-static int init_distinct(struct aggregate_source *a, struct execution *execution, struct feed *feed,
-                         struct error *err)
+static int assign_states(struct aggregate_source *a, struct arena *arena, struct error *err)
 {
-    size_t key_count = a->plan->aggregate.key_count;
-    struct plan_column *keys =
-        arena_copy(&execution->arena, a->plan->columns, (key_count + 1) * sizeof *keys);
-    feed->distinct = ARENA_NEW(&execution->arena, struct grouping, 1);
-    if (!keys || !feed->distinct)
+    size_t call_count = a->plan->aggregate.call_count;
+
+    a->state_calls = ARENA_NEW(arena, const struct aggregate_call *, call_count);
+    a->feeds = ARENA_NEW(arena, struct feed, call_count);
+    a->call_states = ARENA_NEW(arena, size_t, call_count);
+    if (!a->state_calls || !a->feeds || !a->call_states)
         return error_memory(err);
 
-    keys[key_count].type = feed->call->args[0]->type;
-    return grouping_init(feed->distinct, execution, keys, key_count + 1, NULL, 0, err);
-}
-
-/* An argument is evaluated only for rows that its FILTER keeps, in case the others would fail. */
-static int guarded_arg(const struct aggregate_call *call, struct execution *execution,
-                       const struct expr **out, struct error *err)
-{
-    struct expr_builder b = { &execution->arena, err, execution->runtime.isa };
-
-    *out = call->args[0];
-    if (!call->filter || !call->args[0] || !call->args[0]->can_fail)
-        return 0;
-    const struct expr *null =
-        expr_constant(&b, call->args[0]->type, (struct value){ .is_null = true });
-    *out = expr_case(&b, (const struct expr *[]){ call->filter, call->args[0], null }, 3);
-    return *out ? 0 : error_code(err->code);
-}
-
-static int assign_states(struct aggregate_source *a, struct execution *execution,
-                         struct group_state *states, struct error *err)
-{
-    for (size_t i = 0; i < a->plan->aggregate.call_count; i++) {
+    for (size_t i = 0; i < call_count; i++) {
         const struct aggregate_call *call = &a->plan->aggregate.calls[i];
-        const struct expr *arg;
         size_t state = 0;
-        while (state < a->state_count && !aggregate_shares_state(call, a->feeds[state].call))
+        while (state < a->state_count && !aggregate_shares_state(call, a->state_calls[state]))
             state++;
         a->call_states[i] = state;
-        if (state < a->state_count)
-            continue;
-
-        TRY(guarded_arg(call, execution, &arg, err));
-        struct feed *feed = &a->feeds[a->state_count++];
-        feed->call = call;
-        feed->arg = add_expr(a, arg);
-        feed->filter = add_expr(a, call->filter);
-        states[state].accumulator = call->function->accumulator;
-        states[state].lane = arg ? type_lane(arg->type) : LANE_I32;
-        if (call->distinct)
-            TRY(init_distinct(a, execution, feed, err));
+        if (state == a->state_count)
+            TRY(add_state(a, call, err));
     }
     return 0;
 }
 
-static int prepare(struct aggregate_source *a, struct execution *execution, struct error *err)
+static int add_set(struct aggregate_source *a, uint64_t bits, struct execution *execution,
+                   struct error *err)
 {
-    struct arena *arena = &execution->arena;
     const struct plan *plan = a->plan;
-    size_t key_count = plan->aggregate.key_count, call_count = plan->aggregate.call_count;
-    struct group_state *states = ARENA_NEW(arena, struct group_state, call_count);
-
-    a->places = plan_places(plan->input, arena);
-    a->exprs = ARENA_NEW(arena, const struct expr *, key_count + 2 * call_count);
-    a->feeds = ARENA_NEW(arena, struct feed, call_count);
-    a->call_states = ARENA_NEW(arena, size_t, call_count);
-    a->evaluators = ARENA_NEW(arena, struct evaluator, execution->runtime.threads);
-    if (!states || !a->places || !a->exprs || !a->feeds || !a->call_states || !a->evaluators)
+    struct key_set *set = &a->sets[a->set_count++];
+    struct plan_column *columns =
+        ARENA_NEW(&execution->arena, struct plan_column, plan->aggregate.key_count);
+    if (!columns || !(set->keys = ARENA_NEW(&execution->arena, size_t, plan->aggregate.key_count)))
         return error_memory(err);
 
-    a->evaluator_count = execution->runtime.threads;
-    for (size_t i = 0; i < key_count; i++)
-        add_expr(a, plan->aggregate.keys[i]);
-    TRY(assign_states(a, execution, states, err));
-    return grouping_init(&a->grouping, execution, plan->columns, key_count, states, a->state_count,
-                         err);
+    for (size_t i = 0; i < plan->aggregate.key_count; i++) {
+        if (plan->aggregate.set_count && !(bits >> i & 1))
+            continue;
+        columns[set->key_count] = plan->columns[i];
+        set->keys[set->key_count++] = i;
+    }
+    set->bits = bits;
+    set->rolls_up = smallest_superset(a, set);
+    for (size_t i = 0; i < a->state_count; i++)
+        set->rolls_up &= aggregation_rolls_up(a->state_calls[i]);
+    return aggregation_init(&set->aggregation, execution, columns, set->key_count, a->state_calls,
+                            a->state_count, err);
+}
+
+static int add_sets(struct aggregate_source *a, struct execution *execution, struct error *err)
+{
+    const struct plan *plan = a->plan;
+
+    if (!(a->sets =
+              ARENA_NEW(&execution->arena, struct key_set, MAX(plan->aggregate.set_count, 1))))
+        return error_memory(err);
+    if (!plan->aggregate.set_count)
+        return add_set(a, 0, execution, err);
+    for (int size = (int)plan->aggregate.key_count; size >= 0; size--)
+        for (size_t i = 0; i < plan->aggregate.set_count; i++)
+            if (__builtin_popcountll(plan->aggregate.sets[i]) == size)
+                TRY(add_set(a, plan->aggregate.sets[i], execution, err));
+    return 0;
 }
 
 static int accumulate(struct aggregate_source *a, struct execution *execution, struct error *err)
 {
-    TRY(prepare(a, execution, err));
-    TRY(pipeline_drain(execution, a->plan->input, &a->sink, err));
-    for (size_t i = 0; i < a->state_count; i++) {
-        struct grouping *distinct = a->feeds[i].distinct;
-        if (!distinct)
-            continue;
-        grouping_close(distinct);
-        struct distinct_pass pass = {
-            { distinct->morsel_count, produce_distinct, destroy_distinct }, { push_distinct }, a, i
-        };
-        TRY(pipeline_drain_source(execution, &pass.source, &pass.sink, err));
-    }
-    grouping_close(&a->grouping);
-    a->source.morsel_count = a->plan->aggregate.key_count ? a->grouping.morsel_count : 1;
+    const struct plan *plan = a->plan;
+
+    TRY(sink_exprs_init(&a->exprs, execution, plan->input, err));
+    for (size_t i = 0; i < plan->aggregate.key_count; i++)
+        TRY(sink_exprs_add(&a->exprs, plan->aggregate.keys[i], NULL, err));
+    TRY(assign_states(a, &execution->arena, err));
+    TRY(add_sets(a, execution, err));
+    TRY(pipeline_drain(execution, plan->input, &a->sink, err));
+    for (size_t i = 0; i < a->set_count; i++)
+        TRY(close_set(a, &a->sets[i], execution, err));
     return 0;
 }
 
@@ -344,10 +324,5 @@ int aggregate_source_create(struct execution *execution, const struct plan *plan
     a->source = (struct source){ 0, produce, destroy };
     a->sink.push = push;
     a->plan = plan;
-    int rc = accumulate(a, execution, err);
-    if (rc)
-        destroy(&a->source);
-    else
-        *out = &a->source;
-    return rc;
+    return source_unless_failed(&a->source, accumulate(a, execution, err), out);
 }

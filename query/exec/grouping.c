@@ -53,7 +53,8 @@ void grouping_fini(struct grouping *grouping)
         arena_fini(&grouper->scratch);
         memory_free(grouper);
     }
-    grouping->worker_count = 0;
+    for (size_t i = 0; grouping->merged && i < grouping->morsel_count; i++)
+        buffer_fini(&grouping->merged[i]);
 }
 
 static int create_grouper(struct grouping *grouping, struct worker *worker)
@@ -77,19 +78,18 @@ static int find_groups(struct grouper *g, const struct batch *keys, const uint32
                             &g->scratch, g->accumulation.err);
 }
 
-/* Narrows `mask` to the rows that an input brings. Says whether it may have lost any. */
-static bool narrow_to_input(const struct state_input *input, const uint64_t *mask, uint64_t *out)
+static int add_to_state(struct grouper *g, const struct group_state *state, char *group,
+                        const struct vector *values, const uint64_t *mask, size_t count)
 {
-    const uint64_t *nulls = input->values ? input->values->nulls : NULL;
-    if (!nulls && !input->rows)
-        return false;
+    if (state->accumulator->add)
+        return state->accumulator->add(group + state->offset, values, mask, count,
+                                       &g->accumulation);
 
-    mask_copy(out, mask);
-    if (nulls)
-        mask_and_not(out, nulls);
-    if (input->rows)
-        mask_and(out, input->rows);
-    return true;
+    mask_rows(g->accumulation.isa, mask, 0, g->some_rows);
+    for (size_t i = 0; i < count; i++)
+        g->groups[g->some_rows[i]] = group;
+    return state->accumulator->scatter(g->groups, state->offset, values, g->some_rows, count,
+                                       &g->accumulation);
 }
 
 static int add_to_group(const struct grouping *grouping, struct grouper *g, char *group,
@@ -97,14 +97,16 @@ static int add_to_group(const struct grouping *grouping, struct grouper *g, char
 {
     size_t count = mask_count(g->accumulation.isa, mask);
 
-    for (size_t i = 0; i < input_count; i++) {
-        const struct group_state *state = &grouping->states[inputs[i].state];
+    for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
         uint64_t fewer[MASK_WORDS];
-        bool narrowed = narrow_to_input(&inputs[i], mask, fewer);
-        size_t rows = narrowed ? mask_count(g->accumulation.isa, fewer) : count;
+        if (input->rows) {
+            mask_copy(fewer, mask);
+            mask_and(fewer, input->rows);
+        }
+        size_t rows = input->rows ? mask_count(g->accumulation.isa, fewer) : count;
         if (rows)
-            TRY(state->accumulator->add(group + state->offset, inputs[i].values,
-                                        narrowed ? fewer : mask, rows, &g->accumulation));
+            TRY(add_to_state(g, &grouping->states[input->state], group, input->values,
+                             input->rows ? fewer : mask, rows));
     }
     return 0;
 }
@@ -147,58 +149,92 @@ static int find_mapped_groups(struct grouper *g, const struct batch *keys, size_
     return 0;
 }
 
+static int begin_batch(struct grouping *grouping, struct worker *worker, struct grouper **out)
+{
+    if (!grouping->groupers[worker->index])
+        TRY(create_grouper(grouping, worker));
+
+    struct grouper *g = *out = grouping->groupers[worker->index];
+    g->accumulation =
+        (struct accumulation){ worker->execution->runtime.isa, &g->table.arena, &worker->err };
+    arena_reset(&g->scratch);
+    return 0;
+}
+
 int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                  const struct state_input *inputs, size_t input_count)
 {
     enum isa isa = worker->execution->runtime.isa;
-    uint64_t live[MASK_WORDS], fewer[MASK_WORDS];
+    uint64_t live[MASK_WORDS];
+    struct grouper *g;
 
-    if (!grouping->groupers[worker->index])
-        TRY(create_grouper(grouping, worker));
-    struct grouper *g = grouping->groupers[worker->index];
-    g->accumulation = (struct accumulation){ isa, &g->table.arena, &worker->err };
-    arena_reset(&g->scratch);
+    TRY(begin_batch(grouping, worker, &g));
     batch_live(keys, live);
-
     bool mapped = group_map_encode(&g->map, keys, isa, g->codes);
     if (mapped && g->map.code_count <= FEW_CODES)
         return add_by_code(grouping, g, keys, live, inputs, input_count);
 
     size_t count = mask_rows(isa, live, 0, g->rows);
     TRY(mapped ? find_mapped_groups(g, keys, count) : find_groups(g, keys, g->rows, count));
-    for (size_t i = 0; i < input_count; i++) {
-        const struct group_state *state = &grouping->states[inputs[i].state];
-        bool narrowed = narrow_to_input(&inputs[i], live, fewer);
+    for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
+        const struct group_state *state = &grouping->states[input->state];
         TRY(state->accumulator->scatter(
-            g->groups, state->offset, inputs[i].values, narrowed ? g->some_rows : g->rows,
-            narrowed ? mask_rows(isa, fewer, 0, g->some_rows) : count, &g->accumulation));
+            g->groups, state->offset, input->values, input->rows ? g->some_rows : g->rows,
+            input->rows ? mask_rows(isa, input->rows, 0, g->some_rows) : count, &g->accumulation));
     }
     return 0;
 }
 
-void grouping_close(struct grouping *grouping)
+int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,
+                   const struct grouping *from, char *const *groups)
 {
-    size_t group_count = 0;
+    struct grouper *g;
 
+    TRY(begin_batch(grouping, worker, &g));
+    for (size_t i = 0; i < keys->row_count; i++)
+        g->rows[i] = i;
+    bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, g->codes);
+    TRY(mapped ? find_mapped_groups(g, keys, keys->row_count)
+               : find_groups(g, keys, g->rows, keys->row_count));
+    for (size_t s = 0; s < grouping->state_count; s++) {
+        const struct group_state *state = &grouping->states[s];
+        for (size_t i = 0; i < keys->row_count; i++)
+            TRY(state->accumulator->merge(g->groups[i] + state->offset,
+                                          groups[i] + from->states[s].offset, state->lane,
+                                          &g->accumulation));
+    }
+    return 0;
+}
+
+int grouping_close(struct grouping *grouping, struct execution *execution, struct error *err)
+{
     for (unsigned i = 0; i < grouping->worker_count; i++) {
         if (!grouping->groupers[i])
             continue;
         struct group_table *table = &grouping->groupers[i]->table;
         group_table_close(table);
         grouping->tables[grouping->table_count++] = table;
-        group_count += table->count;
+        grouping->group_count += table->count;
     }
-    grouping->morsel_count = MIN(divide_up(group_count, MORSEL_GROUPS), GROUP_PARTITIONS);
+    grouping->morsel_count = MIN(divide_up(grouping->group_count, MORSEL_GROUPS), GROUP_PARTITIONS);
+    grouping->merged = ARENA_NEW(&execution->arena, struct buffer, grouping->morsel_count);
+    return grouping->merged ? 0 : error_memory(err);
 }
+
+struct merging {
+    const struct grouping *grouping;
+    struct accumulation accumulation;
+};
 
 static int merge_states(void *context, char *group, const char *other, struct error *err)
 {
-    const struct grouping *grouping = context;
+    const struct merging *m = context;
 
-    for (size_t i = 0; i < grouping->state_count; i++) {
-        const struct group_state *state = &grouping->states[i];
+    (void)err;
+    for (size_t i = 0; i < m->grouping->state_count; i++) {
+        const struct group_state *state = &m->grouping->states[i];
         TRY(state->accumulator->merge(group + state->offset, other + state->offset, state->lane,
-                                      err));
+                                      &m->accumulation));
     }
     return 0;
 }
@@ -212,25 +248,30 @@ static int visit_groups(const struct tuple_layout *keys, struct worker *worker, 
             ARENA_NEW(&worker->scratch, struct vector, keys->column_count + spare_columns);
         if (!columns)
             return error_memory(&worker->err);
-        TRY(tuples_read(keys, groups + first, rows, &worker->scratch, columns, &worker->err));
+        TRY(tuples_read(keys, keys->column_count, groups + first, rows, &worker->scratch, columns,
+                        &worker->err));
         TRY(visit(context, worker, groups + first, rows, columns));
     }
     return 0;
 }
 
-int grouping_visit(struct grouping *grouping, struct worker *worker, size_t spare_columns,
-                   group_visitor *visit, void *context)
+int grouping_visit(struct grouping *grouping, struct worker *worker, size_t morsel,
+                   size_t spare_columns, group_visitor *visit, void *context)
 {
-    struct buffer groups;
-    int rc = 0;
+    struct buffer *groups = &grouping->merged[morsel];
 
-    buffer_init(&groups, worker->execution->runtime.budget);
-    for (size_t p = worker->morsel; !rc && p < GROUP_PARTITIONS; p += grouping->morsel_count)
-        rc = group_tables_merge(grouping->tables, grouping->table_count, p, merge_states, grouping,
-                                &groups, &worker->err);
-    if (!rc)
-        rc = visit_groups(&grouping->layout.keys, worker, (char **)groups.data,
-                          groups.size / sizeof(char *), spare_columns, visit, context);
-    buffer_fini(&groups);
-    return rc;
+    if (!groups->budget) {
+        struct grouper *g;
+        TRY(begin_batch(grouping, worker, &g));
+        buffer_init(groups, worker->execution->runtime.budget);
+        for (size_t p = morsel; p < GROUP_PARTITIONS; p += grouping->morsel_count)
+            TRY(group_tables_merge(grouping->tables, grouping->table_count, p, merge_states,
+                                   &(struct merging){ grouping, g->accumulation }, groups,
+                                   &worker->err));
+    }
+    TRY(visit_groups(&grouping->layout.keys, worker, (char **)groups->data,
+                     groups->size / sizeof(char *), spare_columns, visit, context));
+    if (!grouping->visited_again)
+        buffer_fini(groups);
+    return 0;
 }

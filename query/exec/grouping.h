@@ -17,8 +17,9 @@ struct group_state {
 /* What one batch brings to one state. */
 struct state_input {
     size_t state;
-    const struct vector *values; /* NULL for count(*) */
-    const uint64_t *rows;        /* of the live rows, those that count; NULL if all do */
+    const struct vector *values;
+    const uint64_t
+        *rows; /* those that are live, pass the FILTER and have no NULL; NULL if all do */
 };
 
 struct grouping {
@@ -29,7 +30,10 @@ struct grouping {
     struct grouper **groupers; /* for each worker, once it has had a batch */
     size_t table_count;
     struct group_table **tables; /* once closed */
+    size_t group_count;          /* at most */
     size_t morsel_count;
+    bool visited_again;    /* set by the owner before a visit that is not the last */
+    struct buffer *merged; /* for each morsel, its groups */
 };
 
 /* Sets the offsets of `states`, which it borrows. */
@@ -42,13 +46,19 @@ void grouping_fini(struct grouping *grouping);
 int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                  const struct state_input *inputs, size_t input_count) MUST_CHECK;
 
+/* Merges into the group of each row of `keys` the states of groups[row], which is from a grouping
+ * with the same states. */
+int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,
+                   const struct grouping *from, char *const *groups) MUST_CHECK;
+
 /* Ends the adding, and divides the groups into grouping->morsel_count morsels. */
-void grouping_close(struct grouping *grouping);
+int grouping_close(struct grouping *grouping, struct execution *execution, struct error *err)
+    MUST_CHECK;
 
 /* Gets up to BATCH_ROWS groups, and `columns` with their keys and room for `spare_columns` more. */
 typedef int group_visitor(void *context, struct worker *worker, char *const *groups, size_t count,
                           struct vector *columns);
 
-/* Merges the groups of worker->morsel and visits them, until worker->morsel_done. */
-int grouping_visit(struct grouping *grouping, struct worker *worker, size_t spare_columns,
-                   group_visitor *visit, void *context) MUST_CHECK;
+/* Merges the groups of a morsel and visits them, until worker->morsel_done. */
+int grouping_visit(struct grouping *grouping, struct worker *worker, size_t morsel,
+                   size_t spare_columns, group_visitor *visit, void *context) MUST_CHECK;

@@ -34,6 +34,9 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
     case PLAN_SORT:
         TRY(sort_source_create(execution, plan, &source, err));
         break;
+    case PLAN_WINDOW:
+        TRY(window_source_create(execution, plan, &source, err));
+        break;
     case PLAN_LIMIT:
         TRY(limit_source_create(execution, plan, &source, err));
         break;

@@ -13,6 +13,16 @@ int union_step_add(struct pipeline *pipeline, const struct plan *plan, struct st
 int series_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                     struct error *err) MUST_CHECK;
 
+/* Ends a function that makes a source: gives it, or if `rc` is a failure destroys it. */
+static inline int source_unless_failed(struct source *source, int rc, struct source **out)
+{
+    if (rc)
+        source->destroy(source);
+    else
+        *out = source;
+    return rc;
+}
+
 int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
                        struct source **out, struct error *err) MUST_CHECK;
 int values_source_create(struct execution *execution, const struct plan *plan, struct source **out,

@@ -211,3 +211,25 @@ int pipeline_drain_source(struct execution *execution, struct source *source, st
     pipeline_destroy(pipeline);
     return rc;
 }
+
+struct loop {
+    struct source source;
+    morsel_runner *run;
+    void *context;
+};
+
+static int run_morsel(struct source *source, struct worker *worker)
+{
+    const struct loop *loop = CONTAINER_OF(source, struct loop, source);
+
+    arena_reset(&worker->scratch);
+    return loop->run(loop->context, worker);
+}
+
+int pipeline_for_each(struct execution *execution, size_t morsel_count, morsel_runner *run,
+                      void *context, struct error *err)
+{
+    struct loop loop = { { morsel_count, run_morsel }, run, context };
+
+    return pipeline_drain_source(execution, &loop.source, &(struct sink){ 0 }, err);
+}

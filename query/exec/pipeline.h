@@ -120,3 +120,8 @@ int pipeline_drain(struct execution *execution, const struct plan *plan, struct 
 /* The same for a bare source, which it destroys. */
 int pipeline_drain_source(struct execution *execution, struct source *source, struct sink *sink,
                           struct error *err) MUST_CHECK;
+
+/* Calls `run` once with each worker->morsel below `morsel_count`. It emits nothing. */
+typedef int morsel_runner(void *context, struct worker *worker);
+int pipeline_for_each(struct execution *execution, size_t morsel_count, morsel_runner *run,
+                      void *context, struct error *err) MUST_CHECK;

@@ -17,17 +17,15 @@ void sort_input_fini(struct sort_input *input)
 static int start(struct sort_input *input, const struct sort_shape *shape, struct worker *worker)
 {
     struct budget *budget = worker->execution->runtime.budget;
-    const struct plan *plan = shape->plan;
 
     arena_init(&input->arena, budget);
     buffer_init(&input->runs, budget);
-    if (!(input->keys = memory_alloc(budget, plan->sort.key_count * sizeof *input->keys)))
+    if (!(input->keys = memory_alloc(budget, shape->key_count * sizeof *input->keys)))
         return error_memory(&worker->err);
-    for (size_t i = 0; i < plan->sort.key_count; i++) {
-        const struct sort_key *key = &plan->sort.keys[i];
-        input->keys[i] =
-            (struct sorter_key){ shape->places[key->column], key->descending, key->nulls_first,
-                                 .min = INT64_MAX, .max = INT64_MIN };
+    for (size_t i = 0; i < shape->key_count; i++) {
+        input->keys[i] = shape->keys[i];
+        input->keys[i].min = INT64_MAX;
+        input->keys[i].max = INT64_MIN;
     }
     return 0;
 }
@@ -45,14 +43,13 @@ void sort_run_entries(const struct sort_run *run, const struct sorter *sorter,
 static const struct expr *precedes(struct expr_builder *b, const struct sort_shape *shape,
                                    const struct sorter_key *keys, size_t k, const char *last)
 {
-    const struct plan *plan = shape->plan;
-    if (k == plan->sort.key_count || k == BOUND_KEYS)
+    if (k == shape->key_count || k == BOUND_KEYS)
         return expr_constant(b, TYPE_OF(TYPE_BOOLEAN),
-                             (struct value){ .integer = k < plan->sort.key_count });
+                             (struct value){ .integer = k < shape->key_count });
 
     const struct sorter_key *key = &keys[k];
-    const struct plan_column *source = &plan->columns[key->column];
-    const struct expr *column = expr_column(b, source->id, source->name, source->type);
+    const struct plan_column *source = &shape->columns[key->column];
+    const struct expr *column = expr_column(b, key->column, source->name, source->type);
     const struct expr *is_null = expr_is_null(b, column), *ties = is_null, *ways[3];
     size_t way_count = 0;
 
@@ -113,20 +110,19 @@ static int prune_into(struct sort_input *input, const struct sort_shape *shape,
     const struct runtime *runtime = &worker->execution->runtime;
     const struct sort_run *runs = (const struct sort_run *)input->runs.data;
     struct error *err = &worker->err;
-    size_t count = input->tuple_count, keep = shape->plan->sort.keep;
+    size_t count = input->tuple_count, keep = shape->keep;
     struct sort_entry *entries = arena_alloc(&input->arena, count * sizeof *entries);
     bool *kept = ARENA_NEW(&input->arena, bool, count);
     struct sorter sorter;
     if (!entries || !kept)
         return error_memory(err);
 
-    TRY(sorter_init(&sorter, &shape->layout, input->keys, shape->plan->sort.key_count,
-                    &input->arena, err));
+    TRY(sorter_init(&sorter, &shape->layout, input->keys, shape->key_count, 0, &input->arena, err));
     for (size_t done = 0; done < count; done += runs++->count)
         sort_run_entries(runs, &sorter, entries + done);
     for (size_t i = 0; i < count; i++)
         *tuple_number(&shape->layout, entries[i].tuple) = i;
-    TRY(sorter_sort(&sorter, entries, count, worker->execution->job, runtime->budget, err));
+    TRY(sorter_sort(&sorter, entries, count, NULL, worker->execution->job, runtime->budget, err));
     for (size_t i = 0; i < keep; i++)
         kept[*tuple_number(&shape->layout, entries[i].tuple)] = true;
     TRY(move_kept(input, &shape->layout, kept, arena, err));
@@ -192,12 +188,12 @@ int sort_input_add(struct sort_input *input, const struct sort_shape *shape, str
                      &worker->sink_scratch, &worker->err));
     for (size_t i = 0; layout->other_count && i < run.count; i++)
         TRY(tuple_own(layout, run.tuples + i * layout->size_bytes, &input->arena, &worker->err));
-    observe_keys(input->keys, shape->plan->sort.key_count, batch);
+    observe_keys(input->keys, shape->key_count, batch);
     buffer_append(&input->runs, &run, sizeof run);
     TRY(buffer_check(&input->runs, &worker->err));
     input->tuple_count += run.count;
 
-    uint64_t keep = shape->plan->sort.keep;
+    uint64_t keep = shape->keep;
     bool crowded = keep && input->tuple_count / 2 >= keep && input->tuple_count >= PRUNE_SLACK_ROWS;
     return crowded ? prune(input, shape, worker) : 0;
 }

@@ -10,8 +10,13 @@
 
 /* What the workers of one sort share. */
 struct sort_shape {
-    const struct plan *plan;
-    const uint32_t *places;
+    size_t column_count;
+    const struct plan_column *columns; /* their ids are not used */
+    size_t key_count;
+    const struct sorter_key *keys;
+    size_t partition_count;     /* of the first keys, for the marks */
+    uint64_t keep;              /* only this many first rows are wanted; 0 for all */
+    uint32_t *places;           /* 0, 1, 2 and so on */
     struct tuple_layout layout; /* if it keeps only its first rows, with 8 spare bytes at the end */
 };
 

@@ -19,6 +19,8 @@ struct level {
     struct field *fields;
     unsigned bits;
     struct field text;
+    bool partitions;     /* it begins with a key that does */
+    unsigned order_bits; /* the low bits that come from the other keys */
 };
 
 /* Entries that tie so far, and the word to sort them by next. */
@@ -49,6 +51,7 @@ static bool add_field(struct sorter *sorter, struct field field, bool descending
     }
     field.flip = descending ? low_bits(field.bits) : 0;
     last->bits += field.bits;
+    last->order_bits += last->partitions ? field.bits : 0;
     return ARENA_PUSH(arena, last->fields, last->field_count, field);
 }
 
@@ -78,14 +81,27 @@ static bool add_key(struct sorter *sorter, const struct sorter_key *key, struct 
 }
 
 int sorter_init(struct sorter *sorter, const struct tuple_layout *layout,
-                const struct sorter_key *keys, size_t key_count, struct arena *arena,
-                struct error *err)
+                const struct sorter_key *keys, size_t key_count, size_t partition_count,
+                struct arena *arena, struct error *err)
 {
     *sorter = (struct sorter){ .layout = layout };
-    for (size_t i = 0; i < key_count; i++)
+    for (size_t i = 0; i < key_count; i++) {
         if (!add_key(sorter, &keys[i], arena))
             return error_memory(err);
+        for (size_t l = 0; i + 1 == partition_count && l < sorter->level_count; l++)
+            sorter->levels[l].partitions = true;
+    }
     return 0;
+}
+
+static enum sort_mark mark_between(const struct level *level, uint64_t a, uint64_t b)
+{
+    return level->partitions && (a ^ b) >> level->order_bits ? MARK_PARTITION : MARK_ORDER;
+}
+
+enum sort_mark sorter_mark(const struct sorter *sorter, uint64_t first_word, uint64_t next_word)
+{
+    return mark_between(&sorter->levels[0], first_word, next_word);
 }
 
 static ALWAYS_INLINE uint64_t field_bits(const struct tuple_layout *layout,
@@ -207,7 +223,7 @@ static void radix_sort(struct sort_entry *entries, struct sort_entry *spare, siz
 
 /* Queues each run of ties in a sorted span that a further word could tell apart. */
 static void queue_ties(const struct sorter *sorter, const struct sort_entry *entries,
-                       struct span span, struct buffer *queue)
+                       uint8_t *marks, struct span span, struct buffer *queue)
 {
     const struct level *level = &sorter->levels[span.level];
 
@@ -215,6 +231,8 @@ static void queue_ties(const struct sorter *sorter, const struct sort_entry *ent
         for (end = first + 1; end < span.first + span.count; end++)
             if (entries[end].word != entries[first].word)
                 break;
+        if (marks && first > span.first)
+            marks[first] = mark_between(level, entries[first - 1].word, entries[first].word);
         if (end - first < 2)
             continue;
         struct span ties = { first, end - first, span.level + 1 };
@@ -227,7 +245,7 @@ static void queue_ties(const struct sorter *sorter, const struct sort_entry *ent
 }
 
 int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t count,
-                struct job *job, struct budget *budget, struct error *err)
+                uint8_t *marks, struct job *job, struct budget *budget, struct error *err)
 {
     if (!sorter->level_count)
         return 0;
@@ -243,7 +261,7 @@ int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t 
             set_words(sorter, &sorter->levels[span.level], span.text_offset, entries + span.first,
                       span.count);
         radix_sort(entries + span.first, spare, span.count);
-        queue_ties(sorter, entries, span, &queue);
+        queue_ties(sorter, entries, marks, span, &queue);
         if ((rc = buffer_check(&queue, err)) || (rc = job_check(job, err)) || !queue.size)
             break;
         queue.size -= sizeof span;

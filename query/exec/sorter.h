@@ -17,6 +17,17 @@ struct sorter_key {
     int64_t min, max; /* of the other integers */
 };
 
+struct row_span {
+    size_t first, end;
+};
+
+/* How a sorted row differs from the one before it. */
+enum sort_mark {
+    MARK_PEER, /* in no key */
+    MARK_ORDER,
+    MARK_PARTITION, /* in one of the keys that partition */
+};
+
 struct sorter {
     const struct tuple_layout *layout;
     size_t level_count;
@@ -29,12 +40,17 @@ struct sort_entry {
 };
 
 int sorter_init(struct sorter *sorter, const struct tuple_layout *layout,
-                const struct sorter_key *keys, size_t key_count, struct arena *arena,
-                struct error *err) MUST_CHECK;
+                const struct sorter_key *keys, size_t key_count, size_t partition_count,
+                struct arena *arena, struct error *err) MUST_CHECK;
 
 /* Sets each entry's word to the first of its tuple. */
 void sorter_first_words(const struct sorter *sorter, struct sort_entry *entries, size_t count);
 
-/* Sorts entries that have their first words, and overwrites those. */
+/* The mark between two entries whose first words differ. */
+enum sort_mark sorter_mark(const struct sorter *sorter, uint64_t first_word, uint64_t next_word);
+
+/* Sorts entries that have their first words, and overwrites those. Sets all `marks` but the first,
+ * if it is given them zeroed. */
 int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t count,
-                struct job *job, struct budget *budget, struct error *err) MUST_CHECK;
+                uint8_t *marks, struct job *job, struct budget *budget, struct error *err)
+    MUST_CHECK;

@@ -114,9 +114,13 @@ static ALWAYS_INLINE void measure_bounds(enum lane lane, struct vector *vector, 
     vector->max = max;
 }
 
-static void read_values(struct cell cell, char *const *tuples, size_t count, char *values,
-                        struct vector *out)
+int tuples_read_values(struct cell cell, char *const *tuples, size_t count, struct arena *arena,
+                       struct vector *out, struct error *err)
 {
+    char *values = vector_create(out, cell.lane, count, arena);
+    if (!values)
+        return error_memory(err);
+
     if (lane_size(cell.lane) == 4)
         read_sized(4, tuples, cell.offset, count, values);
     else if (lane_size(cell.lane) == 8)
@@ -130,10 +134,11 @@ static void read_values(struct cell cell, char *const *tuples, size_t count, cha
         measure_bounds(LANE_I64, out, count);
     for (size_t i = 0; cell.lane == LANE_TEXT && i < count; i++)
         __builtin_prefetch(((const struct text *)values)[i].data);
+    return 0;
 }
 
-int tuples_read(const struct tuple_layout *layout, char *const *tuples, size_t count,
-                struct arena *arena, struct vector *out, struct error *err)
+int tuples_read(const struct tuple_layout *layout, size_t column_count, char *const *tuples,
+                size_t count, struct arena *arena, struct vector *out, struct error *err)
 {
     unsigned any_null = 0;
 
@@ -141,12 +146,8 @@ int tuples_read(const struct tuple_layout *layout, char *const *tuples, size_t c
         for (size_t offset = 0; offset < layout->size_bytes + 56; offset += 64)
             __builtin_prefetch(tuples[i] + offset);
 
-    for (size_t column = 0; column < layout->column_count; column++) {
-        char *values = vector_create(&out[column], layout->cells[column].lane, count, arena);
-        if (!values)
-            return error_memory(err);
-        read_values(layout->cells[column], tuples, count, values, &out[column]);
-
+    for (size_t column = 0; column < column_count; column++) {
+        TRY(tuples_read_values(layout->cells[column], tuples, count, arena, &out[column], err));
         if (column % 8 == 0) {
             any_null = 0;
             for (size_t i = 0; i < count; i++)

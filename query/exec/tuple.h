@@ -35,9 +35,13 @@ int tuples_write(const struct tuple_layout *layout, const struct vector *columns
 int tuple_own(const struct tuple_layout *layout, char *tuple, struct arena *arena,
               struct error *err) MUST_CHECK;
 
-/* Sets out[column] to each column of up to BATCH_ROWS tuples. Text stays borrowed. */
-int tuples_read(const struct tuple_layout *layout, char *const *tuples, size_t count,
-                struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
+/* Reads the first `column_count` columns of up to BATCH_ROWS tuples. Text stays borrowed. */
+int tuples_read(const struct tuple_layout *layout, size_t column_count, char *const *tuples,
+                size_t count, struct arena *arena, struct vector *out, struct error *err)
+    MUST_CHECK;
+/* The same for one cell, without its NULLs. */
+int tuples_read_values(struct cell cell, char *const *tuples, size_t count, struct arena *arena,
+                       struct vector *out, struct error *err) MUST_CHECK;
 
 static inline bool tuple_is_null(const struct tuple_layout *layout, const char *tuple,
                                  size_t column)
@@ -57,4 +61,24 @@ static ALWAYS_INLINE struct value cell_value(struct cell cell, const char *tuple
     else
         memcpy(&value, at, sizeof(int128));
     return value;
+}
+
+static ALWAYS_INLINE struct value tuple_value(const struct tuple_layout *layout, const char *tuple,
+                                              size_t column)
+{
+    struct value value = cell_value(layout->cells[column], tuple);
+
+    value.is_null = tuple_is_null(layout, tuple, column);
+    return value;
+}
+
+/* Spares a call of memcpy(). */
+static ALWAYS_INLINE void cell_copy(void *to, const void *from, size_t size)
+{
+    if (size == 4)
+        memcpy(to, from, 4);
+    else if (size == 8)
+        memcpy(to, from, 8);
+    else
+        memcpy(to, from, 16);
 }

@@ -1,12 +1,13 @@
-/* The accumulators of min and max. `sign` is -1 for min and 1 for max. */
+/* The accumulators that pick one value. `sign` is -1 for the least, 1 for the greatest and 0 for
+ * the first. */
 #include "query/func/accumulator.h"
 #include "query/func/accumulator_kernels.h"
 
 static ALWAYS_INLINE bool beats(int sign, enum lane lane, const struct value *value,
                                 const struct extreme *state)
 {
-    if (!state->seen)
-        return true;
+    if (!state->seen || !sign)
+        return !state->seen;
     if (lane_is_integer(lane))
         return sign < 0 ? value->integer < state->integer : value->integer > state->integer;
     if (lane == LANE_TEXT && text_prefix(value->text) != text_prefix(state->text))
@@ -21,8 +22,8 @@ static int keep_text(struct extreme *state, struct text text, const struct accum
 {
     char *bytes = (char *)state->text.data;
 
-    if (!bytes || text.size > state->capacity) {
-        state->capacity = MAX(text.size, 2 * (size_t)state->capacity);
+    if (text.size >= state->capacity) {
+        state->capacity = MAX(text.size + 1, 2 * (size_t)state->capacity);
         if (!(bytes = arena_bytes(a->arena, state->capacity)))
             return error_memory(a->err);
     }
@@ -63,6 +64,8 @@ static ALWAYS_INLINE int extreme_add(int sign, void *state, const struct vector 
 {
     const struct accumulator_kernels *kernels = accumulator_kernels_for(a->isa);
 
+    if (!sign)
+        return offer_row(sign, values->lane, state, values, mask_next(mask, 0), a);
     if (values->lane >= LANE_I128) {
         MASK_FOR_EACH (row, mask)
             TRY(offer_row(sign, values->lane, state, values, row, a));
@@ -101,7 +104,7 @@ static int extreme_merge(int sign, void *state, const void *other, enum lane lan
     struct value value = extreme_value(other);
 
     if (!value.is_null && beats(sign, lane, &value, state))
-        *(struct extreme *)state = *(const struct extreme *)other;
+        *(struct extreme *)state = (struct extreme){ .integer = value.integer, .seen = true };
     return 0;
 }
 
@@ -117,13 +120,56 @@ static int extreme_merge(int sign, void *state, const void *other, enum lane lan
     {                                                                                              \
         return extreme_scatter(sign, groups, offset, values, rows, count, a);                      \
     }                                                                                              \
-    static int name##_merge(void *state, const void *other, enum lane lane, struct error *err)     \
+    static int name##_merge(void *state, const void *other, enum lane lane,                        \
+                            const struct accumulation *a)                                          \
     {                                                                                              \
-        (void)err;                                                                                 \
+        (void)a;                                                                                   \
         return extreme_merge(sign, state, other, lane);                                            \
     }                                                                                              \
-    const struct accumulator name##_accumulator = { sizeof(struct extreme), name##_add,            \
-                                                    name##_scatter, name##_merge }
+    const struct accumulator name##_accumulator = { sizeof(struct extreme), 1, name##_scatter,     \
+                                                    name##_merge, name##_add }
 
 DEFINE_EXTREME(min, -1);
 DEFINE_EXTREME(max, 1);
+DEFINE_EXTREME(first, 0);
+
+/* Says whether a value that occurs `count` times is to be offered. */
+static bool contends(struct mode *mode, uint64_t count)
+{
+    if (count > mode->count) {
+        mode->count = count;
+        mode->value.seen = false;
+    }
+    return count == mode->count;
+}
+
+static int mode_scatter(int sign, char *const *groups, size_t offset, const struct vector *values,
+                        const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct mode *mode = (struct mode *)(groups[rows[i]] + offset);
+        if (contends(mode, (uint64_t)lane_load(values[1].lane, values[1].data, rows[i])))
+            TRY(offer_row(sign, values->lane, &mode->value, values, rows[i], a));
+    }
+    return 0;
+}
+
+#define DEFINE_MODE(name, sign)                                                                    \
+    static int name##_scatter(char *const *groups, size_t offset, const struct vector *values,     \
+                              const uint32_t *rows, size_t count, const struct accumulation *a)    \
+    {                                                                                              \
+        return mode_scatter(sign, groups, offset, values, rows, count, a);                         \
+    }                                                                                              \
+    static int name##_merge(void *state, const void *other, enum lane lane,                        \
+                            const struct accumulation *a)                                          \
+    {                                                                                              \
+        (void)a;                                                                                   \
+        return contends(state, ((const struct mode *)other)->count)                                \
+                   ? extreme_merge(sign, state, other, lane)                                       \
+                   : 0;                                                                            \
+    }                                                                                              \
+    const struct accumulator name##_accumulator = { sizeof(struct mode), 1, name##_scatter,        \
+                                                    name##_merge, .input = INPUT_TALLIES }
+
+DEFINE_MODE(least_mode, -1);
+DEFINE_MODE(greatest_mode, 1);

@@ -24,7 +24,8 @@
 #define NAME(f) f##_i64
 #include "query/func/reduce_integers.inc" // NOLINT(readability-duplicate-include)
 
-static double sum_f64(const double *values, const uint64_t *mask)
+static ALWAYS_INLINE double sum_terms(bool products, const double *x, double x_origin,
+                                      const double *y, double y_origin, const uint64_t *mask)
 {
     enum { PARTIAL_SUMS = 16, REGISTERS = PARTIAL_SUMS / SIMD_LANES64 };
     simd_f64 sums[REGISTERS] = { 0 };
@@ -33,15 +34,30 @@ static double sum_f64(const double *values, const uint64_t *mask)
     for (size_t w = 0; w < MASK_WORDS; w++) {
         if (!mask[w])
             continue;
-        const simd_i64 *in = (const simd_i64 *)(values + 64 * w);
 #pragma GCC unroll 32
-        for (int i = 0; i < 64 / SIMD_LANES64; i++)
-            sums[i % REGISTERS] += (simd_f64)(in[i] & simd_word_lanes64(mask[w], i));
+        for (int i = 0; i < 64 / SIMD_LANES64; i++) {
+            simd_f64 term = ((const simd_f64 *)(x + 64 * w))[i] - x_origin;
+            if (products)
+                term *= ((const simd_f64 *)(y + 64 * w))[i] - y_origin;
+            sums[i % REGISTERS] += (simd_f64)((simd_i64)term & simd_word_lanes64(mask[w], i));
+        }
     }
     for (int i = 0; i < PARTIAL_SUMS; i++)
         total += sums[i / SIMD_LANES64][i % SIMD_LANES64];
     return total;
 }
 
-const struct accumulator_kernels WITH_ISA(accumulator_kernels) = { sum_i32, sum_i64, sum_f64,
+static double sum_f64(const double *x, double origin, const uint64_t *mask)
+{
+    return sum_terms(false, x, origin, x, origin, mask);
+}
+
+static double sum_products(const double *x, double x_origin, const double *y, double y_origin,
+                           const uint64_t *mask)
+{
+    return sum_terms(true, x, x_origin, y, y_origin, mask);
+}
+
+const struct accumulator_kernels WITH_ISA(accumulator_kernels) = { sum_i32,   sum_i64,
+                                                                   sum_f64,   sum_products,
                                                                    least_i32, least_i64 };

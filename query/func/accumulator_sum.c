@@ -1,4 +1,4 @@
-/* The accumulators that count and add. */
+/* The accumulators that count, add and gather bits. */
 #include "query/func/accumulator.h"
 #include "query/func/accumulator_kernels.h"
 
@@ -19,15 +19,15 @@ static int count_scatter(char *const *groups, size_t offset, const struct vector
     return 0;
 }
 
-static int count_merge(void *state, const void *other, enum lane lane, struct error *err)
+static int count_merge(void *state, const void *other, enum lane lane, const struct accumulation *a)
 {
-    (void)lane, (void)err;
+    (void)lane, (void)a;
     *(uint64_t *)state += *(const uint64_t *)other;
     return 0;
 }
 
-const struct accumulator count_accumulator = { sizeof(uint64_t), count_add, count_scatter,
-                                               count_merge };
+const struct accumulator count_accumulator = { sizeof(uint64_t), 1, count_scatter, count_merge,
+                                               count_add };
 
 static ALWAYS_INLINE int add_integers(struct integer_sum *state, int128 sum, uint64_t count,
                                       struct error *err)
@@ -75,23 +75,24 @@ static int integer_scatter(char *const *groups, size_t offset, const struct vect
     return scatter_lane(LANE_I128, groups, offset, values->data, rows, count, a->err);
 }
 
-static int integer_merge(void *state, const void *other, enum lane lane, struct error *err)
+static int integer_merge(void *state, const void *other, enum lane lane,
+                         const struct accumulation *a)
 {
     const struct integer_sum *from = other;
 
     (void)lane;
-    return add_integers(state, from->sum, from->count, err);
+    return add_integers(state, from->sum, from->count, a->err);
 }
 
-const struct accumulator integer_sum_accumulator = { sizeof(struct integer_sum), integer_add,
-                                                     integer_scatter, integer_merge };
+const struct accumulator integer_sum_accumulator = { sizeof(struct integer_sum), 1, integer_scatter,
+                                                     integer_merge, integer_add };
 
 static int float_add(void *state, const struct vector *values, const uint64_t *mask, size_t count,
                      const struct accumulation *a)
 {
     const double *data = values->data;
     struct float_sum *to = state;
-    double sum = accumulator_kernels_for(a->isa)->sum_f64(data, mask);
+    double sum = accumulator_kernels_for(a->isa)->sum_f64(data, 0, mask);
 
     to->sum += sum;
     to->count += count;
@@ -117,55 +118,43 @@ static int float_scatter(char *const *groups, size_t offset, const struct vector
     return 0;
 }
 
-static int float_merge(void *state, const void *other, enum lane lane, struct error *err)
+static int float_merge(void *state, const void *other, enum lane lane, const struct accumulation *a)
 {
     const struct float_sum *from = other;
     struct float_sum *to = state;
 
-    (void)lane, (void)err;
+    (void)lane, (void)a;
     to->sum += from->sum;
     to->count += from->count;
     to->saw_infinite |= from->saw_infinite;
     return 0;
 }
 
-const struct accumulator float_sum_accumulator = { sizeof(struct float_sum), float_add,
-                                                   float_scatter, float_merge };
-
-static void add_interval(struct interval_sum *state, const struct vector *values, size_t row)
-{
-    struct interval interval = ((const struct interval *)values->data)[row];
-
-    state->micros += interval.micros;
-    state->days += interval.days;
-    state->months += interval.months;
-    state->count++;
-}
-
-static int interval_add(void *state, const struct vector *values, const uint64_t *mask,
-                        size_t count, const struct accumulation *a)
-{
-    (void)count, (void)a;
-    MASK_FOR_EACH (row, mask)
-        add_interval(state, values, row);
-    return 0;
-}
+const struct accumulator float_sum_accumulator = { sizeof(struct float_sum), 1, float_scatter,
+                                                   float_merge, float_add };
 
 static int interval_scatter(char *const *groups, size_t offset, const struct vector *values,
                             const uint32_t *rows, size_t count, const struct accumulation *a)
 {
     (void)a;
-    for (size_t i = 0; i < count; i++)
-        add_interval((struct interval_sum *)(groups[rows[i]] + offset), values, rows[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct interval interval = ((const struct interval *)values->data)[rows[i]];
+        struct interval_sum *to = (struct interval_sum *)(groups[rows[i]] + offset);
+        to->micros += interval.micros;
+        to->days += interval.days;
+        to->months += interval.months;
+        to->count++;
+    }
     return 0;
 }
 
-static int interval_merge(void *state, const void *other, enum lane lane, struct error *err)
+static int interval_merge(void *state, const void *other, enum lane lane,
+                          const struct accumulation *a)
 {
     const struct interval_sum *from = other;
     struct interval_sum *to = state;
 
-    (void)lane, (void)err;
+    (void)lane, (void)a;
     to->micros += from->micros;
     to->days += from->days;
     to->months += from->months;
@@ -173,5 +162,32 @@ static int interval_merge(void *state, const void *other, enum lane lane, struct
     return 0;
 }
 
-const struct accumulator interval_sum_accumulator = { sizeof(struct interval_sum), interval_add,
+const struct accumulator interval_sum_accumulator = { sizeof(struct interval_sum), 1,
                                                       interval_scatter, interval_merge };
+
+static int bits_scatter(char *const *groups, size_t offset, const struct vector *values,
+                        const uint32_t *rows, size_t count, const struct accumulation *a)
+{
+    (void)a;
+    for (size_t i = 0; i < count; i++) {
+        struct bits_seen *to = (struct bits_seen *)(groups[rows[i]] + offset);
+        uint64_t bits = (uint64_t)lane_load(values->lane, values->data, rows[i]);
+        to->ones |= bits;
+        to->zeros |= ~bits;
+    }
+    return 0;
+}
+
+static int bits_merge(void *state, const void *other, enum lane lane, const struct accumulation *a)
+{
+    const struct bits_seen *from = other;
+    struct bits_seen *to = state;
+
+    (void)lane, (void)a;
+    to->ones |= from->ones;
+    to->zeros |= from->zeros;
+    return 0;
+}
+
+const struct accumulator bits_accumulator = { sizeof(struct bits_seen), 1, bits_scatter,
+                                              bits_merge };

@@ -7,6 +7,9 @@
 #define build_fail(b, ...)                                                                         \
     (error_format((b)->err, -EINVAL, __VA_ARGS__), (b)->err->position = (b)->position, NULL)
 
+/* The same; evaluates to its code. */
+#define build_refuse(b, ...) ((void)build_fail(b, __VA_ARGS__), -EINVAL)
+
 /* An unfinished node with a copy of `args`, which stays writable through build_args(). */
 struct expr *build_node(struct expr_builder *b, enum expr_kind kind, struct type type,
                         const struct expr *const *args, size_t arg_count);

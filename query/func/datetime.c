@@ -17,11 +17,9 @@ static int sign_of(const struct call *call)
 static int make_interval(const struct call *call, int128 months, int128 days, int128 micros,
                          struct value *out)
 {
-    out->interval = (struct interval){ (int64_t)micros, (int32_t)days, (int32_t)months };
-    if (out->interval.micros != micros || out->interval.days != days ||
-        out->interval.months != months)
-        return call_out_of_range(call);
-    return 0;
+    return interval_from_parts((struct interval_parts){ months, days, micros }, &out->interval)
+               ? 0
+               : call_out_of_range(call);
 }
 
 static int add_intervals(const struct call *call, const struct value *args, struct value *out)
@@ -41,6 +39,24 @@ static double round_to_millionths(double number)
 
 /* Each field is scaled alone, and then its fraction flows down: from months into days, and from
  * days into the time. Rounding on the way keeps 2.9999999 days from losing one. */
+struct interval_parts interval_scale(struct interval_parts span, double times, double divisor)
+{
+    double months = (double)span.months * times / divisor,
+           days = (double)span.days * times / divisor;
+    double micros = (double)span.micros * times / divisor;
+    if (!(fabs(months) + fabs(days) + fabs(micros) < 0x1p100))
+        return (struct interval_parts){ .months = INT64_MAX };
+
+    double more_days = round_to_millionths((months - trunc(months)) * DAYS_PER_MONTH);
+    double seconds =
+        round_to_millionths((days - trunc(days) + more_days - trunc(more_days)) * SECONDS_PER_DAY);
+    double carried_days = trunc(seconds / SECONDS_PER_DAY);
+    seconds -= carried_days * SECONDS_PER_DAY;
+    return (struct interval_parts){ (int128)months,
+                                    (int128)days + (int)more_days + (int)carried_days,
+                                    (int128)rint(micros + seconds * MICROS_PER_SECOND) };
+}
+
 static int scale_interval(const struct call *call, const struct value *args, struct value *out)
 {
     bool divide = call->expr->function->variant == OPERATION_DIVIDE;
@@ -49,19 +65,10 @@ static int scale_interval(const struct call *call, const struct value *args, str
 
     if (divide && by == 0)
         return call_division_by_zero(call);
-    double months = divide ? span.months / by : span.months * by;
-    double days = divide ? span.days / by : span.days * by;
-    double micros = divide ? (double)span.micros / by : (double)span.micros * by;
-    if (!(fabs(months) + fabs(days) + fabs(micros) < 0x1p100))
-        return call_out_of_range(call);
-
-    double more_days = round_to_millionths((months - trunc(months)) * DAYS_PER_MONTH);
-    double seconds =
-        round_to_millionths((days - trunc(days) + more_days - trunc(more_days)) * SECONDS_PER_DAY);
-    double carried_days = trunc(seconds / SECONDS_PER_DAY);
-    seconds -= carried_days * SECONDS_PER_DAY;
-    return make_interval(call, (int128)months, (int128)days + (int)more_days + (int)carried_days,
-                         (int128)rint(micros + seconds * MICROS_PER_SECOND), out);
+    struct interval_parts scaled =
+        interval_scale((struct interval_parts){ span.months, span.days, span.micros },
+                       divide ? 1 : by, divide ? by : 1);
+    return make_interval(call, scaled.months, scaled.days, scaled.micros, out);
 }
 
 bool timestamp_add_months(int64_t micros, int64_t months, int128 *out)
@@ -79,15 +86,20 @@ bool timestamp_add_months(int64_t micros, int64_t months, int128 *out)
 }
 
 /* Months first; then days and time. */
+int128 timestamp_add(int64_t micros, struct interval span, int64_t sign)
+{
+    int128 moved = micros;
+
+    if (span.months && !timestamp_add_months(micros, sign * span.months, &moved))
+        return sign * span.months < 0 ? INT64_MIN : INT64_MAX;
+    return moved + sign * ((int128)span.days * MICROS_PER_DAY + span.micros);
+}
+
 static int shift_timestamp(const struct call *call, const struct value *args, struct value *out)
 {
-    struct interval span = args[1].interval;
-    int64_t micros = (int64_t)args[0].integer, sign = sign_of(call);
-
-    out->integer = micros;
-    if (span.months && !timestamp_add_months(micros, sign * span.months, &out->integer))
+    out->integer = timestamp_add((int64_t)args[0].integer, args[1].interval, sign_of(call));
+    if (out->integer < TIMESTAMP_MIN_MICROS || out->integer > TIMESTAMP_MAX_MICROS)
         return call_out_of_range(call);
-    out->integer += sign * ((int128)span.days * MICROS_PER_DAY + span.micros);
     return 0;
 }
 

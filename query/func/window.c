@@ -1,5 +1,7 @@
 #include "query/func/window.h"
 
+#include "query/func/build.h"
+
 const struct window_function window_functions[] = {
     { "row_number", WINDOW_ROW_NUMBER, 0, 0, "row_number()", "The row's number, from 1.",
       "row_number()", "1, 2, 3, 4" },
@@ -41,9 +43,6 @@ bool window_function_exists(const char *name)
     return find_function(name);
 }
 
-#define refuse(b, ...)                                                                             \
-    (error_format((b)->err, -EINVAL, __VA_ARGS__), (b)->err->position = (b)->position, -EINVAL)
-
 static int convert(struct expr_builder *b, const struct expr **expr, enum type_id id,
                    enum cast_context context)
 {
@@ -70,11 +69,11 @@ int window_resolve(struct expr_builder *b, const char *name, const struct expr *
 
     *call = (struct aggregate_call){ .filter = call->filter };
     if (!function && aggregate_is_ordered_set(name))
-        return refuse(b, "OVER is not supported for ordered-set aggregate %s", name);
+        return build_refuse(b, "OVER is not supported for ordered-set aggregate %s", name);
     if (!function)
         return aggregate_resolve(b, name, args, arg_count, call);
     if (arg_count < function->min_args || arg_count > function->max_args)
-        return refuse(b, "wrong number of arguments for %s", function->signature);
+        return build_refuse(b, "wrong number of arguments for %s", function->signature);
 
     call->arg_count = arg_count;
     for (size_t i = 0; i < arg_count; i++)
@@ -105,9 +104,9 @@ static int convert_range_offset(struct expr_builder *b, struct type key, const s
     bool exact = given >= TYPE_SMALLINT && given <= TYPE_NUMERIC;
 
     if (key.id == TYPE_BOOLEAN || key.id == TYPE_TEXT || key.id == TYPE_BYTEA)
-        return refuse(b,
-                      "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s",
-                      type_name(key).text);
+        return build_refuse(
+            b, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s",
+            type_name(key).text);
     if (key.id >= TYPE_DATE) {
         if (untyped || given == TYPE_INTERVAL)
             return convert(b, offset, TYPE_INTERVAL, CAST_IMPLICIT);
@@ -120,10 +119,11 @@ static int convert_range_offset(struct expr_builder *b, struct type key, const s
     } else if (exact) {
         return 0;
     }
-    return refuse(b,
-                  "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and "
-                  "offset type %s",
-                  type_name(key).text, type_name((*offset)->type).text);
+    return build_refuse(
+        b,
+        "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and "
+        "offset type %s",
+        type_name(key).text, type_name((*offset)->type).text);
 }
 
 static bool is_negative(struct type type, const struct value *value)
@@ -146,13 +146,13 @@ static int resolve_bound(struct expr_builder *b, enum frame_unit unit,
     else if (order_count == 1)
         TRY(convert_range_offset(b, order_types[0], &bound->offset));
     else
-        return refuse(b,
-                      "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
+        return build_refuse(
+            b, "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
     TRY(expr_evaluate(b, bound->offset, &value));
     if (value.is_null)
-        return refuse(b, "frame %s offset must not be null", side);
+        return build_refuse(b, "frame %s offset must not be null", side);
     if (is_negative(bound->offset->type, &value))
-        return refuse(b, "frame %s offset must not be negative", side);
+        return build_refuse(b, "frame %s offset must not be negative", side);
     bound->offset = expr_constant(b, bound->offset->type, value);
     return bound->offset ? 0 : error_code(b->err->code);
 }
@@ -161,9 +161,18 @@ int frame_resolve(struct expr_builder *b, const struct type *order_types, size_t
                   struct frame *frame)
 {
     if (frame->unit == FRAME_GROUPS && !order_count)
-        return refuse(b, "GROUPS mode requires an ORDER BY clause");
+        return build_refuse(b, "GROUPS mode requires an ORDER BY clause");
     TRY(resolve_bound(b, frame->unit, order_types, order_count, "starting", &frame->start));
     return resolve_bound(b, frame->unit, order_types, order_count, "ending", &frame->end);
+}
+
+bool frame_is_partition(const struct frame *frame, bool ordered)
+{
+    bool all_peers = !ordered && frame->unit == FRAME_RANGE;
+
+    return frame->exclusion == EXCLUDE_NOTHING &&
+           (all_peers || (frame->start.edge == EDGE_UNBOUNDED_PRECEDING &&
+                          frame->end.edge == EDGE_UNBOUNDED_FOLLOWING));
 }
 
 static void print_bound(const struct frame_bound *bound, struct buffer *out)

@@ -69,4 +69,7 @@ int window_resolve(struct expr_builder *b, const char *name, const struct expr *
 int frame_resolve(struct expr_builder *b, const struct type *order_types, size_t order_count,
                   struct frame *frame) MUST_CHECK;
 
+/* Whether every row's frame is its whole partition. */
+bool frame_is_partition(const struct frame *frame, bool ordered);
+
 void window_print(const struct window_call *call, struct buffer *out);

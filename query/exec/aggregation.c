@@ -1,0 +1,237 @@
+#include "query/exec/aggregation.h"
+
+#include "query/exec/sort.h"
+
+/* Its columns are the keys, then the state's values. At the end it is a pipeline of its own. */
+struct detour {
+    struct source source;
+    struct sink sink;
+    const struct aggregate_call *call;
+    struct grouping *target;
+    size_t state, column_count;
+    struct sort *sort; /* or else: */
+    struct grouping distinct;
+    struct group_state tally;
+};
+
+static bool needs_detour(const struct aggregate_call *call)
+{
+    return call->distinct || call->function->accumulator->input != INPUT_ROWS;
+}
+
+bool aggregation_rolls_up(const struct aggregate_call *call)
+{
+    return !needs_detour(call) && !call->function->accumulator->collects;
+}
+
+static int emit_distinct(void *context, struct worker *worker, char *const *groups, size_t count,
+                         struct vector *columns)
+{
+    const struct detour *detour = context;
+    size_t column_count = detour->column_count;
+
+    if (detour->distinct.state_count) {
+        int64_t *tallies =
+            vector_create(&columns[column_count++], LANE_I64, count, &worker->scratch);
+        if (!tallies)
+            return error_memory(&worker->err);
+        for (size_t i = 0; i < count; i++)
+            tallies[i] = *(const int64_t *)(groups[i] + detour->tally.offset);
+    }
+    return worker_emit(worker, &(struct batch){ count, NULL, column_count, columns });
+}
+
+/* A morsel has whole groups, so one worker adds all the rows of each, in order. */
+static int emit_sorted(const struct detour *detour, struct worker *worker)
+{
+    const struct sort *sort = detour->sort;
+
+    for (struct row_span rows = sort_morsel(sort, worker->morsel); rows.first < rows.end;
+         rows.first += BATCH_ROWS) {
+        struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, detour->column_count);
+        size_t count = MIN(rows.end - rows.first, BATCH_ROWS);
+        uint64_t live[MASK_WORDS] = { 0 };
+        if (!columns)
+            return error_memory(&worker->err);
+        for (size_t i = 0; i < count; i++)
+            if (!detour->call->distinct || sort->marks[rows.first + i] != MARK_PEER)
+                mask_set(live, i);
+        TRY(sort_read(sort, rows, detour->column_count, worker, columns));
+        if (mask_any(live))
+            TRY(worker_emit(worker, &(struct batch){ count, live, detour->column_count, columns }));
+    }
+    return 0;
+}
+
+static int produce(struct source *source, struct worker *worker)
+{
+    struct detour *detour = CONTAINER_OF(source, struct detour, source);
+
+    if (detour->sort)
+        return emit_sorted(detour, worker);
+    return grouping_visit(&detour->distinct, worker, worker->morsel, 1, emit_distinct, detour);
+}
+
+static void destroy(struct source *source)
+{
+    struct detour *detour = CONTAINER_OF(source, struct detour, source);
+
+    if (detour->sort)
+        sort_fini(detour->sort);
+    grouping_fini(&detour->distinct);
+}
+
+static int push(struct sink *sink, struct worker *worker, const struct batch *batch)
+{
+    struct detour *detour = CONTAINER_OF(sink, struct detour, sink);
+    struct batch keys = *batch;
+
+    keys.column_count = detour->target->layout.keys.column_count;
+    return grouping_add(detour->target, worker, &keys,
+                        &(struct state_input){ detour->state, &batch->columns[keys.column_count] },
+                        1);
+}
+
+/* By the keys and the order terms; for DISTINCT then by the arguments, so that repeats are peers.
+ */
+static int init_sort(struct detour *detour, struct execution *execution,
+                     struct plan_column *columns, size_t key_count, struct error *err)
+{
+    const struct aggregate_call *call = detour->call;
+    size_t first_term = key_count + aggregate_input_count(call), count = 0;
+    struct sorter_key *keys = ARENA_NEW(&execution->arena, struct sorter_key, detour->column_count);
+    if (!keys || !(detour->sort = ARENA_NEW(&execution->arena, struct sort, 1)))
+        return error_memory(err);
+
+    for (size_t i = 0; i < key_count; i++)
+        keys[count++].column = i;
+    for (size_t i = 0; i < call->order_count; i++)
+        keys[count++] = (struct sorter_key){ first_term + i, call->order[i].descending,
+                                             call->order[i].nulls_first };
+    for (size_t i = key_count; call->distinct && i < first_term; i++)
+        keys[count++].column = i;
+    return sort_init(detour->sort, execution,
+                     (struct sort_shape){ detour->column_count, columns, count, keys, key_count },
+                     err);
+}
+
+static int init_detour(struct detour *detour, struct execution *execution,
+                       const struct plan_column *keys, size_t key_count, struct error *err)
+{
+    const struct aggregate_call *call = detour->call;
+    enum accumulator_input input = call->function->accumulator->input;
+    size_t count = key_count + aggregate_input_count(call) + call->order_count;
+    struct plan_column *columns = ARENA_NEW(&execution->arena, struct plan_column, count);
+    if (!columns)
+        return error_memory(err);
+
+    for (size_t i = 0; i < count; i++)
+        columns[i].type =
+            i < key_count ? keys[i].type : aggregate_operand(call, i - key_count)->type;
+    detour->column_count = count;
+    if (input == INPUT_ORDERED)
+        return init_sort(detour, execution, columns, key_count, err);
+    detour->tally.accumulator = &count_accumulator;
+    return grouping_init(&detour->distinct, execution, columns, count, &detour->tally,
+                         input == INPUT_TALLIES, err);
+}
+
+int aggregation_init(struct aggregation *aggregation, struct execution *execution,
+                     const struct plan_column *keys, size_t key_count,
+                     const struct aggregate_call *const *calls, size_t call_count,
+                     struct error *err)
+{
+    struct group_state *states = ARENA_NEW(&execution->arena, struct group_state, call_count);
+    if (!states ||
+        !(aggregation->detours = ARENA_NEW(&execution->arena, struct detour *, call_count)))
+        return error_memory(err);
+
+    for (size_t i = 0; i < call_count; i++)
+        states[i] =
+            (struct group_state){ aggregate_accumulator(calls[i]), aggregate_lane(calls[i]) };
+    TRY(grouping_init(&aggregation->grouping, execution, keys, key_count, states, call_count, err));
+    for (size_t i = 0; i < call_count; i++) {
+        if (!needs_detour(calls[i]))
+            continue;
+        struct detour *detour = aggregation->detours[i] =
+            ARENA_NEW(&execution->arena, struct detour, 1);
+        if (!detour)
+            return error_memory(err);
+        *detour = (struct detour){
+            { 0, produce, destroy }, { push }, calls[i], &aggregation->grouping, i
+        };
+        TRY(init_detour(detour, execution, keys, key_count, err));
+    }
+    return 0;
+}
+
+void aggregation_fini(struct aggregation *aggregation)
+{
+    for (size_t i = 0; i < aggregation->grouping.state_count; i++)
+        if (aggregation->detours[i])
+            destroy(&aggregation->detours[i]->source);
+    grouping_fini(&aggregation->grouping);
+}
+
+static int add_to_detour(struct detour *detour, struct worker *worker, const struct batch *keys,
+                         const struct state_input *input)
+{
+    struct vector *columns =
+        arena_alloc(&worker->sink_scratch, detour->column_count * sizeof *columns);
+    struct batch batch = { keys->row_count, input->rows ? input->rows : keys->live,
+                           detour->column_count, columns };
+    if (!columns)
+        return error_memory(&worker->err);
+
+    if (input->rows && !mask_any(input->rows))
+        return 0;
+    for (size_t i = 0; i < detour->column_count; i++)
+        columns[i] =
+            i < keys->column_count ? keys->columns[i] : input->values[i - keys->column_count];
+    if (detour->sort)
+        return sort_add(detour->sort, worker, &batch);
+    return grouping_add(&detour->distinct, worker, &batch, &(struct state_input){ 0 },
+                        detour->distinct.state_count);
+}
+
+int aggregation_add(struct aggregation *aggregation, struct worker *worker,
+                    const struct batch *keys, const struct state_input *inputs)
+{
+    size_t state_count = aggregation->grouping.state_count, direct_count = 0;
+    struct state_input *direct = arena_alloc(&worker->sink_scratch, state_count * sizeof *direct);
+    bool groups_will_come = false;
+    if (!direct)
+        return error_memory(&worker->err);
+
+    for (size_t i = 0; i < state_count; i++) {
+        if (!aggregation->detours[i]) {
+            direct[direct_count++] = inputs[i];
+            continue;
+        }
+        TRY(add_to_detour(aggregation->detours[i], worker, keys, &inputs[i]));
+        groups_will_come |= !inputs[i].rows;
+    }
+    if (!direct_count && groups_will_come)
+        return 0;
+    return grouping_add(&aggregation->grouping, worker, keys, direct, direct_count);
+}
+
+int aggregation_close(struct aggregation *aggregation, struct execution *execution,
+                      struct error *err)
+{
+    for (size_t i = 0; i < aggregation->grouping.state_count; i++) {
+        struct detour *detour = aggregation->detours[i];
+        if (!detour)
+            continue;
+        if (detour->sort) {
+            TRY(sort_close(detour->sort, err));
+            TRY(sort_partitions(detour->sort, &detour->source.morsel_count, err));
+        } else {
+            TRY(grouping_close(&detour->distinct, execution, err));
+            detour->source.morsel_count = detour->distinct.morsel_count;
+        }
+        aggregation->detours[i] = NULL;
+        TRY(pipeline_drain_source(execution, &detour->source, &detour->sink, err));
+    }
+    return grouping_close(&aggregation->grouping, execution, err);
+}

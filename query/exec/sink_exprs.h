@@ -1,0 +1,31 @@
+/* sink_exprs.h: the expressions that a sink needs of each batch, gathered as it is set up. */
+#pragma once
+
+#include "query/exec/pipeline.h"
+
+struct sink_exprs {
+    struct execution *execution;
+    const uint32_t *places; /* of the input's columns */
+    size_t count;
+    const struct expr **exprs;
+    struct plan_column *columns; /* their types */
+    struct program **programs;   /* for each worker */
+};
+
+int sink_exprs_init(struct sink_exprs *list, struct execution *execution, const struct plan *input,
+                    struct error *err) MUST_CHECK;
+/* Accepts a zeroed list. */
+void sink_exprs_fini(struct sink_exprs *list);
+
+/* With a `filter`, the expression cannot fail on the rows that this rejects. */
+int sink_exprs_add(struct sink_exprs *list, const struct expr *expr, const struct expr *filter,
+                   struct error *err) MUST_CHECK;
+int sink_exprs_add_columns(struct sink_exprs *list, const struct plan_column *columns, size_t count,
+                           struct error *err) MUST_CHECK;
+/* Gives its place, and adds it unless it is there. */
+int sink_exprs_find(struct sink_exprs *list, const struct expr *expr, const struct expr *filter,
+                    size_t *place, struct error *err) MUST_CHECK;
+
+/* Gives a column for each expression, none of them constant, in the worker's sink_scratch. */
+int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct batch *batch,
+                   struct batch *out) MUST_CHECK;

@@ -1,0 +1,48 @@
+/* sort.h: rows that are collected by many workers, and then sorted stably.
+ *
+ * The tuples are divided into ranges of their first words, chosen from a sample. Each range is
+ * sorted alone, so the ranges need no merging, and one that nobody asks for is never sorted.
+ */
+#pragma once
+
+#include "query/exec/sort_input.h"
+
+enum { SORT_MAX_RANGES = 256 };
+
+struct sort {
+    struct execution *execution;
+    struct sort_shape shape;
+    unsigned input_count;
+    struct sort_input *inputs;
+
+    /* Once closed. */
+    struct sorter sorter;
+    size_t row_count, range_count;
+    size_t range_starts[SORT_MAX_RANGES + 1];
+    struct sort_entry *entries;
+    uint8_t *marks; /* after sort_partitions(): an enum sort_mark for each row, and one more */
+};
+
+/* The same keys, by their places among `plan`'s columns; NULL when memory is exhausted. */
+struct sorter_key *sort_keys_of(const struct sort_key *keys, size_t count, const struct plan *plan,
+                                struct arena *arena);
+
+/* The caller has set `shape` up to `keep`. It may pass on a failure of sort_keys_of(). */
+int sort_init(struct sort *sort, struct execution *execution, struct sort_shape shape,
+              struct error *err) MUST_CHECK;
+/* Accepts a zeroed sort. */
+void sort_fini(struct sort *sort);
+
+int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch) MUST_CHECK;
+int sort_close(struct sort *sort, struct error *err) MUST_CHECK;
+
+int sort_range(struct sort *sort, size_t range, struct error *err) MUST_CHECK;
+
+/* Sorts all the ranges and sets the marks. The rows are then read in morsels of whole partitions,
+ * of which some may be empty. */
+int sort_partitions(struct sort *sort, size_t *morsel_count, struct error *err) MUST_CHECK;
+struct row_span sort_morsel(const struct sort *sort, size_t morsel);
+
+/* Reads the first columns of the first BATCH_ROWS of `rows` into the worker's scratch. */
+int sort_read(const struct sort *sort, struct row_span rows, size_t column_count,
+              struct worker *worker, struct vector *out) MUST_CHECK;

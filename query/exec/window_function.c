@@ -1,0 +1,174 @@
+/* The window functions that rank a row, and those that fetch a value from another. */
+#include "query/exec/window_rows.h"
+
+#define NO_ROW SIZE_MAX
+
+/* The offset or the count that argument `arg` gives for a row; 1 if the call leaves it out. */
+static ALWAYS_INLINE struct value count_at(const struct window_run *run, size_t arg, size_t row)
+{
+    const struct aggregate_call *call = &run->operands->call->call;
+    size_t column = run->operands->args[arg];
+
+    if (arg >= call->arg_count)
+        return (struct value){ .integer = 1 };
+    if (column == NO_COLUMN)
+        return call->args[arg]->constant;
+    return tuple_value(&run->rows->shape->layout, run->rows->entries[row].tuple, column);
+}
+
+static int check_positive(const struct window_run *run, struct value count, struct error *err)
+{
+    if (count.is_null || count.integer > 0)
+        return 0;
+    return error_set(err, -EINVAL, "argument of %s must be greater than zero",
+                     run->operands->call->function->name);
+}
+
+static void rank_rows(enum window_kind kind, const struct window_batch *batch, int64_t *out)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct row_place *place = &batch->places[i];
+        size_t row = kind == WINDOW_RANK ? place->peers.first : batch->first + i;
+        out[i] = (int64_t)(kind == WINDOW_DENSE_RANK ? place->dense_rank
+                                                     : row - place->partition.first + 1);
+    }
+}
+
+static void share_rows(enum window_kind kind, const struct window_batch *batch, double *out)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        struct row_span peers = batch->places[i].peers, partition = batch->places[i].partition;
+        size_t size = partition.end - partition.first;
+        out[i] = kind == WINDOW_CUME_DIST
+                     ? (double)(peers.end - partition.first) / (double)size
+                     : (double)(peers.first - partition.first) / (double)MAX(size - 1, 1);
+    }
+}
+
+/* The first buckets take one row more than the others. */
+static int tile_rows(const struct window_run *run, const struct window_batch *batch, int32_t *out,
+                     uint64_t *nulls, struct error *err)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        struct row_span partition = batch->places[i].partition;
+        struct value buckets = count_at(run, 0, partition.first);
+        TRY(check_positive(run, buckets, err));
+        if (buckets.is_null) {
+            mask_set(nulls, i);
+            continue;
+        }
+        size_t size = partition.end - partition.first, row = batch->first + i - partition.first;
+        size_t small = size / (size_t)buckets.integer, large_count = size % (size_t)buckets.integer;
+        out[i] = (int32_t)(1 + (row < large_count * (small + 1) ? row / (small + 1)
+                                                                : (row - large_count) / small));
+    }
+    return 0;
+}
+
+/* A value to give: none, or a column of some row. */
+struct pick {
+    size_t row, column;
+};
+
+static void pick_neighbours(const struct window_run *run, const struct window_batch *batch,
+                            struct pick *picks)
+{
+    const struct window_call *call = run->operands->call;
+    int direction = call->function->kind == WINDOW_LAG ? -1 : 1;
+
+    for (size_t i = 0, row = batch->first; i < batch->count; i++, row++) {
+        struct row_span partition = batch->places[i].partition;
+        struct value offset = count_at(run, 1, row);
+        int128 target = row + direction * offset.integer;
+        if (!offset.is_null && target >= (int128)partition.first && target < (int128)partition.end)
+            picks[i] = (struct pick){ (size_t)target, run->operands->args[0] };
+        else
+            picks[i] = (struct pick){ !offset.is_null && call->call.arg_count == 3 ? row : NO_ROW,
+                                      run->operands->args[2] };
+    }
+}
+
+static size_t nth_row(const struct frame_rows *frame, size_t piece_count, size_t skip)
+{
+    for (const struct row_span *piece = frame->pieces; piece < frame->pieces + piece_count;
+         piece++) {
+        if (skip < piece->end - piece->first)
+            return piece->first + skip;
+        skip -= piece->end - piece->first;
+    }
+    return NO_ROW;
+}
+
+static size_t last_row(const struct frame_rows *frame, size_t piece_count)
+{
+    while (piece_count--)
+        if (frame->pieces[piece_count].first < frame->pieces[piece_count].end)
+            return frame->pieces[piece_count].end - 1;
+    return NO_ROW;
+}
+
+static int pick_in_frames(struct window_run *run, const struct window_batch *batch,
+                          struct pick *picks, struct error *err)
+{
+    const struct window_call *call = run->operands->call;
+    size_t piece_count = frame_piece_count(&call->frame);
+    struct frame_rows frames[BATCH_ROWS];
+
+    frames_find(&call->frame, run->rows, batch, run->cursors, frames);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct value n = count_at(run, 1, batch->first + i);
+        TRY(check_positive(run, n, err));
+        picks[i].column = run->operands->args[0];
+        if (call->function->kind == WINDOW_LAST_VALUE)
+            picks[i].row = last_row(&frames[i], piece_count);
+        else
+            picks[i].row =
+                n.is_null ? NO_ROW : nth_row(&frames[i], piece_count, (size_t)n.integer - 1);
+    }
+    return 0;
+}
+
+static void fetch(const struct window_rows *rows, const struct pick *picks, size_t count,
+                  size_t size, char *out, uint64_t *nulls)
+{
+    const struct tuple_layout *layout = &rows->shape->layout;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *tuple = picks[i].row == NO_ROW ? NULL : rows->entries[picks[i].row].tuple;
+        if (!tuple || tuple_is_null(layout, tuple, picks[i].column))
+            mask_set(nulls, i);
+        else
+            cell_copy(out + i * size, tuple + layout->cells[picks[i].column].offset, size);
+    }
+}
+
+int window_function_next(struct window_run *run, const struct window_batch *batch,
+                         struct worker *worker, struct vector *out)
+{
+    const struct window_call *call = run->operands->call;
+    enum window_kind kind = call->function->kind;
+    void *values = vector_create(out, type_lane(call->call.type), batch->count, &worker->scratch);
+    uint64_t *nulls = vector_create_nulls(out, batch->count, &worker->scratch);
+    struct pick picks[BATCH_ROWS];
+    if (!values || !nulls)
+        return error_memory(&worker->err);
+
+    if (kind <= WINDOW_DENSE_RANK) {
+        rank_rows(kind, batch, values);
+        out->min = 1;
+        out->max = (int64_t)run->rows->count;
+    } else if (kind <= WINDOW_CUME_DIST) {
+        share_rows(kind, batch, values);
+    } else if (kind == WINDOW_NTILE) {
+        TRY(tile_rows(run, batch, values, nulls, &worker->err));
+    } else {
+        if (kind <= WINDOW_LEAD)
+            pick_neighbours(run, batch, picks);
+        else
+            TRY(pick_in_frames(run, batch, picks, &worker->err));
+        fetch(run->rows, picks, batch->count, lane_size(out->lane), values, nulls);
+    }
+    if (!mask_any(nulls))
+        out->nulls = NULL;
+    return 0;
+}

@@ -1,0 +1,124 @@
+/* Window functions. The input's rows are sorted, along with the calls' arguments, and each morsel
+ * computes the calls for some whole partitions. */
+#include "query/exec/operators.h"
+#include "query/exec/sink_exprs.h"
+#include "query/exec/window_rows.h"
+
+struct window_source {
+    struct source source;
+    struct sink sink;
+    const struct plan *plan;
+    struct sink_exprs columns; /* of the sort: the input's, then other arguments */
+    struct window_operands *operands;
+    struct sort sort;
+};
+
+static int push(struct sink *sink, struct worker *worker, const struct batch *batch)
+{
+    struct window_source *w = CONTAINER_OF(sink, struct window_source, sink);
+    struct batch extended;
+
+    TRY(sink_exprs_run(&w->columns, worker, batch, &extended));
+    return sort_add(&w->sort, worker, &extended);
+}
+
+static int emit_rows(const struct window_source *w, struct row_span span, struct worker *worker,
+                     struct arena *arena)
+{
+    size_t call_count = w->plan->window.call_count, first_call = w->plan->column_count - call_count;
+    struct window_rows rows = { &w->sort.shape, w->sort.entries + span.first,
+                                w->sort.marks + span.first, span.end - span.first };
+    struct window_batch *places = ARENA_NEW(arena, struct window_batch, 1);
+    struct window_run *runs = ARENA_NEW(arena, struct window_run, call_count);
+    if (!places || !runs)
+        return error_memory(&worker->err);
+
+    for (size_t i = 0; i < call_count; i++)
+        runs[i] = (struct window_run){ &w->operands[i], &rows, arena, &worker->sink_scratch };
+    for (; span.first < span.end && !worker->morsel_done; span.first += BATCH_ROWS) {
+        struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, w->plan->column_count);
+        if (!columns)
+            return error_memory(&worker->err);
+        TRY(sort_read(&w->sort, span, first_call, worker, columns));
+        window_batch_next(places, &rows);
+        for (size_t i = 0; i < call_count; i++)
+            TRY((w->operands[i].call->function ? window_function_next : window_aggregate_next)(
+                &runs[i], places, worker, &columns[first_call + i]));
+        TRY(worker_emit(worker,
+                        &(struct batch){ places->count, NULL, w->plan->column_count, columns }));
+    }
+    return 0;
+}
+
+static int produce(struct source *source, struct worker *worker)
+{
+    const struct window_source *w = CONTAINER_OF(source, struct window_source, source);
+    struct row_span span = sort_morsel(&w->sort, worker->morsel);
+    struct arena arena;
+
+    arena_init(&arena, worker->execution->runtime.budget);
+    int rc = span.first < span.end ? emit_rows(w, span, worker, &arena) : 0;
+    arena_fini(&arena);
+    return rc;
+}
+
+static void destroy(struct source *source)
+{
+    struct window_source *w = CONTAINER_OF(source, struct window_source, source);
+
+    sink_exprs_fini(&w->columns);
+    sort_fini(&w->sort);
+}
+
+static bool is_constant_count(const struct window_call *call, size_t arg)
+{
+    return call->function && call->call.args[arg]->kind == EXPR_CONSTANT &&
+           (arg == 1 || call->function->kind == WINDOW_NTILE);
+}
+
+static int add_operands(struct window_source *w, const struct window_call *call,
+                        struct window_operands *out, struct error *err)
+{
+    const struct aggregate_call *inner = &call->call;
+
+    *out = (struct window_operands){ call, { NO_COLUMN, NO_COLUMN, NO_COLUMN }, NO_COLUMN };
+    for (size_t i = 0; i < inner->arg_count; i++)
+        if (!is_constant_count(call, i))
+            TRY(sink_exprs_find(&w->columns, inner->args[i], inner->filter, &out->args[i], err));
+    return inner->filter ? sink_exprs_find(&w->columns, inner->filter, NULL, &out->filter, err) : 0;
+}
+
+static int take_input(struct window_source *w, struct execution *execution, struct error *err)
+{
+    const struct plan *plan = w->plan;
+    size_t call_count = plan->window.call_count;
+
+    TRY(sink_exprs_init(&w->columns, execution, plan->input, err));
+    TRY(sink_exprs_add_columns(&w->columns, plan->columns, plan->column_count - call_count, err));
+    if (!(w->operands = ARENA_NEW(&execution->arena, struct window_operands, call_count)))
+        return error_memory(err);
+    for (size_t i = 0; i < call_count; i++)
+        TRY(add_operands(w, &plan->window.calls[i], &w->operands[i], err));
+
+    struct sort_shape shape = { w->columns.count, w->columns.columns, plan->window.key_count,
+                                sort_keys_of(plan->window.keys, plan->window.key_count, plan,
+                                             &execution->arena),
+                                plan->window.partition_count };
+    TRY(sort_init(&w->sort, execution, shape, err));
+    TRY(pipeline_drain(execution, plan->input, &w->sink, err));
+    TRY(sort_close(&w->sort, err));
+    return sort_partitions(&w->sort, &w->source.morsel_count, err);
+}
+
+int window_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                         struct error *err)
+{
+    struct window_source *w = ARENA_NEW(&execution->arena, struct window_source, 1);
+    if (!w)
+        return error_memory(err);
+
+    w->source = (struct source){ 0, produce, destroy };
+    w->sink.push = push;
+    w->plan = plan;
+    return source_unless_failed(&w->source, take_input(w, execution, err), out);
+}
