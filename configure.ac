@@ -15,7 +15,7 @@ AC_CANONICAL_HOST
 AC_C_BIGENDIAN([AC_MSG_ERROR([colfs needs a little-endian machine])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.12])
-PKG_CHECK_MODULES([ENGINE], [libzstd yaml-0.1 libxxhash libutf8proc])
+PKG_CHECK_MODULES([ENGINE], [libzstd yaml-0.1 libxxhash libutf8proc libmd libpcre2-8])
 PKG_CHECK_MODULES([CHECK], [check libcrypto], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],

@@ -9,7 +9,16 @@
 #pragma once
 
 #include "query/func/expr.h"
+#include "query/func/utf8.h"
 #include "store/vector/mask_kernels.h"
+
+/* What one place in one thread's program keeps from batch to batch, such as a compiled pattern. */
+struct call_memory {
+    struct arena *arena; /* lasts as long as the program */
+    void *state;
+    void (*release)(void *state); /* if set, is called when the program ends */
+    struct call_memory *next;
+};
 
 struct call {
     const struct expr *expr;
@@ -19,7 +28,18 @@ struct call {
     enum isa isa;
     struct arena *arena; /* for the result; lasts until the next batch */
     struct error *err;
+    struct call_memory *memory;
 };
+
+/* The call's lasting state, which starts as zeros; or NULL, with the error set. */
+static inline void *call_state(const struct call *call, size_t size)
+{
+    struct call_memory *memory = call->memory;
+
+    if (!memory->state && !(memory->state = arena_zalloc(memory->arena, size)))
+        error_memory(call->err);
+    return memory->state;
+}
 
 /* What an expression gave for the rows that it was asked for. */
 struct result {
@@ -78,6 +98,9 @@ struct bounds call_measure(const struct call *call, const struct vector *vector)
 /* Gives a flat integer result its exact `bounds` and the narrowest lane, or fails if they are
  * outside the call's type. */
 int call_fit(const struct call *call, struct bounds bounds, struct vector *vector) MUST_CHECK;
+
+/* For a `%.*s` in a message: the start of a text that may be long. */
+#define TEXT_SHOWN(text) (int)utf8_offset(text, 80), (text).data
 
 #define call_fail(call, ...) error_set((call)->err, -EINVAL, __VA_ARGS__)
 int call_out_of_range(const struct call *call) MUST_CHECK;

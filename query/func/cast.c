@@ -65,10 +65,10 @@ static int multiply(const struct call *call, int128 factor, struct result *out)
     return arithmetic_exact(call, OPERATION_MULTIPLY, &call->args[0], &constant, out);
 }
 
-static int drop_decimals(const struct call *call, const struct value *args, struct value *out)
+static int rescale(const struct call *call, const struct value *args, struct value *out)
 {
-    out->integer = numeric_drop_digits(args[0].integer,
-                                       source_type(call->expr).scale - call->expr->type.scale);
+    out->integer =
+        numeric_rescale(args[0].integer, source_type(call->expr).scale, call->expr->type.scale);
     return 0;
 }
 
@@ -78,7 +78,7 @@ static int exact_to_exact(const struct call *call, struct result *out)
     int zeros = call->expr->type.scale - source_type(call->expr).scale;
 
     if (zeros < 0)
-        return call_each_row(call, drop_decimals, out);
+        return call_each_row(call, rescale, out);
     if (zeros > 0)
         return multiply(call, power_of_ten(zeros), out);
 
@@ -183,7 +183,7 @@ static int convert(const struct call *call, const struct value *args, struct val
         &routine;                                                                                  \
     })
 
-const struct function *cast_function(const struct expr *cast)
+static const struct function *plain_function(const struct expr *cast)
 {
     enum type_id from = source_type(cast).id, to = cast->type.id;
 
@@ -199,4 +199,21 @@ const struct function *cast_function(const struct expr *cast)
     if (from == TYPE_DOUBLE)
         return ROUTINE(row, double_to_real);
     return from == TYPE_DATE ? ROUTINE(kernel, date_to_timestamp) : ROUTINE(row, convert);
+}
+
+/* Of the casts that can fail, only that between exact types has a kernel. */
+static int try_convert(const struct call *call, const struct value *args, struct value *out)
+{
+    row_function *row = plain_function(call->expr)->row;
+    struct type type = call->expr->type;
+    int rc = (row ? row : rescale)(call, args, out);
+
+    out->is_null = rc || (type_is_exact(type.id) &&
+                          !bounds_fit((struct bounds){ out->integer, out->integer }, type));
+    return rc == -EINVAL ? 0 : rc;
+}
+
+const struct function *cast_function(const struct expr *cast)
+{
+    return cast->cast == CAST_TRY ? ROUTINE(row, try_convert) : plain_function(cast);
 }

@@ -221,12 +221,8 @@ static int extract(const struct call *call, const struct value *args, struct val
     int128 value = field_value(field, call->expr->args[1]->type.id, &args[1]);
     if (type.id == TYPE_DOUBLE)
         out->real = numeric_to_double(value, field->scale);
-    else if (type.scale == field->scale)
-        out->integer = value;
-    else if (type.scale > field->scale)
-        out->integer = numeric_add_zeros(value, type.scale - field->scale);
     else
-        out->integer = numeric_drop_digits(value, field->scale - type.scale);
+        out->integer = numeric_rescale(value, field->scale, type.scale);
     return 0;
 }
 

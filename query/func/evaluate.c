@@ -7,7 +7,7 @@
 
 static const uint64_t no_rows[MASK_WORDS], first_row[MASK_WORDS] = { 1 };
 
-static struct call call_of(struct program *program, const struct node *node, const uint64_t *rows)
+static struct call call_of(struct program *program, struct node *node, const uint64_t *rows)
 {
     return (struct call){ .expr = node->entry.expr,
                           .args = node->arg_vectors,
@@ -15,7 +15,8 @@ static struct call call_of(struct program *program, const struct node *node, con
                           .row_count = program->batch->row_count,
                           .isa = program->isa,
                           .arena = &program->scratch,
-                          .err = program->err };
+                          .err = program->err,
+                          .memory = &node->memory };
 }
 
 static const uint64_t *nulls_of(const struct result *result)

@@ -45,6 +45,7 @@ enum cast_context {
     CAST_IMPLICIT,
     CAST_ASSIGNMENT, /* into a column */
     CAST_EXPLICIT,
+    CAST_TRY, /* explicit, but NULL for a value that does not convert */
 };
 
 /* The deepest and the largest expression; code may recurse over one, and ignore sharing. */

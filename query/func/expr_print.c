@@ -147,7 +147,8 @@ void expr_print(const struct expr *expr, struct buffer *out)
         break;
     case EXPR_CAST:
         print_operand(expr, expr->args[0], out);
-        buffer_printf(out, "::%s", type_name(expr->type).text);
+        buffer_printf(out, expr->cast == CAST_TRY ? "::%s or NULL" : "::%s",
+                      type_name(expr->type).text);
         break;
     case EXPR_COMPARE:
         print_infix(expr, comparison_symbol(expr->comparison), out);

@@ -27,7 +27,7 @@ static uint64_t detail(const struct expr *expr)
     case EXPR_CALL:
         return (uintptr_t)expr->function;
     case EXPR_CAST:
-        return expr->type.length && expr->cast == CAST_EXPLICIT;
+        return expr->cast == CAST_TRY ? 2 : expr->type.length && expr->cast == CAST_EXPLICIT;
     case EXPR_COMPARE:
         return expr->comparison;
     default:

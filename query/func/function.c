@@ -7,14 +7,26 @@
 #include "query/func/suggest.h"
 #include "query/func/typing.h"
 
-const struct function *const function_tables[] = {
-    arithmetic_functions, math_functions,       string_functions,  like_functions,
-    datetime_functions,   date_field_functions, extreme_functions, NULL,
+const struct function_table function_tables[] = {
+    { "Arithmetic", arithmetic_functions },
+    { "Numbers", math_functions },
+    { "Logarithms and trigonometry", float_functions },
+    { "Whole numbers", integer_functions },
+    { "Text", string_functions },
+    { "Searching and editing text", string_edit_functions },
+    { "Joining text", string_join_functions },
+    { "Encodings and digests", encoding_functions },
+    { "LIKE", like_functions },
+    { "Regular expressions", regexp_functions },
+    { "Date and time arithmetic", datetime_functions },
+    { "Date and time fields", date_field_functions },
+    { "Extremes", extreme_functions },
+    { 0 },
 };
 
 #define FOR_EACH_FUNCTION(f)                                                                       \
-    for (const struct function *const *table = function_tables; *table; table++)                   \
-        for (const struct function *f = *table; f->name; f++)
+    for (const struct function_table *table = function_tables; table->rows; table++)               \
+        for (const struct function *f = table->rows; f->name; f++)
 
 /* What an argument costs to fit a parameter. */
 enum { FITS = 0, FITS_LOOSELY = 1, NEEDS_CAST = 4, MISFIT = 1 << 8 };
@@ -27,6 +39,19 @@ size_t function_param_count(const struct function *function)
 static bool has_name(const struct function *function, const char *name)
 {
     return *function->name == tolower((unsigned char)*name) && !strcasecmp(function->name, name);
+}
+
+int function_param_named(const char *function_name, const char *param_name)
+{
+    FOR_EACH_FUNCTION(f)
+    {
+        if (!f->param_names || !has_name(f, function_name))
+            continue;
+        for (size_t i = 0; i < function_param_count(f); i++)
+            if (!strcasecmp(f->param_names[i], param_name))
+                return (int)i;
+    }
+    return -1;
 }
 
 static unsigned typed_cost(unsigned param, enum type_id id)
@@ -58,7 +83,8 @@ static unsigned call_cost(const struct function *function, const struct expr *co
 
     if (function->flags & FUNCTION_VARIADIC)
         return arg_count ? FITS : MISFIT;
-    if (function_param_count(function) != arg_count)
+    if (arg_count > function_param_count(function) ||
+        arg_count + function->optional < function_param_count(function))
         return MISFIT;
     for (size_t i = 0; i < arg_count; i++) {
         enum type_id partner = partner_type(function, args, arg_count, i);
@@ -72,16 +98,14 @@ static unsigned call_cost(const struct function *function, const struct expr *co
             cost += FITS_LOOSELY;
         else if (param == PARAM_EXACT && arg_count == 1)
             cost += MISFIT;
-        else if ((function->flags & FUNCTION_NO_PARSING) && !args[i]->constant.is_null)
-            cost += MISFIT;
         else
             cost += NEEDS_CAST;
     }
     return cost;
 }
 
-static void print_call(const char *name, size_t arg_count, const struct type_name *types, bool more,
-                       struct buffer *out)
+static void print_call(const char *name, size_t arg_count, const struct type_name *types,
+                       size_t optional, bool more, struct buffer *out)
 {
     if (function_is_operator(name) && arg_count == 1) {
         buffer_printf(out, "%s %s", name, types[0].text);
@@ -90,7 +114,9 @@ static void print_call(const char *name, size_t arg_count, const struct type_nam
     } else {
         buffer_printf(out, "%s(", name);
         for (size_t i = 0; i < arg_count; i++)
-            buffer_printf(out, "%s%s", i ? ", " : "", types[i].text);
+            buffer_printf(out, "%s%s%s", i + optional == arg_count ? "[" : "", i ? ", " : "",
+                          types[i].text);
+        buffer_puts(out, optional ? "]" : "");
         buffer_puts(out, more ? ", ...)" : ")");
     }
 }
@@ -111,7 +137,8 @@ void function_print(const struct function *function, struct buffer *out)
 
     for (size_t i = 0; i < count; i++)
         types[i] = param_name(function->params[i]);
-    print_call(function->name, count, types, function->flags & FUNCTION_VARIADIC, out);
+    print_call(function->name, count, types, function->optional,
+               function->flags & FUNCTION_VARIADIC, out);
 }
 
 /* The forms that the name has, or else the nearest name. */
@@ -146,7 +173,7 @@ static void refuse(struct expr_builder *b, const char *name, const struct expr *
     for (size_t i = 0; i < shown; i++)
         types[i] = expr_type_name(args[i]);
     buffer_init(&text, b->arena->budget);
-    print_call(name, shown, types, shown < arg_count, &text);
+    print_call(name, shown, types, 0, shown < arg_count, &text);
     int call_size = text.size;
     print_advice(name, &text);
 
@@ -184,7 +211,7 @@ static bool coerce_args(struct expr_builder *b, struct expr *call)
     const struct function *function = call->function;
     const struct expr **args = build_args(call);
 
-    for (size_t i = 0; i < function_param_count(function); i++) {
+    for (size_t i = 0; i < MIN(call->arg_count, function_param_count(function)); i++) {
         enum type_id partner = partner_type(function, args, call->arg_count, i);
         unsigned param = function->params[i];
 

@@ -16,12 +16,32 @@ static int abs_exact(const struct call *call, const struct value *args, struct v
     return 0;
 }
 
-enum { FLOAT_ABS, FLOAT_ROUND, FLOAT_FLOOR, FLOAT_CEIL };
+enum { FLOAT_ABS, FLOAT_ROUND, FLOAT_FLOOR, FLOAT_CEIL, FLOAT_TRUNC, FLOAT_SIGN };
+
+static double sign(double number)
+{
+    return (number > 0) - (number < 0);
+}
+
+static int sign_exact(const struct call *call, const struct value *args, struct value *out)
+{
+    (void)call;
+    out->integer = (args[0].integer > 0) - (args[0].integer < 0);
+    return 0;
+}
+
+static bool resolve_sign(struct expr_builder *b, struct expr *call)
+{
+    (void)b;
+    call->type = type_numeric(1, 0);
+    return true;
+}
 
 static int plain_float(const struct call *call, const struct value *args, struct value *out)
 {
     static double (*const functions[])(double) = {
-        [FLOAT_ABS] = fabs, [FLOAT_ROUND] = rint, [FLOAT_FLOOR] = floor, [FLOAT_CEIL] = ceil
+        [FLOAT_ABS] = fabs,  [FLOAT_ROUND] = rint,  [FLOAT_FLOOR] = floor,
+        [FLOAT_CEIL] = ceil, [FLOAT_TRUNC] = trunc, [FLOAT_SIGN] = sign,
     };
 
     out->real = functions[call->expr->function->variant](args[0].real);
@@ -38,13 +58,18 @@ static int round_toward(const struct call *call, const struct value *args, struc
     return 0;
 }
 
+enum { TO_NEAREST, TOWARD_ZERO };
+
 static int round_exact(const struct call *call, const struct value *args, struct value *out)
 {
     int64_t scale = call->expr->args[0]->type.scale;
     int64_t kept = MIN(call->expr->arg_count > 1 ? args[1].integer : 0, scale);
+    int128 value = args[0].integer;
 
-    out->integer = numeric_add_zeros(numeric_drop_digits(args[0].integer, scale - kept),
-                                     call->expr->type.scale - kept);
+    if (call->expr->function->variant == TOWARD_ZERO)
+        value -= scale - kept > NUMERIC_MAX_DIGITS ? value : value % power_of_ten(scale - kept);
+    out->integer =
+        numeric_add_zeros(numeric_drop_digits(value, scale - kept), call->expr->type.scale - kept);
     return 0;
 }
 
@@ -90,7 +115,10 @@ static int round_double(const struct call *call, const struct value *args, struc
         return 0;
     }
     int64_t kept = (int64_t)scaled;
-    if (decimal_to_double(kept, -decimals) != magnitude)
+    if (call->expr->function->variant == TOWARD_ZERO)
+        kept += (decimal_to_double(kept + 1, -decimals) <= magnitude) -
+                (decimal_to_double(kept, -decimals) > magnitude);
+    else if (decimal_to_double(kept, -decimals) != magnitude)
         kept += magnitude >= decimal_to_double(10 * kept + 5, -decimals - 1);
     out->real = decimal_to_double(args[0].real < 0 ? -kept : kept, -decimals);
     return isinf(out->real) ? call_float_overflow(call) : 0;
@@ -131,6 +159,50 @@ static int numeric_cmp(const struct call *call, const struct value *args, struct
     return 0;
 }
 
+static int check_buckets(const struct call *call, int128 count, bool empty)
+{
+    if (count <= 0)
+        return call_fail(call, "count must be greater than zero");
+    return empty ? call_fail(call, "lower bound cannot equal upper bound") : 0;
+}
+
+static int bucket_float(const struct call *call, const struct value *args, struct value *out)
+{
+    double way = args[1].real < args[2].real ? 1 : -1;
+    double value = way * args[0].real, low = way * args[1].real, high = way * args[2].real;
+    int32_t count = (int32_t)args[3].integer;
+
+    TRY(check_buckets(call, count, low == high));
+    if (isnan(value) || !isfinite(count * (high - low)))
+        return call_fail(call, "width_bucket needs a number, and bounds that are finite");
+    if (value < low || value >= high)
+        out->integer = value < low ? 0 : (int128)count + 1;
+    else
+        out->integer = MIN((int64_t)(count * (value - low) / (high - low)) + 1, count);
+    return 0;
+}
+
+static int bucket_exact(const struct call *call, const struct value *args, struct value *out)
+{
+    int way = args[1].integer < args[2].integer ? 1 : -1;
+    int128 value = way * args[0].integer, low = way * args[1].integer, high = way * args[2].integer;
+    uint128 count = args[3].integer, product;
+
+    TRY(check_buckets(call, args[3].integer, low == high));
+    if (value < low || value >= high)
+        out->integer = value < low ? 0 : count + 1;
+    else if (__builtin_mul_overflow(count, (uint128)value - low, &product))
+        return call_fail(call, "the bounds of width_bucket are too far apart");
+    else
+        out->integer = product / ((uint128)high - low) + 1;
+    return 0;
+}
+
+static bool resolve_bucket(struct expr_builder *b, struct expr *call)
+{
+    return !expr_unify(b, call->function->name, build_args(call), 3);
+}
+
 /* The system seeds each batch, and a row's number is a hash of that seed and its place. */
 static int random_kernel(const struct call *call, struct result *out)
 {
@@ -150,6 +222,7 @@ static int random_kernel(const struct call *call, struct result *out)
 #define OF_DOUBLE { TYPE_DOUBLE }, TYPE_DOUBLE
 #define OF_NUMERIC { TYPE_NUMERIC }, TYPE_NUMERIC
 #define PLAIN(which) .row = plain_float, .variant = (which), .flags = FUNCTION_NEVER_FAILS
+#define TRUNCATE_EXACT .row = round_exact, .resolve = resolve_rounding, .variant = TOWARD_ZERO
 #define TOWARD(direction) .row = round_toward, .resolve = resolve_rounding, .variant = (direction)
 
 /* clang-format off */
@@ -175,9 +248,25 @@ const struct function math_functions[] = {
     { "ceil", OF_NUMERIC, NULL, "ceil(-2.5)", "-2", TOWARD(1) },
     { "ceiling", OF_DOUBLE, NULL, "ceiling(0.1::float8)", "1", PLAIN(FLOAT_CEIL) },
     { "ceiling", OF_NUMERIC, NULL, "ceiling(0.1)", "1", TOWARD(1) },
+    { "trunc", OF_DOUBLE, "Without its fraction, or cut to that many decimals.",
+      "trunc(-2.7::float8)", "-2", PLAIN(FLOAT_TRUNC) },
+    { "trunc", OF_NUMERIC, NULL, "trunc(2.7)", "2", TRUNCATE_EXACT },
+    { "trunc", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC, NULL,
+      "trunc(2.789, 2)", "2.78", TRUNCATE_EXACT },
+    { "trunc", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
+      "trunc(0.29::float8, 2)", "0.29", .row = round_double, .variant = TOWARD_ZERO },
+    { "sign", OF_DOUBLE, "-1, 0 or 1.", "sign(-8)", "-1", PLAIN(FLOAT_SIGN) },
+    { "sign", OF_NUMERIC, NULL, "sign(0.25)", "1",
+      .row = sign_exact, .resolve = resolve_sign, .flags = FUNCTION_NEVER_FAILS },
+    { "width_bucket", { TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_INTEGER }, TYPE_INTEGER,
+      "Which of that many equal buckets between two bounds holds the value; 0 is before the first.",
+      "width_bucket(35, 0, 100, 10)", "4", .row = bucket_float },
+    { "width_bucket", { TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC, TYPE_INTEGER }, TYPE_INTEGER, NULL,
+      "width_bucket(0.3, 0, 1, 10)", "4", .row = bucket_exact, .resolve = resolve_bucket },
     { "sqrt", OF_DOUBLE, "The square root.", "sqrt(2)", "1.4142135623730951", .row = square_root },
     { "power", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, "The first to the power of the second.",
       "power(2, 10)", "1024", .row = power },
+    { "pow", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, NULL, "pow(9, 0.5)", "3", .row = power },
     { "^", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, NULL, "2 ^ -1", "0.5", .row = power },
     { "numeric_cmp", { PARAM_EXACT, PARAM_EXACT }, TYPE_INTEGER,
       "-1, 0 or 1 as the first is less than, equal to or greater than the second.",

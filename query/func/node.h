@@ -20,6 +20,7 @@ struct node {
     bool many_columns, shared;
     struct entry_memo *memo;   /* made when `column` first comes as a dictionary */
     struct dictionary *labels; /* of a CASE whose results are all constant text */
+    struct call_memory memory;
 
     struct result result; /* of a constant, or of a shared node in run `run` */
     uint64_t run;
@@ -33,6 +34,7 @@ struct program {
     size_t root_count;
     struct node **roots;
     struct entry_memo *memos;
+    struct call_memory *memories;
 
     uint64_t run;
     const struct batch *batch;

@@ -12,3 +12,11 @@ int128 numeric_drop_digits(int128 value, unsigned digits);
 
 /* value * 10^digits, or a number of that sign that is too large for any numeric. */
 int128 numeric_add_zeros(int128 value, unsigned digits);
+
+/* The same number at another scale, by one of those two. */
+static inline int128 numeric_rescale(int128 value, unsigned from, unsigned to)
+{
+    if (from == to)
+        return value;
+    return from < to ? numeric_add_zeros(value, to - from) : numeric_drop_digits(value, from - to);
+}

@@ -7,6 +7,7 @@
 #include "query/func/node.h"
 
 struct compiler {
+    struct program *program;
     struct arena *arena;
     const uint32_t *slots;
     struct expr_map nodes;
@@ -54,6 +55,8 @@ static int compile(struct compiler *c, const struct expr *expr, struct node **ou
 static int compile_args(struct compiler *c, const struct expr *expr, struct node *node)
 {
     node->function = function_of(expr);
+    node->memory = (struct call_memory){ .arena = c->arena, .next = c->program->memories };
+    c->program->memories = &node->memory;
     node->arg_count = expr->kind == EXPR_IN ? 1 : expr->arg_count;
     node->args = arena_alloc(c->arena, node->arg_count * sizeof *node->args);
     node->arg_vectors =
@@ -104,7 +107,9 @@ static int compile(struct compiler *c, const struct expr *expr, struct node **ou
 static int compile_roots(struct program *program, const struct expr *const *exprs,
                          const uint32_t *slots, struct error *err)
 {
-    struct compiler c = { .arena = &program->arena, .slots = slots, .err = err };
+    struct compiler c = {
+        .program = program, .arena = &program->arena, .slots = slots, .err = err
+    };
     size_t size = 0;
 
     for (size_t i = 0; i < program->root_count; i++)
@@ -143,6 +148,9 @@ void program_destroy(struct program *program)
         return;
 
     struct arena arena = program->arena;
+    for (struct call_memory *memory = program->memories; memory; memory = memory->next)
+        if (memory->release)
+            memory->release(memory->state);
     entry_memo_fini_all(program->memos);
     arena_fini(&program->scratch);
     arena_fini(&arena);

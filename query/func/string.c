@@ -30,17 +30,48 @@ static const struct expr *concatenate_as_text(struct expr_builder *b, const stru
     return expr_call(b, "||", args, COUNT_OF(args));
 }
 
+static size_t length_of(const struct call *call, struct text text)
+{
+    return is_bytea(call) ? text.size : text_kernels_for(call->isa)->count_characters(text);
+}
+
 static int length(const struct call *call, const struct value *args, struct value *out)
 {
-    out->integer = is_bytea(call) ? args[0].text.size
-                                  : text_kernels_for(call->isa)->count_characters(args[0].text);
+    out->integer = length_of(call, args[0].text);
     return 0;
 }
 
+/* The variant is the units in a byte. */
+static int stored_length(const struct call *call, const struct value *args, struct value *out)
+{
+    out->integer = (int128)args[0].text.size * call->expr->function->variant;
+    return 0;
+}
+
+static int position(const struct call *call, const struct value *args, struct value *out)
+{
+    struct text text = args[0].text, part = args[1].text;
+    const char *found = part.size ? text_kernels_for(call->isa)->find(text, part) : text.data;
+
+    out->integer = found ? length_of(call, text_slice(text, 0, found - text.data)) + 1 : 0;
+    return 0;
+}
+
+enum letter_case { CASE_LOWER, CASE_UPPER, CASE_TITLE };
+
+static bool is_alphanumeric(utf8proc_int32_t c)
+{
+    utf8proc_category_t category = utf8proc_category(c);
+
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
+           category == UTF8PROC_CATEGORY_ND;
+}
+
 /* Maps each character to one other, and returns the end. A stray byte stays as it is. */
-static char *change_unicode_case(struct text text, bool upper, char *out)
+static char *change_unicode_case(struct text text, enum letter_case wanted, char *out)
 {
     enum { SHARP_S = 0xdf }; /* its usual capital is two letters */
+    bool upper = wanted != CASE_LOWER;
 
     for (size_t at = 0; at < text.size;) {
         utf8proc_int32_t c;
@@ -52,27 +83,29 @@ static char *change_unicode_case(struct text text, bool upper, char *out)
         }
         if (c != SHARP_S)
             c = upper ? utf8proc_toupper(c) : utf8proc_tolower(c);
+        if (wanted == CASE_TITLE)
+            upper = !is_alphanumeric(c);
         out += utf8proc_encode_char(c, (uint8_t *)out);
         at += size;
     }
     return out;
 }
 
-/* The variant is true for upper case. */
 static int change_case(const struct call *call, const struct value *args, struct value *out)
 {
-    bool upper = call->expr->function->variant;
+    enum letter_case wanted = call->expr->function->variant;
     struct text text = args[0].text;
     char *data;
 
     /* The kernel scribbles past the end, where nothing has been allocated yet. */
     TRY(call_create_text(call, text.size, &data, out));
-    if (text_kernels_for(call->isa)->change_ascii_case(text, upper, data))
+    if (wanted != CASE_TITLE &&
+        text_kernels_for(call->isa)->change_ascii_case(text, wanted == CASE_UPPER, data))
         return 0;
 
     if (!(data = arena_bytes(call->arena, 2 * text.size))) /* two bytes can become three */
         return error_memory(call->err);
-    out->text = (struct text){ data, change_unicode_case(text, upper, data) - data };
+    out->text = (struct text){ data, change_unicode_case(text, wanted, data) - data };
     return call_check_text_size(call, out->text.size);
 }
 
@@ -153,9 +186,6 @@ static int replace(const struct call *call, const struct value *args, struct val
 #define FROM_FOR(type) { type, TYPE_INTEGER, TYPE_INTEGER }, type
 #define TRIM(sides) .row = trim, .variant = (sides), TOTAL
 
-/* In PostgreSQL, substring() takes a quoted second argument for a regular expression. */
-#define SUBSTRING .row = substring, .flags = FUNCTION_NO_PARSING
-
 /* clang-format off */
 const struct function string_functions[] = {
     { "||", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, "One after the other.",
@@ -168,21 +198,39 @@ const struct function string_functions[] = {
       "1.50 || ' kg'", "1.50 kg", .expand = concatenate_as_text },
     { "length", { TYPE_TEXT }, TYPE_INTEGER, "The number of characters.",
       "length('naïve')", "5", .row = length, TOTAL },
+    { "char_length", { TYPE_TEXT }, TYPE_INTEGER, NULL, "char_length('é')", "1", .row = length, TOTAL },
+    { "character_length", { TYPE_TEXT }, TYPE_INTEGER, NULL,
+      "character_length('')", "0", .row = length, TOTAL },
     { "length", { TYPE_BYTEA }, TYPE_INTEGER, "The number of bytes.",
       "length('naïve'::bytea)", "6", .row = length, TOTAL },
+    { "octet_length", { TYPE_TEXT }, TYPE_INTEGER, NULL,
+      "octet_length('é')", "2", .row = stored_length, .variant = 1, TOTAL },
+    { "octet_length", { TYPE_BYTEA }, TYPE_INTEGER, NULL,
+      "octet_length('ab'::bytea)", "2", .row = stored_length, .variant = 1, TOTAL },
+    { "bit_length", { TYPE_TEXT }, TYPE_INTEGER, "The number of bits.",
+      "bit_length('é')", "16", .row = stored_length, .variant = 8, TOTAL },
     { "lower", { TYPE_TEXT }, TYPE_TEXT, "In lower case.",
-      "lower('ÉTÉ')", "été", .row = change_case, .variant = false },
+      "lower('ÉTÉ')", "été", .row = change_case, .variant = CASE_LOWER },
     { "upper", { TYPE_TEXT }, TYPE_TEXT, "In upper case.",
-      "upper('été')", "ÉTÉ", .row = change_case, .variant = true },
+      "upper('été')", "ÉTÉ", .row = change_case, .variant = CASE_UPPER },
+    { "initcap", { TYPE_TEXT }, TYPE_TEXT, "With a capital at the start of each word only.",
+      "initcap('new YORK-city')", "New York-City", .row = change_case, .variant = CASE_TITLE },
+    { "position", { TYPE_TEXT, TYPE_TEXT }, TYPE_INTEGER,
+      "Where a part first occurs, counting from 1; or 0.",
+      "position('um' in 'column')", "4", .row = position, TOTAL },
+    { "position", { TYPE_BYTEA, TYPE_BYTEA }, TYPE_INTEGER, NULL,
+      "position('b' in 'éb'::bytea)", "3", .row = position, TOTAL },
+    { "strpos", { TYPE_TEXT, TYPE_TEXT }, TYPE_INTEGER, NULL,
+      "strpos('column', 'x')", "0", .row = position, TOTAL },
     { "substring", FROM(TYPE_TEXT), "The part from a position on, counting from 1.",
-      "substring('column' from 4)", "umn", SUBSTRING },
-    { "substring", FROM(TYPE_BYTEA), NULL, "substring('abc'::bytea from 3)", "\\x63", SUBSTRING },
+      "substring('column' from 4)", "umn", .row = substring },
+    { "substring", FROM(TYPE_BYTEA), NULL, "substring('abc'::bytea from 3)", "\\x63", .row = substring },
     { "substr", FROM(TYPE_TEXT), NULL, "substr('column', 2)", "olumn", .row = substring },
     { "substr", FROM(TYPE_BYTEA), NULL, "substr('abc'::bytea, 2)", "\\x6263", .row = substring },
     { "substring", FROM_FOR(TYPE_TEXT), "The part from a position, of at most that length.",
-      "substring('column' from 2 for 3)", "olu", SUBSTRING },
+      "substring('column' from 2 for 3)", "olu", .row = substring },
     { "substring", FROM_FOR(TYPE_BYTEA), NULL,
-      "substring('abc'::bytea for 1)", "\\x61", SUBSTRING },
+      "substring('abc'::bytea for 1)", "\\x61", .row = substring },
     { "substr", FROM_FOR(TYPE_TEXT), NULL, "substr('column', 0, 3)", "co", .row = substring },
     { "substr", FROM_FOR(TYPE_BYTEA), NULL,
       "substr('abc'::bytea, 2, 1)", "\\x62", .row = substring },

@@ -91,8 +91,12 @@ const struct expr *expr_cast(struct expr_builder *b, const struct expr *arg, str
 
     struct expr *expr = build_node(b, EXPR_CAST, type, &arg, 1);
     if (expr) {
-        expr->cast = context;
+        expr->cast = MIN(context, CAST_EXPLICIT);
         expr->can_fail = cast_can_fail(expr);
+    }
+    if (expr && expr->can_fail && context == CAST_TRY) {
+        expr->cast = CAST_TRY;
+        expr->can_fail = false;
     }
     return build_finish(b, expr);
 }

@@ -60,6 +60,17 @@ const struct expr *cast_explicitly(struct binder *b, const struct expr *arg, str
     return expr_cast(&b->exprs, arg, type, CAST_EXPLICIT);
 }
 
+/* A literal that does not parse is cast as text, which fails only when it is evaluated. */
+static const struct expr *try_cast(struct binder *b, const struct expr *arg, struct type type,
+                                   bool has_modifiers)
+{
+    const struct expr *cast = cast_explicitly(b, arg, type, has_modifiers);
+
+    if (!cast && arg && arg->untyped && b->err->code == -EINVAL)
+        return expr_cast(&b->exprs, settle_type(b, arg), type, CAST_TRY);
+    return cast && cast->kind == EXPR_CAST ? expr_cast(&b->exprs, arg, cast->type, CAST_TRY) : cast;
+}
+
 static const struct expr *bind_cast(const struct clause *clause, const PgQuery__TypeCast *cast)
 {
     struct binder *b = clause->binder;
@@ -69,7 +80,12 @@ static const struct expr *bind_cast(const struct clause *clause, const PgQuery__
         return bind_interval_with_fields(b, cast);
     if (bind_type(b, cast->type_name, &type))
         return NULL;
-    return cast_explicitly(b, bind_expr(clause, cast->arg), type, cast->type_name->n_typmods > 0);
+
+    bool tries =
+        cast->location >= 0 &&
+        source_is_word(&b->source, source_token_at(&b->source, cast->location), "try_cast");
+    return (tries ? try_cast : cast_explicitly)(b, bind_expr(clause, cast->arg), type,
+                                                cast->type_name->n_typmods > 0);
 }
 
 static const struct expr *bind_logic(const struct clause *clause, const PgQuery__BoolExpr *logic)

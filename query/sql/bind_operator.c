@@ -143,6 +143,7 @@ const struct expr *bind_operator(const struct clause *clause, const PgQuery__AEx
     case OPERATOR_KIND(OP):
     case OPERATOR_KIND(LIKE):
     case OPERATOR_KIND(ILIKE):
+    case OPERATOR_KIND(SIMILAR):
         return bind_symbol(clause, node);
     case OPERATOR_KIND(DISTINCT):
     case OPERATOR_KIND(NOT_DISTINCT):
@@ -158,8 +159,7 @@ const struct expr *bind_operator(const struct clause *clause, const PgQuery__AEx
     case OPERATOR_KIND(NOT_BETWEEN_SYM):
         return bind_between(clause, node, true, node->kind == OPERATOR_KIND(NOT_BETWEEN_SYM));
     default:
-        refuse_feature(clause->binder, node->location,
-                       node->kind == OPERATOR_KIND(SIMILAR) ? "SIMILAR TO" : "ANY or ALL");
+        refuse_feature(clause->binder, node->location, "ANY or ALL");
         return NULL;
     }
 }

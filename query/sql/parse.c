@@ -39,14 +39,11 @@ static int report_syntax_error(const struct source *source, const PgQueryError *
     return rc;
 }
 
-/* These would be misread: the parser does not know the first, and the written case of the second
- * cannot be recovered. */
+/* This would be misread: its written case cannot be recovered. */
 static int refuse_foreign_syntax(const struct source *source, struct error *err)
 {
     for (size_t i = 0; i + 2 < source->token_count; i++) {
         char next = source_symbol(source, i + 1);
-        if (next == '(' && source_is_word(source, i, "try_cast"))
-            return sql_error(err, source_location(source, i), "try_cast is not supported");
         if (next == '&' && source_is_word(source, i, "u") &&
             source->tokens[i + 2].kind == TOKEN_QUOTED_NAME &&
             source->tokens[i + 2].start == source->tokens[i].end + 1)

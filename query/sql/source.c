@@ -37,6 +37,16 @@ static void respell_column_number(struct source *source)
         source->parser_input[tokens[number - 1].start] = '$';
 }
 
+/* The parser reads try_cast as CAST, and the binder looks at how it was written. */
+static void respell_try_cast(struct source *source)
+{
+    static const char cast[8] = "cast    ";
+    size_t last = source->token_count - 1;
+
+    if (source_symbol(source, last) == '(' && source_is_word(source, last - 1, "try_cast"))
+        memcpy(source->parser_input + source->tokens[last - 1].start, cast, sizeof cast);
+}
+
 /* The parser takes quadratic time over a run of comments. Line ends stay, as they join strings. */
 static void blank_comment(char *input, struct token comment)
 {
@@ -73,6 +83,7 @@ static int read_tokens(struct source *source, struct text input, struct arena *a
             if (!ARENA_PUSH(arena, source->tokens, source->token_count, token))
                 return error_memory(err);
             respell_column_number(source);
+            respell_try_cast(source);
             /* The last token may yet be respelled. */
             TRY(nesting_check(&nesting, source, source->token_count - 1, err));
         }

@@ -12,8 +12,8 @@ struct source {
     struct text text;
     size_t token_count;
     struct token *tokens; /* without comments and the final `;` */
-    /* What the parser reads. Every byte keeps its place, but comments are blanked and the column
-     * number `#N` is spelled as the parameter `$N`. */
+    /* What the parser reads. Every byte keeps its place, but comments are blanked, the column
+     * number `#N` is spelled as the parameter `$N`, and try_cast as CAST. */
     char *parser_input;
 };
 
