@@ -291,15 +291,6 @@ int edit_refresh(struct optimizer *o, struct plan *plan)
     return 0;
 }
 
-bool plan_is_one_row(const struct plan *plan)
-{
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_SORT)
-        plan = plan->input;
-    if (plan->kind == PLAN_AGGREGATE)
-        return !plan->aggregate.key_count && !plan->aggregate.set_count;
-    return plan->kind == PLAN_VALUES && plan->values.row_count == 1;
-}
-
 bool plan_only_renames(const struct plan *plan)
 {
     for (size_t i = 0; plan->kind == PLAN_PROJECT && i < plan->column_count; i++)

@@ -100,7 +100,5 @@ int edit_refresh(struct optimizer *o, struct plan *plan) MUST_CHECK;
 
 
 
-/* Whether it always gives just one row. */
-bool plan_is_one_row(const struct plan *plan);
 /* Whether it is a projection of bare columns. */
 bool plan_only_renames(const struct plan *plan);

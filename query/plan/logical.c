@@ -52,17 +52,6 @@ static int take_census(struct optimizer *o, struct plan **root, struct census *c
     return count_readers(c, *root, NULL, false);
 }
 
-static int note_volatile(void *context, const struct expr **expr)
-{
-    (void)context;
-    return (*expr)->is_volatile;
-}
-
-static bool is_volatile(struct plan *plan)
-{
-    return plan_visit_tree(plan, note_volatile, NULL) != 0;
-}
-
 static int inline_reader(struct optimizer *o, struct plan *reader, bool copies)
 {
     struct plan *plan = reader->shared.target->plan;
@@ -101,7 +90,7 @@ static size_t count_places(const struct census *c, const struct shared_plan *sha
             return 0;
         count += reads(&c->readers[i], shared);
     }
-    return is_volatile(shared->plan) ? 0 : count;
+    return shared->is_materialized || plan_is_volatile(shared->plan) ? 0 : count;
 }
 
 /* A shared plan takes the place of its only reader; one that is to be copied, of each. */

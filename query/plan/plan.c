@@ -81,6 +81,26 @@ void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *i
     }
 }
 
+static int note_volatile(void *context, const struct expr **expr)
+{
+    (void)context;
+    return (*expr)->is_volatile;
+}
+
+bool plan_is_volatile(struct plan *plan)
+{
+    return plan_visit_tree(plan, note_volatile, NULL) != 0;
+}
+
+bool plan_is_one_row(const struct plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_SORT)
+        plan = plan->input;
+    if (plan->kind == PLAN_AGGREGATE)
+        return !plan->aggregate.key_count && !plan->aggregate.set_count;
+    return plan->kind == PLAN_VALUES && plan->values.row_count == 1;
+}
+
 uint32_t *plan_places(const struct plan *plan, struct arena *arena)
 {
     size_t id_count = 0;

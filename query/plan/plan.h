@@ -102,6 +102,7 @@ struct shared_plan {
     struct plan *plan; /* NULL for the working table of a PLAN_RECURSIVE */
     const char *name;
     /* The optimiser's. */
+    bool is_materialized; /* the user has asked that it be not copied */
     size_t number; /* from 1, each after those that it reads */
     bool may_copy, copied;
 };
@@ -203,6 +204,11 @@ int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context) 
 
 /* Calls `visit` with each place where an operator names a column that it reads by a bare id. */
 void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context);
+
+/* Whether an expression in such a tree is volatile. */
+bool plan_is_volatile(struct plan *plan);
+/* Whether it always gives just one row. */
+bool plan_is_one_row(const struct plan *plan);
 
 /* For each column id that `plan` gives, its place among them; NULL when memory is exhausted. */
 uint32_t *plan_places(const struct plan *plan, struct arena *arena);

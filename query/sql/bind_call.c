@@ -1,32 +1,82 @@
 /* Calls of functions and aggregates. */
 #include "query/sql/bind_expr.h"
 
+#include "query/sql/bind_window.h"
 #include "query/sql/grouping.h"
 #include "query/sql/refuse.h"
 #include "query/sql/type_names.h"
 
 #define CLOCK_KIND(name) PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_##name
 
+static int check_aggregate(struct binder *b, const PgQuery__FuncCall *node, const char *name)
+{
+    bool is_ordered_set = aggregate_is_ordered_set(name);
+
+    if (is_ordered_set != node->agg_within_group)
+        return sql_error(b->err, node->location, "%s %s WITHIN GROUP", name,
+                         is_ordered_set ? "needs" : "does not take");
+    if (!node->n_args && !node->agg_star && !is_ordered_set)
+        return sql_error(b->err, node->location, "%s needs an argument", name);
+    return 0;
+}
+
+static int check_distinct_order(struct binder *b, const struct aggregate_call *call,
+                                const struct expr *const *args, size_t arg_count)
+{
+    for (size_t i = 0; call->distinct && i < call->order_count; i++) {
+        size_t arg = 0;
+        while (arg < arg_count && !expr_equal(args[arg], call->order[i].expr))
+            arg++;
+        if (arg == arg_count)
+            return sql_error(b->err, call->order[i].expr->position - 1,
+                             "with DISTINCT, what an aggregate sorts by must be an argument");
+    }
+    return 0;
+}
+
+static int bind_aggregate_parts(struct clause inside, const PgQuery__FuncCall *node,
+                                const char *name, struct aggregate_call *call)
+{
+    struct binder *b = inside.binder;
+    const struct expr **args = bind_exprs(&inside, node->args, node->n_args);
+    TRY(bind_status(b, args));
+
+    *call = (struct aggregate_call){ .distinct = node->agg_distinct,
+                                     .order_count = node->n_agg_order };
+    if (call->order_count &&
+        !(call->order = ARENA_NEW(b->arena, struct order_term, call->order_count)))
+        return error_memory(b->err);
+    TRY(bind_order_terms(&inside, node->agg_order, node->n_agg_order, call->order));
+    TRY(check_distinct_order(b, call, args, node->n_args));
+    inside.name = "FILTER";
+    if (node->agg_filter)
+        TRY(bind_status(b, call->filter = bind_condition(&inside, node->agg_filter, "FILTER")));
+    return aggregate_resolve(&b->exprs, name, args, node->n_args, call);
+}
+
+/* An aggregate belongs to the nearest query whose columns it reads. */
 static const struct expr *bind_aggregate(const struct clause *clause, const PgQuery__FuncCall *node,
                                          const char *name)
 {
     struct binder *b = clause->binder;
-    struct clause inside = { b, "the argument of an aggregate", clause->scope };
-    struct aggregate_call call = { 0 };
+    struct grouping *grouping = clause->grouping;
+    struct subqueries *subqueries = grouping ? &grouping->subqueries : &(struct subqueries){ 0 };
+    struct clause inside = { b, "the argument of an aggregate", clause->scope,
+                             .subqueries = subqueries };
+    size_t subquery_count = subqueries->count;
+    uint64_t since = b->read_count;
+    struct aggregate_call call;
 
-    if (!clause->grouping)
+    if (check_aggregate(b, node, name) || bind_aggregate_parts(inside, node, name, &call))
+        return NULL;
+    const struct clause *owner = nearest_read(clause, since);
+    if (owner && owner != clause) {
+        subqueries->count = subquery_count;
+        return bind_aggregate(owner, node, name);
+    }
+    if (!grouping)
         return bind_failure(b, node->location, "an aggregate is not allowed in %s", clause->name);
-    if (!node->n_args && !node->agg_star)
-        return bind_failure(b, node->location, "%s needs an argument", name);
-
-    const struct expr **args = bind_exprs(&inside, node->args, node->n_args);
-    if (!args || aggregate_resolve(&b->exprs, name, args, node->n_args, &call))
-        return NULL;
-    call.distinct = node->agg_distinct;
-    inside.name = "FILTER";
-    if (node->agg_filter && !(call.filter = bind_condition(&inside, node->agg_filter, "FILTER")))
-        return NULL;
-    return grouping_add_call(b, clause->grouping, &call, name);
+    return grouping_add_call(b, grouping, &call, name);
 }
 
 const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCall *call)
@@ -34,19 +84,28 @@ const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCal
     struct binder *b = clause->binder;
 
     if (refuse_other_fields(b, &call->base,
-                            "funcname args agg_filter agg_star agg_distinct funcformat"))
+                            "funcname args agg_filter agg_star agg_distinct agg_order "
+"agg_within_group over funcformat"))
         return NULL;
     const char *name = bind_builtin_name(b, call->funcname, call->n_funcname, call->location);
     if (!name)
         return NULL;
+    if (call->over)
+        return bind_window_call(clause, call, name);
     if (aggregate_exists(name))
         return bind_aggregate(clause, call, name);
-    if (call->agg_star || call->agg_distinct || call->agg_filter)
+    if (call->agg_star || call->agg_distinct || call->agg_filter || call->n_agg_order)
         return bind_failure(b, call->location, "%s needs an aggregate, and %s is not one",
-                            call->agg_star       ? "*"
-                            : call->agg_distinct ? "DISTINCT"
-                                                 : "FILTER",
+                            call->agg_star           ? "*"
+                            : call->agg_distinct     ? "DISTINCT"
+                            : call->agg_filter       ? "FILTER"
+                            : call->agg_within_group ? "WITHIN GROUP"
+                                                     : "ORDER BY",
                             name);
+    if (window_function_exists(name))
+        return bind_failure(b, call->location, "window function %s needs OVER", name);
+    if (is_series(name))
+        return bind_series_call(clause, call);
 
     const struct expr **args = bind_exprs(clause, call->args, call->n_args);
     if (!args)

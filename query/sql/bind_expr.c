@@ -1,5 +1,6 @@
 #include "query/sql/bind_expr.h"
 
+#include "query/sql/bind_row.h"
 #include "query/sql/grouping.h"
 #include "query/sql/literal.h"
 #include "query/sql/operators.h"
@@ -36,6 +37,28 @@ const struct expr *bind_condition(const struct clause *clause, const PgQuery__No
 const struct expr *bind_column(const struct clause *clause, const struct plan_column *column)
 {
     return column ? grouping_substitute(clause, read_column(clause->binder, column)) : NULL;
+}
+
+int read_direction(struct binder *b, const PgQuery__SortBy *term, struct order_term *out)
+{
+    out->descending = term->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+    out->nulls_first = term->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
+                           ? out->descending
+                           : term->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+    return refuse_other_fields(b, &term->base, "node sortby_dir sortby_nulls");
+}
+
+int bind_order_terms(const struct clause *clause, PgQuery__Node *const *terms, size_t count,
+                     struct order_term *out)
+{
+    struct binder *b = clause->binder;
+
+    for (size_t i = 0; i < count; i++) {
+        const PgQuery__SortBy *term = terms[i]->sort_by;
+        TRY(read_direction(b, term, &out[i]));
+        TRY(bind_status(b, out[i].expr = settle_type(b, bind_expr(clause, term->node))));
+    }
+    return 0;
 }
 
 const struct expr *settle_type(struct binder *b, const struct expr *expr)
@@ -105,15 +128,6 @@ static const struct expr *bind_logic(const struct clause *clause, const PgQuery_
     return expr_logic(&b->exprs, is_and ? EXPR_AND : EXPR_OR, args, logic->n_args);
 }
 
-static const struct expr *bind_null_test(const struct clause *clause, const PgQuery__NullTest *test)
-{
-    struct expr_builder *exprs = &clause->binder->exprs;
-    const struct expr *is_null = expr_is_null(exprs, bind_expr(clause, test->arg));
-
-    return test->nulltesttype == PG_QUERY__NULL_TEST_TYPE__IS_NULL ? is_null
-                                                                   : expr_not(exprs, is_null);
-}
-
 static const struct expr *bind_boolean_test(const struct clause *clause,
                                             const PgQuery__BooleanTest *test)
 {
@@ -151,27 +165,46 @@ static const struct expr *bind_case(const struct clause *clause, const PgQuery__
     if (node->arg && !(subject = settle_type(b, bind_expr(clause, node->arg))))
         return NULL;
     const struct expr **args = ARENA_NEW(b->scratch, const struct expr *, 2 * node->n_args + 1);
-    if (!args)
+    const struct expr **tests = ARENA_NEW(b->scratch, const struct expr *, node->n_args);
+    if (!args || !tests)
         return bind_no_memory(b);
 
+    struct guard guard = { clause->guard, tests };
+    struct clause arm = *clause;
+    arm.guard = &guard;
     for (size_t i = 0; i < node->n_args; i++) {
         const PgQuery__CaseWhen *when = node->args[i]->case_when;
-        args[count] =
-            subject ? expr_compare(&b->exprs, COMPARE_EQUAL, subject, bind_expr(clause, when->expr))
-                    : bind_condition(clause, when->expr, "WHEN");
-        if (!args[count++] || !(args[count++] = bind_expr(clause, when->result)))
+        args[count++] = guard.entry = tests[i] =
+            subject ? expr_compare(&b->exprs, COMPARE_EQUAL, subject, bind_expr(&arm, when->expr))
+                    : bind_condition(&arm, when->expr, "WHEN");
+        if (!tests[i] || !(args[count++] = bind_expr(&arm, when->result)))
             return NULL;
+        guard.entry = NULL;
+        guard.test_count++;
     }
     args[count++] =
-        node->defresult ? bind_expr(clause, node->defresult) : expr_untyped(&b->exprs, NULL);
+        node->defresult ? bind_expr(&arm, node->defresult) : expr_untyped(&b->exprs, NULL);
     return expr_case(&b->exprs, args, count);
 }
 
 static const struct expr *bind_coalesce(const struct clause *clause,
                                         const PgQuery__CoalesceExpr *node)
 {
-    const struct expr **args = bind_exprs(clause, node->args, node->n_args);
-    return args ? expr_coalesce(&clause->binder->exprs, args, node->n_args) : NULL;
+    struct binder *b = clause->binder;
+    const struct expr **args = ARENA_NEW(b->scratch, const struct expr *, 2 * node->n_args);
+    if (!args)
+        return bind_no_memory(b);
+
+    const struct expr **tests = args + node->n_args;
+    struct guard guard = { clause->guard, tests };
+    struct clause arm = *clause;
+    arm.guard = &guard;
+    for (size_t i = 0; i < node->n_args; i++, guard.test_count++) {
+        args[i] = bind_expr(&arm, node->args[i]);
+        if (!(tests[i] = expr_not(&b->exprs, expr_is_null(&b->exprs, args[i]))))
+            return NULL;
+    }
+    return expr_coalesce(&b->exprs, args, node->n_args);
 }
 
 static const struct expr *bind_extreme(const struct clause *clause, const PgQuery__MinMaxExpr *node)
@@ -200,12 +233,16 @@ static const struct expr *bind_by_kind(const struct clause *clause, const PgQuer
         return bind_coalesce(clause, node->coalesce_expr);
     case NODE_KIND(FUNC_CALL):
         return bind_call(clause, node->func_call);
+    case NODE_KIND(GROUPING_FUNC):
+        return bind_grouping_mask(clause, node->grouping_func);
     case NODE_KIND(MIN_MAX_EXPR):
         return bind_extreme(clause, node->min_max_expr);
     case NODE_KIND(NULL_TEST):
         return bind_null_test(clause, node->null_test);
     case NODE_KIND(SQLVALUE_FUNCTION):
         return bind_clock(b, node->sqlvalue_function);
+    case NODE_KIND(SUB_LINK):
+        return bind_subquery(clause, node->sub_link);
     case NODE_KIND(TYPE_CAST):
         return bind_cast(clause, node->type_cast);
     default:
@@ -221,19 +258,22 @@ static const struct expr *bind_reference(const struct clause *clause, const PgQu
 {
     const struct clause *owner = clause;
     const struct plan_column *column = scope_resolve(&owner, node);
-
-    return bind_column(owner, column);
+    const struct expr *expr = bind_column(owner, column);
+    return owner == clause ? expr : grouping_substitute(clause, expr);
 }
 
 const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *node)
 {
     struct binder *b = clause->binder;
     int outer_position = b->exprs.position;
+    const struct expr *expr = NULL;
 
     b->exprs.position = tree_location(&node->base) + 1;
-    const struct expr *expr = is_column_reference(b, node)
-                                  ? bind_reference(clause, node)
-                                  : grouping_substitute(clause, bind_by_kind(clause, node));
+    if (bind_descend(b))
+        expr = is_column_reference(b, node)
+                   ? bind_reference(clause, node)
+                   : grouping_substitute(clause, bind_by_kind(clause, node));
+    b->depth--;
     b->exprs.position = outer_position;
     return expr;
 }

@@ -3,6 +3,7 @@
 #include "query/sql/bind_query.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
+#include "query/sql/with.h"
 
 int add_aliased(struct binder *b, struct scope *scope, const struct plan_column *columns,
                 size_t count, struct name name, const PgQuery__Alias *alias, size_t token)
@@ -26,15 +27,24 @@ static struct plan *with_names(struct binder *b, struct scope *scope, struct pla
     return plan;
 }
 
+static struct plan *bind_name(struct binder *b, struct name name)
+{
+    struct with_query *query = with_find(b, name.text);
+    struct table *table;
+
+    if (query)
+        return with_read(b, query, name.location);
+    return find_table(b, name, true, &table) ? NULL : make_scan(b, table);
+}
+
 static struct plan *bind_table(struct binder *b, const PgQuery__RangeVar *node, struct scope *scope)
 {
     const PgQuery__Alias *alias = node->alias;
     struct name name;
-    struct table *table;
 
-    if (read_table_name(b, node, &name) || find_table(b, name, true, &table))
+    if (read_table_name(b, node, &name))
         return NULL;
-    struct plan *plan = make_scan(b, table);
+    struct plan *plan = bind_name(b, name);
     size_t token =
         alias ? spelling_find_table_alias(&b->source, node->location, alias->aliasname) : 0;
     return with_names(b, scope, plan, name, alias, token);
@@ -63,6 +73,8 @@ struct plan *bind_from_item(struct binder *b, const PgQuery__Node *item,
         return bind_derived_table(b, item->range_subselect, lateral, scope);
     case NODE_KIND(JOIN_EXPR):
         return bind_join(b, item->join_expr, lateral, scope);
+    case NODE_KIND(RANGE_FUNCTION):
+        return bind_function_item(b, item->range_function, lateral, scope);
     default:
         refuse_node(b, item);
         return NULL;

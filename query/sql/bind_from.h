@@ -22,3 +22,7 @@ struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *node,
                        const struct clause *lateral, struct scope *scope);
 struct plan *bind_next_item(struct binder *b, struct plan *left, const PgQuery__Node *item,
                             struct scope *scope);
+
+/* In series.c. */
+struct plan *bind_function_item(struct binder *b, const PgQuery__RangeFunction *node,
+                                const struct clause *lateral, struct scope *scope);

@@ -73,11 +73,15 @@ static struct plan *join_with_subqueries(struct join_parts *j, const struct expr
 
     if (j->kind == JOIN_INNER)
         return make_filter(b, subqueries_attach(b, subqueries, join_sides(j, NULL)), condition);
-    if (!subqueries_read(subqueries, j->left)) {
+    bool reads_left, reads_right;
+    if (subqueries_read(b, subqueries, j->left, &reads_left) ||
+        subqueries_read(b, subqueries, j->right, &reads_right))
+        return NULL;
+    if (!reads_left) {
         j->right = subqueries_attach(b, subqueries, j->right);
         return join_sides(j, condition);
     }
-    if (!subqueries_read(subqueries, j->right)) {
+    if (!reads_right) {
         j->left = subqueries_attach(b, subqueries, j->left);
         return join_sides(j, condition);
     }

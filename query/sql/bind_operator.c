@@ -1,6 +1,7 @@
 /* Operators, with the keyword forms that the parser counts among them. */
 #include "query/sql/bind_expr.h"
 
+#include "query/sql/bind_row.h"
 #include "query/sql/refuse.h"
 #include "query/sql/type_names.h"
 
@@ -11,7 +12,7 @@ static const struct expr *negate_if(struct binder *b, bool negated, const struct
     return negated ? expr_not(&b->exprs, expr) : expr;
 }
 
-static const struct expr *apply_infix(struct binder *b, const char *name,
+const struct expr *apply_infix(struct binder *b, const char *name,
                                       const struct expr *const *args)
 {
     static const char *const comparisons[] = {
@@ -47,19 +48,17 @@ static const struct expr *bind_symbol(const struct clause *clause, const PgQuery
     return apply_infix(b, name, args);
 }
 
-static const struct expr *bind_distinct(const struct clause *clause, const PgQuery__AExpr *node)
+const struct expr *is_distinct_from(struct binder *b, const struct expr *left,
+                                    const struct expr *right)
 {
-    struct expr_builder *exprs = &clause->binder->exprs;
-    const struct expr *left, *right, *args[2];
+    struct expr_builder *exprs = &b->exprs;
+    const struct expr *args[2] = { expr_compare(exprs, COMPARE_NOT_EQUAL, left, right) };
 
-    if (!(left = bind_expr(clause, node->lexpr)) || !(right = bind_expr(clause, node->rexpr)))
-        return NULL;
-    if (!(args[0] = expr_compare(exprs, COMPARE_NOT_EQUAL, left, right)))
+    if (!args[0])
         return NULL;
     args[1] = expr_compare(exprs, COMPARE_NOT_EQUAL, expr_is_null(exprs, left),
                            expr_is_null(exprs, right));
-    return negate_if(clause->binder, node->kind == OPERATOR_KIND(NOT_DISTINCT),
-                     expr_coalesce(exprs, args, COUNT_OF(args)));
+    return expr_coalesce(exprs, args, COUNT_OF(args));
 }
 
 /* NULLIF gives its first argument in the type that the comparison takes it in. */
@@ -139,6 +138,8 @@ static const struct expr *bind_between(const struct clause *clause, const PgQuer
 
 const struct expr *bind_operator(const struct clause *clause, const PgQuery__AExpr *node)
 {
+    if (is_row(node->lexpr))
+        return bind_row_operator(clause, node);
     switch (node->kind) {
     case OPERATOR_KIND(OP):
     case OPERATOR_KIND(LIKE):
@@ -147,7 +148,9 @@ const struct expr *bind_operator(const struct clause *clause, const PgQuery__AEx
         return bind_symbol(clause, node);
     case OPERATOR_KIND(DISTINCT):
     case OPERATOR_KIND(NOT_DISTINCT):
-        return bind_distinct(clause, node);
+    case OPERATOR_KIND(OP_ANY):
+    case OPERATOR_KIND(OP_ALL):
+        return bind_row_operator(clause, node);
     case OPERATOR_KIND(NULLIF):
         return bind_nullif(clause, node);
     case OPERATOR_KIND(IN):
@@ -159,7 +162,7 @@ const struct expr *bind_operator(const struct clause *clause, const PgQuery__AEx
     case OPERATOR_KIND(NOT_BETWEEN_SYM):
         return bind_between(clause, node, true, node->kind == OPERATOR_KIND(NOT_BETWEEN_SYM));
     default:
-        refuse_feature(clause->binder, node->location, "ANY or ALL");
+        refuse_feature(clause->binder, node->location, "this operator");
         return NULL;
     }
 }

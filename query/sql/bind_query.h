@@ -12,6 +12,13 @@ struct plan *bind_query(struct binder *b, const PgQuery__SelectStmt *select,
 struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
                               const PgQuery__SelectStmt *select);
 
+/* An operand of a set operation. Literals in its top projection may still be untyped. */
+struct plan *bind_operand(struct binder *b, const PgQuery__SelectStmt *select);
+
+/* Filters `input`, whose columns `scope` names; `where` may be NULL. */
+struct plan *bind_where(struct binder *b, const PgQuery__Node *where, struct scope *scope,
+                        struct plan *input);
+
 /* In bind_values.c. */
 struct plan *bind_values(struct binder *b, PgQuery__Node *const *rows, size_t row_count,
                          const struct schema *destination);

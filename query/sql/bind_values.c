@@ -1,8 +1,8 @@
 /* VALUES, and the conversion of what is stored. */
 #include "query/sql/bind_query.h"
 
-#include "query/sql/bind_expr.h"
 #include "query/sql/operators.h"
+#include "query/sql/subquery.h"
 
 const struct expr *assign_to_column(struct binder *b, const struct expr *expr,
                                     const struct column *column)
@@ -56,10 +56,24 @@ static int check_widths(struct binder *b, PgQuery__Node *const *rows, size_t row
     return check_column_count(b, rows[0]->list->n_items, tree_location(&rows[0]->base));
 }
 
+/* The subqueries make one row, which the cells read. */
+static struct plan *after_subqueries(struct binder *b, const struct subqueries *subqueries,
+                                     struct plan *values)
+{
+    struct plan *row = subqueries_attach(b, subqueries, make_values(b, NULL, 1, 0));
+    struct plan *join = make_join(b, JOIN_INNER, row, values, NULL);
+    if (!join)
+        return NULL;
+
+    join->join.dependent = true;
+    return make_selection(b, join, values->columns, values->column_count);
+}
+
 struct plan *bind_values(struct binder *b, PgQuery__Node *const *rows, size_t row_count,
                                 const struct schema *destination)
 {
-    struct clause clause = { b, "VALUES", &(struct scope){ 0 } };
+    struct subqueries subqueries = { 0 };
+    struct clause clause = { b, "VALUES", &(struct scope){ b->outer }, .subqueries = &subqueries };
     size_t width = rows[0]->list->n_items;
 
     if (check_widths(b, rows, row_count))
@@ -79,5 +93,7 @@ struct plan *bind_values(struct binder *b, PgQuery__Node *const *rows, size_t ro
     }
     if (!destination && unify_columns(b, cells, row_count, width))
         return NULL;
-    return make_values(b, cells, row_count, width);
+
+    struct plan *values = make_values(b, cells, row_count, width);
+    return values && subqueries.count ? after_subqueries(b, &subqueries, values) : values;
 }

@@ -19,6 +19,8 @@ struct binder {
     size_t plan_size;           /* the operators made so far, and their columns */
     uint64_t read_count;        /* of columns by name; see struct scope */
     const struct clause *outer; /* where the query that is being bound stands, or NULL */
+    struct with_query *with;    /* the nearest one that is in sight, or NULL */
+    unsigned depth;
 };
 
 /* For functions that return a pointer: these fill the error and evaluate to NULL. */
@@ -29,4 +31,17 @@ struct binder {
 static inline int bind_status(const struct binder *b, const void *result)
 {
     return result ? 0 : error_code(b->err->code);
+}
+
+/* Counts one more level of recursion, which the caller takes off b->depth again. The text's own
+ * nesting is bounded already, but named queries lead from one piece of text into another. */
+static inline bool bind_descend(struct binder *b)
+{
+    enum { BIND_MAX_DEPTH = 2000 };
+
+    if (++b->depth <= BIND_MAX_DEPTH)
+        return true;
+    return bind_failure(b, b->exprs.position - 1,
+                        "with the queries that it names, the query is nested more than %d deep",
+                        BIND_MAX_DEPTH);
 }

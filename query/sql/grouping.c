@@ -4,84 +4,104 @@
 
 #include "query/sql/operators.h"
 
-struct sized_key {
-    const struct item *item;
-    size_t column, size;
+enum { GROUPING_MAX_ARGS = 31 };
+
+struct group_term {
+    struct item item;
+    size_t key, size;
 };
 
-const struct expr *bind_item(const struct clause *clause, const struct item *item)
+/* A literal is no pattern, so one that is a key is known by its place in the select list. */
+static const struct plan_column *find_literal_key(const struct grouping *grouping,
+                                                  const struct item *item)
+{
+    for (size_t i = 0; i < grouping->term_count; i++)
+        if (grouping->terms[i].item.node == item->node)
+            return &grouping->columns[grouping->terms[i].key];
+    return NULL;
+}
+
+static const struct expr *bind_text(const struct clause *clause, const struct item *item)
 {
     clause->binder->exprs.position = item->location + 1;
     return item->node ? bind_expr(clause, item->node) : bind_column(clause, item->column);
 }
 
-static int add_column(struct binder *b, struct grouping *grouping, struct type type,
-                      const char *name)
+const struct expr *bind_item(const struct clause *clause, const struct item *item)
 {
-    struct plan_column column = { .id = b->next_column++, .type = type, .name = name };
+    const struct expr *expr = bind_text(clause, item);
+    const struct plan_column *key = NULL;
 
+    if (expr && expr->kind == EXPR_CONSTANT && clause->grouping && clause->grouping->set_count)
+        key = find_literal_key(clause->grouping, item);
+    return key ? read_column(clause->binder, key) : expr;
+}
+
+static int add_column(struct binder *b, struct grouping *grouping, struct plan_column column)
+{
     if (!ARENA_PUSH(b->arena, grouping->columns, grouping->column_count, column))
         return error_memory(b->err);
     return 0;
 }
 
-static int add_key(const struct clause *clause, struct grouping *grouping, struct sized_key *key)
+int grouping_add_key(const struct clause *clause, struct grouping *grouping, struct item item,
+                     size_t *key)
 {
     struct binder *b = clause->binder;
+    struct clause inside = *clause;
 
-    const struct expr *expr = settle_type(b, bind_item(clause, key->item));
+    inside.subqueries = &grouping->subqueries;
+    TRY(check_column_count(b, grouping->term_count + 1, item.location));
+    const struct expr *expr = settle_type(b, bind_text(&inside, &item));
     TRY(bind_status(b, expr));
-    key->size = expr->size;
 
     int found = expr_list_find(&grouping->keys, expr);
-    key->column = found < 0 ? grouping->keys.count : (size_t)found;
+    *key = found < 0 ? grouping->keys.count : (size_t)found;
+    if (!ARENA_PUSH(b->scratch, grouping->terms, grouping->term_count,
+                    (struct group_term){ item, *key, expr->size }))
+        return error_memory(b->err);
     if (found >= 0)
         return 0;
     if (!expr_list_add(&grouping->keys, b->arena, expr))
         return error_memory(b->err);
-    return add_column(b, grouping, expr->type,
-                      expr->kind == EXPR_COLUMN ? expr->column.name : "key");
+    return add_column(
+        b, grouping, new_column(b, expr->type, expr->kind == EXPR_COLUMN ? expr->column.name : "key"));
 }
 
 /* A constant needs no key to stand for it. */
-static int add_pattern(const struct clause *clause, const struct sized_key *key)
+static int add_pattern(const struct clause *clause, const struct group_term *term)
 {
     struct binder *b = clause->binder;
     struct grouping *grouping = clause->grouping;
 
-    const struct expr *pattern = bind_item(clause, key->item);
+    const struct expr *pattern = bind_text(clause, &term->item);
     TRY(bind_status(b, pattern));
     if (pattern->kind == EXPR_CONSTANT)
         return 0;
-    grouping->pattern_keys[grouping->patterns.count] = key->column;
+    grouping->pattern_keys[grouping->patterns.count] = term->key;
     return expr_list_add(&grouping->patterns, b->scratch, pattern) ? 0 : error_memory(b->err);
 }
 
 static int compare_sizes(const void *a, const void *b)
 {
-    const struct sized_key *left = a, *right = b;
+    const struct group_term *left = a, *right = b;
     return (left->size > right->size) - (left->size < right->size);
 }
 
-int grouping_bind(struct binder *b, struct scope *scope, const struct item *keys,
-                  size_t count, struct grouping *out)
+int grouping_close_keys(struct binder *b, struct scope *scope, struct grouping *grouping)
 {
-    struct clause clause = { b, "GROUP BY", scope };
-    struct sized_key *sized = ARENA_NEW(b->scratch, struct sized_key, count);
+    struct clause clause = { b, "GROUP BY", scope, grouping, &grouping->subqueries };
 
-    *out = (struct grouping){ .first_id = b->next_column,
-                              .pattern_keys = ARENA_NEW(b->scratch, size_t, count) };
-    if (!sized || !out->pattern_keys)
+    if (!grouping->term_count && !grouping->set_count)
+        return 0;
+    grouping->key_subquery_count = grouping->subqueries.count;
+    grouping->set_column = new_column(b, TYPE_OF(TYPE_BIGINT), "grouping set");
+    if (!(grouping->pattern_keys = ARENA_NEW(b->scratch, size_t, grouping->term_count)))
         return error_memory(b->err);
-    for (size_t i = 0; i < count; i++) {
-        sized[i].item = &keys[i];
-        TRY(add_key(&clause, out, &sized[i]));
-    }
-
-    qsort(sized, count, sizeof *sized, compare_sizes);
-    clause.grouping = out;
-    for (size_t i = 0; i < count; i++)
-        TRY(add_pattern(&clause, &sized[i]));
+    if (grouping->term_count)
+        qsort(grouping->terms, grouping->term_count, sizeof *grouping->terms, compare_sizes);
+    for (size_t i = 0; i < grouping->term_count; i++)
+        TRY(add_pattern(&clause, &grouping->terms[i]));
     return 0;
 }
 
@@ -99,7 +119,7 @@ const struct expr *grouping_add_call(struct binder *b, struct grouping *grouping
         if (!lookup_add(&grouping->call_lookup, b->scratch, hash) ||
             !ARENA_PUSH(b->arena, grouping->calls, grouping->call_count, *call))
             return bind_no_memory(b);
-        if (add_column(b, grouping, call->type, name))
+        if (add_column(b, grouping, new_column(b, call->type, name)))
             return NULL;
     }
     return read_column(b, &grouping->columns[grouping->keys.count + found]);
@@ -117,13 +137,88 @@ const struct expr *grouping_substitute(const struct clause *clause, const struct
     return read_column(clause->binder, &grouping->columns[grouping->pattern_keys[found]]);
 }
 
-int grouping_check(struct binder *b, const struct grouping *grouping, const struct expr *expr)
+static int find_key(const struct clause *clause, const PgQuery__Node *node, size_t *key)
 {
-    if (expr->kind == EXPR_COLUMN && expr->column.id < grouping->first_id)
-        return sql_error(b->err, expr->position - 1,
+    const struct grouping *grouping = clause->grouping;
+    const struct expr *expr = bind_expr(clause, node);
+    TRY(bind_status(clause->binder, expr));
+
+    for (*key = 0; expr->kind == EXPR_COLUMN && *key < grouping->keys.count; ++*key)
+        if (grouping->columns[*key].id == expr->column.id)
+            return 0;
+    return sql_error(clause->binder->err, tree_location(&node->base),
+                     "an argument of GROUPING must be a term of GROUP BY");
+}
+
+/* `weight` where the row's set lacks the key, else 0. */
+static const struct expr *weigh_absence(struct binder *b, const struct grouping *grouping,
+                                        size_t key, int weight)
+{
+    const struct expr **list = ARENA_NEW(b->scratch, const struct expr *, grouping->set_count + 1);
+    size_t count = 1;
+    if (!list)
+        return bind_no_memory(b);
+
+    for (size_t i = 0; i < grouping->set_count; i++)
+        if (!(grouping->sets[i] >> key & 1))
+            list[count++] = make_integer(b, TYPE_BIGINT, grouping->sets[i]);
+    if (count == 1)
+        return make_integer(b, TYPE_INTEGER, 0);
+    list[0] = read_column(b, &grouping->set_column);
+    const struct expr *arms[] = { expr_in(&b->exprs, list, count),
+                                  make_integer(b, TYPE_INTEGER, weight),
+                                  make_integer(b, TYPE_INTEGER, 0) };
+    return expr_case(&b->exprs, arms, COUNT_OF(arms));
+}
+
+const struct expr *bind_grouping_mask(const struct clause *clause,
+                                      const PgQuery__GroupingFunc *node)
+{
+    struct binder *b = clause->binder;
+    const struct expr *sum[2] = { 0 };
+
+    if (!clause->grouping)
+        return bind_failure(b, node->location, "GROUPING is not allowed in %s", clause->name);
+    if (node->n_args > GROUPING_MAX_ARGS)
+        return bind_failure(b, node->location, "GROUPING has more than the limit of %d arguments",
+                            GROUPING_MAX_ARGS);
+    for (size_t i = 0; i < node->n_args; i++) {
+        size_t key;
+        if (find_key(clause, node->args[i], &key))
+            return NULL;
+        sum[1] = weigh_absence(b, clause->grouping, key, 1 << (node->n_args - 1 - i));
+        if (!(sum[0] = i ? expr_call(&b->exprs, "+", sum, 2) : sum[1]))
+            return NULL;
+    }
+    return sum[0];
+}
+
+struct plan *make_aggregation(struct binder *b, struct grouping *grouping, struct plan *input)
+{
+    struct plan *plan =
+        make_operator(b, PLAN_AGGREGATE, subqueries_attach(b, &grouping->subqueries, input));
+    if (!plan || (grouping->set_count && add_column(b, grouping, grouping->set_column)))
+        return NULL;
+
+    plan->column_count = grouping->column_count;
+    plan->columns = grouping->columns;
+    plan->aggregate.key_count = grouping->keys.count;
+    plan->aggregate.keys = grouping->keys.exprs;
+    plan->aggregate.call_count = grouping->call_count;
+    plan->aggregate.calls = grouping->calls;
+    plan->aggregate.set_count = grouping->set_count;
+    plan->aggregate.sets = grouping->sets;
+    return plan;
+}
+
+int grouping_check(struct binder *b, struct plan *top, const struct plan *aggregation)
+{
+    const struct expr *column;
+
+    TRY(find_read(b, top, aggregation, aggregation->input, &column));
+    if (column)
+        return sql_error(b->err, column->position - 1,
                          "column \"%s\" must appear in GROUP BY or be used in an aggregate",
-                         expr->column.name);
-    for (size_t i = 0; i < expr->arg_count; i++)
-        TRY(grouping_check(b, grouping, expr->args[i]));
+                         column->column.name);
     return 0;
 }

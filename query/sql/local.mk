@@ -3,26 +3,34 @@ libquery_a_SOURCES += \
 	%D%/bind_change.h \
 	%D%/bind_expr.c %D%/bind_expr.h \
 	%D%/bind_from.c %D%/bind_from.h \
-	%D%/bind_join.c \
 	%D%/bind_insert.c \
+	%D%/bind_join.c \
 	%D%/bind_operator.c \
 	%D%/bind_query.c %D%/bind_query.h \
+	%D%/bind_row.c %D%/bind_row.h \
 	%D%/bind_table.c \
 	%D%/bind_values.c \
+	%D%/bind_window.c %D%/bind_window.h \
 	%D%/binder.h \
+	%D%/group_by.c \
 	%D%/grouping.c %D%/grouping.h \
 	%D%/lexer.c %D%/lexer.h \
 	%D%/literal.c %D%/literal.h \
 	%D%/lookup.c %D%/lookup.h \
 	%D%/nesting.c %D%/nesting.h \
 	%D%/operators.c %D%/operators.h \
+	%D%/order_by.c \
 	%D%/parse.c %D%/parse.h \
+	%D%/query_parts.h \
 	%D%/refuse.c %D%/refuse.h \
 	%D%/scope.c %D%/scope.h \
 	%D%/select_list.c %D%/select_list.h \
+	%D%/series.c \
+	%D%/set_operation.c %D%/set_operation.h \
 	%D%/source.c %D%/source.h \
 	%D%/spelling.c %D%/spelling.h \
 	%D%/split.c %D%/split.h \
 	%D%/statement.c %D%/statement.h \
 	%D%/subquery.c %D%/subquery.h \
-	%D%/type_names.c %D%/type_names.h
+	%D%/type_names.c %D%/type_names.h \
+	%D%/with.c %D%/with.h

@@ -1,5 +1,7 @@
 #include "query/sql/operators.h"
 
+#include "query/sql/lookup.h"
+
 const struct expr *read_column(struct binder *b, const struct plan_column *column)
 {
     return expr_column(&b->exprs, column->id, column->name, column->type);
@@ -10,7 +12,43 @@ struct plan_column new_column(struct binder *b, struct type type, const char *na
     return (struct plan_column){ b->next_column++, type, name };
 }
 
-bool gives_column(const struct plan *plan, column_id id)
+const struct expr *make_integer(struct binder *b, enum type_id type, int128 number)
+{
+    return expr_constant(&b->exprs, TYPE_OF(type), (struct value){ .integer = number });
+}
+
+struct read_search {
+    struct lookup ids; /* each is its own hash */
+    const struct expr *found;
+};
+
+static int stop_at_read(void *context, const struct expr **expr)
+{
+    struct read_search *search = context;
+
+    if ((*expr)->kind == EXPR_COLUMN && lookup_first(&search->ids, (*expr)->column.id) >= 0)
+        search->found = *expr;
+    for (size_t i = 0; !search->found && i < (*expr)->arg_count; i++)
+        stop_at_read(search, (const struct expr **)&(*expr)->args[i]);
+    return search->found != NULL;
+}
+
+int find_read(struct binder *b, struct plan *top, const struct plan *bottom,
+              const struct plan *rows, const struct expr **found)
+{
+    struct read_search search = { 0 };
+
+    for (size_t i = 0; i < rows->column_count; i++)
+        if (!lookup_add(&search.ids, b->scratch, rows->columns[i].id))
+            return error_memory(b->err);
+    while (top != bottom && !plan_visit_exprs(top, stop_at_read, &search) &&
+           !plan_visit_tree(top->right, stop_at_read, &search))
+        top = top->input;
+    *found = search.found;
+    return 0;
+}
+
+static bool gives_column(const struct plan *plan, column_id id)
 {
     for (size_t i = 0; i < plan->column_count; i++)
         if (plan->columns[i].id == id)
@@ -174,42 +212,119 @@ struct plan *make_filter(struct binder *b, struct plan *input, const struct expr
     return plan;
 }
 
-/* Gives the node new columns like the first `count` of its input, and returns the expressions that
- * read those. */
-static const struct expr **mirror_input(struct binder *b, struct plan *plan, size_t count)
+/* Gives the node new columns like `columns`. */
+static struct plan *with_columns_like(struct binder *b, struct plan *plan,
+                                      const struct plan_column *columns, size_t count)
 {
-    if (!with_new_columns(b, plan, count))
-        return NULL;
+    plan = with_new_columns(b, plan, count);
+    for (size_t i = 0; plan && i < count; i++) {
+        plan->columns[i].type = columns[i].type;
+        plan->columns[i].name = columns[i].name;
+    }
+    return plan;
+}
+
+static const struct expr **read_columns(struct binder *b, const struct plan_column *columns,
+                                        size_t count)
+{
     const struct expr **exprs = ARENA_NEW(b->arena, const struct expr *, count);
     if (!exprs)
         return bind_no_memory(b);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct plan_column *column = &plan->input->columns[i];
-        plan->columns[i].type = column->type;
-        plan->columns[i].name = column->name;
-        if (!(exprs[i] = read_column(b, column)))
+    for (size_t i = 0; i < count; i++)
+        if (!(exprs[i] = read_column(b, &columns[i])))
             return NULL;
-    }
     return exprs;
+}
+
+static column_id *column_ids(struct binder *b, const struct plan_column *columns, size_t count)
+{
+    column_id *ids = ARENA_NEW(b->arena, column_id, count);
+    if (!ids)
+        return bind_no_memory(b);
+
+    for (size_t i = 0; i < count; i++)
+        ids[i] = columns[i].id;
+    return ids;
 }
 
 struct plan *make_distinct(struct binder *b, struct plan *input)
 {
     struct plan *plan = make_operator(b, PLAN_AGGREGATE, input);
-    if (!plan)
+    if (!plan || !with_columns_like(b, plan, input->columns, input->column_count))
         return NULL;
     plan->aggregate.key_count = input->column_count;
-    plan->aggregate.keys = mirror_input(b, plan, input->column_count);
+    plan->aggregate.keys = read_columns(b, input->columns, input->column_count);
     return plan->aggregate.keys ? plan : NULL;
+}
+
+struct plan *make_selection(struct binder *b, struct plan *input, const struct plan_column *columns,
+                            size_t count)
+{
+    const struct expr **exprs = read_columns(b, columns, count);
+    return exprs ? make_project(b, input, exprs, count) : NULL;
 }
 
 struct plan *make_prefix(struct binder *b, struct plan *input, size_t count)
 {
     if (!input || input->column_count == count)
         return input;
-    struct plan *plan = make_operator(b, PLAN_PROJECT, input);
-    return plan && (plan->project.exprs = mirror_input(b, plan, count)) ? plan : NULL;
+    return make_selection(b, input, input->columns, count);
+}
+
+struct plan *make_merge(struct binder *b, enum plan_kind kind, struct plan *input,
+                        struct plan *right, struct plan_column *columns)
+{
+    size_t count = input->column_count;
+    struct plan *plan = deepen(b, make_operator(b, kind, input), right);
+    if (!plan || !(plan->merge.from_input = column_ids(b, input->columns, count)) ||
+        !(plan->merge.from_right = column_ids(b, right->columns, count)))
+        return NULL;
+
+    plan->right = right;
+    plan->columns = columns;
+    return columns ? plan : with_columns_like(b, plan, input->columns, count);
+}
+
+struct shared_plan *make_shared(struct binder *b, struct plan *plan, const char *name)
+{
+    if (!plan)
+        return NULL;
+    struct shared_plan *shared = ARENA_NEW(b->arena, struct shared_plan, 1);
+    if (!shared)
+        return bind_no_memory(b);
+    *shared = (struct shared_plan){ .plan = plan, .name = name };
+    return shared;
+}
+
+struct plan *make_reader(struct binder *b, struct shared_plan *target,
+                         const struct plan_column *columns, size_t count)
+{
+    struct plan *plan =
+        with_columns_like(b, deepen(b, make_node(b, PLAN_SHARED), target->plan), columns, count);
+    if (!plan || !(plan->shared.sources = column_ids(b, columns, count)))
+        return NULL;
+    plan->shared.target = target;
+    return plan;
+}
+
+struct plan *make_ranking(struct binder *b, struct plan *input, const char *function,
+                          struct sort_key *keys, size_t partition_count, size_t key_count)
+{
+    struct plan_column rank = new_column(b, TYPE_OF(TYPE_BIGINT), function);
+    struct plan *step = keys ? make_step(b, PLAN_WINDOW, &rank, 1) : NULL;
+    if (!step)
+        return NULL;
+
+    struct window_call *call = step->window.calls = ARENA_NEW(b->arena, struct window_call, 1);
+    if (!call)
+        return bind_no_memory(b);
+    step->window.call_count = 1;
+    step->window.partition_count = partition_count;
+    step->window.key_count = key_count;
+    step->window.keys = keys;
+    call->frame = (struct frame){ FRAME_RANGE, { EDGE_UNBOUNDED_PRECEDING }, { EDGE_CURRENT_ROW } };
+    return window_resolve(&b->exprs, function, NULL, 0, call) ? NULL : attach_step(b, step, input);
 }
 
 struct plan *make_columns(struct binder *b, struct plan *input, const struct expr *const *exprs,

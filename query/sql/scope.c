@@ -1,8 +1,8 @@
 #include "query/sql/scope.h"
 
-#include "query/func/suggest.h"
 #include "query/sql/bind_expr.h"
 #include "query/sql/refuse.h"
+#include "query/sql/with.h"
 
 int relation_add_column(struct binder *b, struct relation *relation, struct plan_column column)
 {
@@ -199,6 +199,17 @@ static const struct relation *find_unqualified(const struct clause **clause, str
     return NULL;
 }
 
+bool is_bare_name(const PgQuery__Node *node)
+{
+    return node->node_case == NODE_KIND(COLUMN_REF) && node->column_ref->n_fields == 1 &&
+           !is_star(node);
+}
+
+int read_last_field(struct binder *b, const PgQuery__ColumnRef *ref, struct name *out)
+{
+    return read_field(b, ref, ref->n_fields - 1, out);
+}
+
 bool is_column_reference(const struct binder *b, const PgQuery__Node *node)
 {
     if (node->node_case == NODE_KIND(PARAM_REF))
@@ -231,7 +242,7 @@ const struct plan_column *scope_resolve(const struct clause **clause, const PgQu
         return resolve_number(b, (*clause)->scope, node->param_ref->location);
 
     const PgQuery__ColumnRef *ref = node->column_ref;
-    if (read_field(b, ref, ref->n_fields - 1, &name))
+    if (read_last_field(b, ref, &name))
         return NULL;
     const struct relation *relation =
         ref->n_fields > 1 ? find_qualifier(clause, ref) : find_unqualified(clause, name);
@@ -267,5 +278,6 @@ int find_table(struct binder *b, struct name name, bool must_exist, struct table
     struct suggestion suggestion = { .wanted = name.text };
     for (size_t i = 0; i < snapshot->table_count; i++)
         suggestion_offer(&suggestion, snapshot->tables[i]->contents.name);
+    with_offer_names(b, &suggestion);
     return report_missing(b, "table", name, suggestion.best);
 }

@@ -1,6 +1,7 @@
 /* scope.h: the tables and columns that the names in a query stand for. Zero a scope to begin. */
 #pragma once
 
+#include "query/func/suggest.h"
 #include "query/sql/lookup.h"
 #include "query/sql/spelling.h"
 
@@ -48,6 +49,11 @@ const struct relation *scope_expand_star(const struct clause **clause,
  * This and the above move `*clause` outward to the one whose scope has the name. */
 bool is_column_reference(const struct binder *b, const PgQuery__Node *node);
 const struct plan_column *scope_resolve(const struct clause **clause, const PgQuery__Node *node);
+
+/* Whether the node is one name with no table. */
+bool is_bare_name(const PgQuery__Node *node);
+/* The name of the column in a reference that is not a star. */
+int read_last_field(struct binder *b, const PgQuery__ColumnRef *ref, struct name *out) MUST_CHECK;
 
 /* The number of the column `name` among `names`. A failure is negative, and suggests a name. */
 int find_column(struct binder *b, const struct name_list *names, struct name name) MUST_CHECK;

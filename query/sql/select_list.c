@@ -27,6 +27,11 @@ static const char *keyword_name(const PgQuery__Node *node)
         return node->a_expr->kind == PG_QUERY__A__EXPR__KIND__AEXPR_NULLIF ? "nullif" : NULL;
     case NODE_KIND(COALESCE_EXPR):
         return "coalesce";
+    case NODE_KIND(GROUPING_FUNC):
+        return "grouping";
+    case NODE_KIND(SUB_LINK):
+        return node->sub_link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK ? "exists"
+                                                                                        : NULL;
     case NODE_KIND(MIN_MAX_EXPR):
         return node->min_max_expr->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST ? "greatest" : "least";
     case NODE_KIND(SQLVALUE_FUNCTION):
@@ -46,11 +51,39 @@ static const PgQuery__Node *naming_part(const PgQuery__Node *node)
     return node;
 }
 
-static const char *default_name(const struct clause *clause, const PgQuery__Node *node)
+static const char *target_name(struct binder *b, const struct clause *clause,
+                               const PgQuery__ResTarget *target);
+
+/* A scalar subquery has the name of its column. Its scope is not known yet. */
+static const char *subquery_name(struct binder *b, const PgQuery__SubLink *subquery)
 {
-    struct binder *b = clause->binder;
+    const PgQuery__SelectStmt *select = subquery->subselect->select_stmt;
+
+    while (select->larg)
+        select = select->larg;
+    return select->n_target_list ? target_name(b, NULL, select->target_list[0]->res_target)
+                                 : "column1";
+}
+
+static const char *written_name(struct binder *b, const PgQuery__Node *reference)
+{
+    struct name name = { "?column?" };
+
+    if (reference->node_case == NODE_KIND(COLUMN_REF) &&
+        read_last_field(b, reference->column_ref, &name))
+        return NULL;
+    return name.text;
+}
+
+static const char *default_name(struct binder *b, const struct clause *clause,
+                                const PgQuery__Node *node)
+{
     const PgQuery__Node *part = naming_part(node);
 
+    if (is_scalar_subquery(part))
+        return subquery_name(b, part->sub_link);
+    if (!clause && is_column_reference(b, part))
+        return written_name(b, part);
     if (is_column_reference(b, part)) {
         const struct plan_column *column = scope_resolve(&clause, part);
         return column ? column->name : NULL;
@@ -66,6 +99,17 @@ static const char *default_name(const struct clause *clause, const PgQuery__Node
         return bind_builtin_name(b, type->names, type->n_names, type->location);
     }
     return node->node_case == NODE_KIND(CASE_EXPR) ? "case" : "?column?";
+}
+
+static const char *target_name(struct binder *b, const struct clause *clause,
+                               const PgQuery__ResTarget *target)
+{
+    struct name label;
+
+    if (!*target->name)
+        return default_name(b, clause, target->val);
+    size_t token = spelling_find_label(&b->source, target->location, target->name);
+    return spelling_read(b, token, target->name, &label) ? NULL : label.text;
 }
 
 static int add_item(struct binder *b, struct select_list *list, struct item item, const char *name)
@@ -92,7 +136,6 @@ static int add_target(const struct clause *clause, struct select_list *list,
 {
     struct binder *b = clause->binder;
     struct item item = { .node = target->val, .location = target->location };
-    struct name label;
 
     if (is_star(target->val)) {
         if (*target->name)
@@ -104,12 +147,9 @@ static int add_target(const struct clause *clause, struct select_list *list,
             return refuse_feature(b, target->location, "* of an outer query's table here");
         return add_columns(clause, list, relation, target->location);
     }
-    if (*target->name)
-        TRY(spelling_read(b, spelling_find_label(&b->source, target->location, target->name),
-                          target->name, &label));
-    else
-        TRY(bind_status(b, label.text = default_name(clause, target->val)));
-    return add_item(b, list, item, label.text);
+    const char *name = target_name(b, clause, target);
+    TRY(bind_status(b, name));
+    return add_item(b, list, item, name);
 }
 
 int select_list_read(const struct clause *clause, const PgQuery__SelectStmt *select,
@@ -159,11 +199,10 @@ int select_list_find(const struct clause *clause, const struct select_list *list
     *found = -1;
     if (term->node_case == NODE_KIND(A_CONST))
         return find_by_position(clause, list, term, found);
-    if (term->node_case != NODE_KIND(COLUMN_REF) || term->column_ref->n_fields > 1 || is_star(term))
+    if (!is_bare_name(term))
         return 0;
 
-    TRY(spelling_read(b, source_token_at(&b->source, term->column_ref->location),
-                      term->column_ref->fields[0]->string->sval, &name));
+    TRY(read_last_field(b, term->column_ref, &name));
     int item = name_list_find(&list->names, name.text, same_expr, exprs);
     if (preferred && name_list_find(preferred, name.text, NULL, NULL) != NAME_MISSING)
         return 0;

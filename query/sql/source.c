@@ -153,6 +153,19 @@ bool source_is_word(const struct source *source, size_t index, const char *words
            word_is_among(source_token_text(source, index), words);
 }
 
+size_t source_closing_bracket(const struct source *source, int location)
+{
+    size_t index = source_token_at(source, location);
+
+    for (int depth = 0; index < source->token_count; index++) {
+        char symbol = source_symbol(source, index);
+        depth += symbol == '(';
+        if (symbol == ')' && --depth == 0)
+            break;
+    }
+    return index;
+}
+
 bool word_is_among(struct text word, const char *words)
 {
     while (*words) {

@@ -36,5 +36,8 @@ char source_symbol(const struct source *source, size_t index);
 /* Whether it is an unquoted word among `words`. */
 bool source_is_word(const struct source *source, size_t index, const char *words);
 
+/* The index of the token that closes the first bracket at or after `location`. */
+size_t source_closing_bracket(const struct source *source, int location);
+
 /* Whether `word`, in any letter case, is one of the space-separated `words`. */
 bool word_is_among(struct text word, const char *words);
