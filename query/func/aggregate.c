@@ -213,20 +213,6 @@ static int resolve_delimiter(struct expr_builder *b, enum type_id id, const stru
     return *delimiter ? 0 : error_code(b->err->code);
 }
 
-static int check_distinct_order(struct expr_builder *b, const struct aggregate_call *call)
-{
-    for (size_t i = 0; call->distinct && i < call->order_count; i++) {
-        size_t arg = 0;
-        while (arg < call->arg_count && !expr_equal(call->order[i].expr, call->args[arg]))
-            arg++;
-        if (arg == call->arg_count)
-            return build_refuse(
-                b,
-                "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list");
-    }
-    return 0;
-}
-
 int aggregate_resolve(struct expr_builder *b, const char *name, const struct expr *const *args,
                       size_t arg_count, struct aggregate_call *out)
 {
@@ -245,7 +231,6 @@ int aggregate_resolve(struct expr_builder *b, const char *name, const struct exp
     out->descending = ordered && out->order->descending;
     for (size_t i = 0; i < out->arg_count; i++)
         out->args[i] = i < ordered ? out->order->expr : args[i - ordered];
-    TRY(check_distinct_order(b, out));
     out->type = function->result_type(out->arg_count ? out->args[0]->type : TYPE_OF(TYPE_BIGINT));
     if (function->flags & AGGREGATE_IGNORES_REPEATS)
         out->distinct = false;

@@ -8,12 +8,14 @@ from pathlib import Path
 from tests.harness.answers import WrongAnswer, check_answer, connect_oracle, fetch
 from tests.harness.mount import ColfsError, Mount
 from tests.oracle import joins, tables
+from tests.oracle.analytics import Analytics
 from tests.oracle.queries import Queries
 
 MAX_THREADS = 4
 # Queries on each table for each one on the big table.
 QUERY_SHARES = {"big": 1, "small": 5, "single": 0.5, "vacant": 0.5}
 JOIN_SHARE = 5
+ANALYTIC_SHARES = {"big": 0.25, "small": 5, "single": 0.5, "vacant": 0.5}
 INDEX_VARIANTS = [{"implied_index": choice} for choice in ("on", "off", "auto")]
 JOIN_VARIANTS = [
     {"optimizer": "off"},
@@ -43,6 +45,7 @@ def run(tap, scratch, seed, count):
                 f"{len(queries)} random {shape.__name__} queries on {table}, seed {seed}",
                 partial(_check_queries, oracle, mount, queries, INDEX_VARIANTS, rng),
             )
+        _run_analytics(tap, oracle, mount, seed, count)
 
 
 def run_joins(tap, scratch, seed, count):
@@ -55,6 +58,17 @@ def run_joins(tap, scratch, seed, count):
             tap.test(
                 f"{len(queries)} random {shape.__name__} queries, seed {seed}",
                 partial(_check_queries, oracle, mount, queries, JOIN_VARIANTS, rng),
+            )
+
+
+def _run_analytics(tap, oracle, mount, seed, count):
+    for table, share in ANALYTIC_SHARES.items():
+        for shape in Analytics.SHAPES:
+            rng = random.Random(f"{seed} {table} {shape.__name__}")
+            queries = [shape(Analytics(rng, table)) for _ in range(max(1, int(count * share)))]
+            tap.test(
+                f"{len(queries)} random {shape.__name__} queries on {table}, seed {seed}",
+                partial(_check_queries, oracle, mount, queries, [{}], rng),
             )
 
 
