@@ -98,6 +98,11 @@ static int date_to_timestamp(const struct call *call, struct result *out)
     return multiply(call, MICROS_PER_DAY, out);
 }
 
+static int timestamp_to_date(const struct call *call, struct result *out)
+{
+    return call_dates(call, TYPE_TIMESTAMP, call->args[0], out);
+}
+
 static int float_to_integer(const struct call *call, const struct value *args, struct value *out)
 {
     double rounded = rint(args[0].real);
@@ -163,9 +168,6 @@ static int convert(const struct call *call, const struct value *args, struct val
     case TYPE_BOOLEAN:
         out->integer = args[0].integer != 0;
         break;
-    case TYPE_DATE:
-        out->integer = timestamp_date((int64_t)args[0].integer);
-        break;
     case TYPE_TIME:
         out->integer =
             time_of_day(source_type(call->expr).id == TYPE_INTERVAL ? args[0].interval.micros
@@ -198,6 +200,8 @@ static const struct function *plain_function(const struct expr *cast)
         return to == TYPE_NUMERIC ? ROUTINE(row, float_to_numeric) : ROUTINE(row, float_to_integer);
     if (from == TYPE_DOUBLE)
         return ROUTINE(row, double_to_real);
+    if (to == TYPE_DATE)
+        return ROUTINE(kernel, timestamp_to_date);
     return from == TYPE_DATE ? ROUTINE(kernel, date_to_timestamp) : ROUTINE(row, convert);
 }
 

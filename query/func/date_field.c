@@ -1,11 +1,13 @@
 /* extract, date_part and date_trunc. */
 #include <strings.h>
 
+#include "query/func/arithmetic.h"
+#include "query/func/date_kernels.h"
 #include "query/func/datetime.h"
 #include "query/func/function.h"
 #include "query/func/numeric.h"
 #include "query/func/typing.h"
-#include "store/vector/calendar.h"
+#include "query/func/zone.h"
 
 /* Those up to FIELD_MILLENNIUM are in order of length, and can be truncated to. */
 enum field_id {
@@ -101,6 +103,24 @@ static ALWAYS_INLINE int field_of(const struct call *call, const struct value *a
     return *out ? 0 : find_field(call->expr, args[0].text, out, call->err);
 }
 
+/* The kernel that serves a call, if any does. */
+static enum date_part part_for(const struct expr *call)
+{
+    static const enum date_part parts[FIELD_ZONE + 1][2] = {
+        [FIELD_DAY] = { PART_DAY, PART_DAY_START },
+        [FIELD_WEEK] = { PART_NONE, PART_WEEK_START },
+        [FIELD_MONTH] = { PART_MONTH, PART_MONTH_START },
+        [FIELD_QUARTER] = { PART_QUARTER, PART_QUARTER_START },
+        [FIELD_YEAR] = { PART_YEAR, PART_YEAR_START },
+        [FIELD_DOW] = { PART_WEEKDAY },
+    };
+    const struct field *field = call->prepared;
+
+    if (!field || call->args[1]->type.id == TYPE_INTERVAL)
+        return PART_NONE;
+    return parts[field->id][call->function->variant];
+}
+
 static bool resolve_field(struct expr_builder *b, struct expr *call)
 {
     const struct expr *name = call->args[0];
@@ -113,7 +133,11 @@ static bool resolve_field(struct expr_builder *b, struct expr *call)
         return false;
     }
     call->prepared = field;
-    call->can_fail = !field || field->id == FIELD_DECADE; /* which may begin in year 0 */
+    call->can_fail =
+        !field || field->id == FIELD_DECADE /* which may begin in year 0 */ || call->arg_count > 2;
+    if (call->arg_count == 2 && part_for(call) && call->args[1]->kind == EXPR_CAST &&
+        call->args[1]->args[0]->type.id == TYPE_DATE)
+        build_args(call)[1] = call->args[1]->args[0]; /* the kernel would undo the cast */
     if (call->type.id != TYPE_NUMERIC)
         return true;
 
@@ -121,22 +145,6 @@ static bool resolve_field(struct expr_builder *b, struct expr *call)
     int whole_digits = source == TYPE_INTERVAL ? 17 : !field || field->id == FIELD_EPOCH ? 12 : 8;
     call->type = type_numeric(whole_digits, scale);
     return true;
-}
-
-static int days_since_monday(int32_t days)
-{
-    return (days - DATE_MIN_DAYS) % 7; /* the calendar starts on a Monday */
-}
-
-static int day_of_year(int32_t days)
-{
-    return days - calendar_days((struct civil_date){ calendar_date(days).year, 1, 1 }) + 1;
-}
-
-/* An ISO week belongs to the year of its Thursday. */
-static int32_t thursday_of(int32_t days)
-{
-    return days - days_since_monday(days) + 3;
 }
 
 static int64_t field_of_date(const struct field *field, int32_t days)
@@ -147,7 +155,7 @@ static int64_t field_of_date(const struct field *field, int32_t days)
     case FIELD_DAY:
         return date.day;
     case FIELD_WEEK:
-        return (day_of_year(thursday_of(days)) + 6) / 7;
+        return iso_week(days);
     case FIELD_MONTH:
         return date.month;
     case FIELD_QUARTER:
@@ -160,7 +168,7 @@ static int64_t field_of_date(const struct field *field, int32_t days)
     case FIELD_MILLENNIUM:
         return divide_up(date.year, field->length / 12);
     case FIELD_DOW:
-        return (days_since_monday(days) + 1) % 7;
+        return days_since_sunday(days);
     case FIELD_ISODOW:
         return days_since_monday(days) + 1;
     case FIELD_DOY:
@@ -250,6 +258,24 @@ static int truncate_timestamp(const struct call *call, const struct value *args,
     return 0;
 }
 
+/* A day starts at the offset that its midnight has; a smaller unit keeps that of the moment. */
+static int truncate_in_zone(const struct call *call, const struct value *args, struct value *out)
+{
+    struct value local[] = { args[0], args[1] };
+    const struct field *field;
+    const struct zone *zone;
+
+    TRY(field_of(call, args, &field));
+    TRY(call_zone(call, args[2].text, &zone));
+    int32_t offset = zone_offset(zone, whole_seconds((int64_t)args[1].integer));
+    local[1].integer += offset * MICROS_PER_SECOND;
+    TRY(truncate_timestamp(call, local, out));
+    if (field->id >= FIELD_DAY)
+        offset = zone_local_offset(zone, whole_seconds((int64_t)out->integer));
+    out->integer -= offset * MICROS_PER_SECOND;
+    return 0;
+}
+
 static int truncate_interval(const struct call *call, const struct value *args, struct value *out)
 {
     struct interval span = args[1].interval;
@@ -264,10 +290,50 @@ static int truncate_interval(const struct call *call, const struct value *args, 
     return 0;
 }
 
+static int compute_part(const struct call *call, enum date_part part, struct result *out)
+{
+    static const int32_t greatest[] = {
+        [PART_DAY] = 31, [PART_MONTH] = 12, [PART_QUARTER] = 4, [PART_WEEKDAY] = 6
+    };
+    const struct date_kernels *kernels = date_kernels_for(call->isa);
+
+    TRY(call_dates(call, call->expr->args[1]->type.id, call->args[1], out));
+    struct vector dates = out->vector;
+    int32_t *parts = call_create_vector(call, LANE_I32, out);
+    if (!parts)
+        return -ENOMEM;
+    kernels->part(part, dates.data, mask_words(call->row_count), parts);
+
+    int32_t ends[64] = { (int32_t)dates.min, (int32_t)dates.max }, bounds[64];
+    kernels->part(part, ends, 1, bounds);
+    out->vector.min = part < PART_YEAR ? 0 : bounds[0];
+    out->vector.max = part < PART_YEAR ? greatest[part] : bounds[1];
+    return 0;
+}
+
+static int field_kernel(const struct call *call, struct result *out)
+{
+    static const int64_t day = MICROS_PER_DAY;
+    bool truncating = call->expr->function->variant == TRUNCATING;
+    enum date_part part = part_for(call->expr);
+
+    if (!part)
+        return call_each_row(call, truncating ? truncate_timestamp : extract, out);
+    TRY(compute_part(call, part, out));
+
+    struct vector parts = out->vector;
+    if (truncating)
+        return arithmetic_exact(
+            call, OPERATION_MULTIPLY, &parts,
+            &(struct vector){ LANE_I64, FORM_CONSTANT, &day, .min = day, .max = day }, out);
+    return call->expr->type.id == TYPE_DOUBLE ? arithmetic_to_float(call, &parts, 0, out) : 0;
+}
+
 #define NUMERIC_OF(type) { TYPE_TEXT, type }, TYPE_NUMERIC
 #define DOUBLE_OF(type) { TYPE_TEXT, type }, TYPE_DOUBLE
 #define SAME_AS(type) { TYPE_TEXT, type }, type
-#define EXTRACT .row = extract, .resolve = resolve_field, .variant = EXTRACTING
+#define EXTRACT .kernel = field_kernel, .resolve = resolve_field, .variant = EXTRACTING
+#define TRUNCATE_STAMP .kernel = field_kernel, .resolve = resolve_field, .variant = TRUNCATING
 #define TRUNCATE(callback) .row = (callback), .resolve = resolve_field, .variant = TRUNCATING
 
 /* clang-format off */
@@ -291,13 +357,17 @@ const struct function date_field_functions[] = {
       "date_part('month', interval '14 months')", "2", EXTRACT },
     { "date_trunc", SAME_AS(TYPE_TIMESTAMPTZ), "With every smaller field at its first value.",
       "date_trunc('month', date '2024-05-06')", "2024-05-01 00:00:00+00",
-      TRUNCATE(truncate_timestamp) },
+      TRUNCATE_STAMP },
     { "date_trunc", SAME_AS(TYPE_TIMESTAMP), NULL,
       "date_trunc('hour', timestamp '2024-05-06 07:08')", "2024-05-06 07:00:00",
-      TRUNCATE(truncate_timestamp) },
+      TRUNCATE_STAMP },
     { "date_trunc", SAME_AS(TYPE_INTERVAL), NULL,
       "date_trunc('hour', interval '2 days 03:40')", "2 days 03:00:00",
       TRUNCATE(truncate_interval) },
+    { "date_trunc", { TYPE_TEXT, TYPE_TIMESTAMPTZ, TYPE_TEXT }, TYPE_TIMESTAMPTZ,
+      "The same, by the clocks of that zone.",
+      "date_trunc('day', timestamptz '2024-05-06 20:00Z', 'Asia/Tokyo')", "2024-05-06 15:00:00+00",
+      TRUNCATE(truncate_in_zone) },
     { 0 },
 };
 /* clang-format on */

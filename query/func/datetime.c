@@ -3,10 +3,9 @@
 #include "query/func/datetime.h"
 
 #include "query/func/arithmetic.h"
+#include "query/func/date_kernels.h"
 #include "query/func/typing.h"
 #include "store/vector/calendar.h"
-
-enum { DAYS_PER_MONTH = 30, SECONDS_PER_DAY = 86400 };
 
 /* Of a function whose variant is to add or to subtract. */
 static int sign_of(const struct call *call)
@@ -14,12 +13,31 @@ static int sign_of(const struct call *call)
     return call->expr->function->variant == OPERATION_ADD ? 1 : -1;
 }
 
-static int make_interval(const struct call *call, int128 months, int128 days, int128 micros,
-                         struct value *out)
+int call_interval(const struct call *call, int128 months, int128 days, int128 micros,
+                  struct value *out)
 {
     return interval_from_parts((struct interval_parts){ months, days, micros }, &out->interval)
                ? 0
                : call_out_of_range(call);
+}
+
+int call_dates(const struct call *call, enum type_id type, struct vector source, struct result *out)
+{
+    enum lane lane = type == TYPE_DATE ? LANE_I32 : LANE_I64;
+
+    TRY(vector_flatten(&source, lane, call->row_count, call->isa, call->arena, call->err));
+    *out = (struct result){ source, .whole = true };
+    if (type != TYPE_DATE) {
+        int32_t *dates = call_create_vector(call, LANE_I32, out);
+        if (!dates)
+            return -ENOMEM;
+        date_kernels_for(call->isa)->dates_of(source.data, mask_words(call->row_count), dates);
+        source.min = timestamp_date(source.min);
+        source.max = timestamp_date(source.max);
+    }
+    out->vector.min = MIN(MAX(source.min, DATE_MIN_DAYS), DATE_MAX_DAYS);
+    out->vector.max = MIN(MAX(source.max, DATE_MIN_DAYS), DATE_MAX_DAYS);
+    return 0;
 }
 
 static int add_intervals(const struct call *call, const struct value *args, struct value *out)
@@ -28,7 +46,7 @@ static int add_intervals(const struct call *call, const struct value *args, stru
     struct interval b = args[call->expr->arg_count - 1].interval;
     int128 sign = sign_of(call);
 
-    return make_interval(call, a.months + sign * b.months, a.days + sign * b.days,
+    return call_interval(call, a.months + sign * b.months, a.days + sign * b.days,
                          a.micros + sign * b.micros, out);
 }
 
@@ -68,7 +86,7 @@ static int scale_interval(const struct call *call, const struct value *args, str
     struct interval_parts scaled =
         interval_scale((struct interval_parts){ span.months, span.days, span.micros },
                        divide ? 1 : by, divide ? by : 1);
-    return make_interval(call, scaled.months, scaled.days, scaled.micros, out);
+    return call_interval(call, scaled.months, scaled.days, scaled.micros, out);
 }
 
 bool timestamp_add_months(int64_t micros, int64_t months, int128 *out)
@@ -210,6 +228,8 @@ const struct function datetime_functions[] = {
 
     { "now", { 0 }, TYPE_TIMESTAMPTZ, "When the statement began.",
       "now() = current_timestamp", "true", .expand = read_clock },
+    { "statement_timestamp", { 0 }, TYPE_TIMESTAMPTZ, NULL,
+      "statement_timestamp() = now()", "true", .expand = read_clock },
     { "current_date", { 0 }, TYPE_DATE, "The date of that, in UTC; written without parentheses.",
       "current_date = now()::date", "true", .expand = read_clock },
     { 0 },

@@ -1,7 +1,10 @@
-/* datetime.h: the two halves of a timestamp, and arithmetic with intervals. */
+/* datetime.h: the parts of dates, timestamps and intervals, and arithmetic with intervals. */
 #pragma once
 
-#include "store/vector/value.h"
+#include "query/func/call.h"
+#include "store/vector/calendar.h"
+
+enum { DAYS_PER_MONTH = 30, SECONDS_PER_DAY = 86400 };
 
 static inline int64_t time_of_day(int64_t micros)
 {
@@ -34,3 +37,42 @@ struct interval_parts interval_scale(struct interval_parts span, double times, d
 
 /* `sign` is 1 or -1. The result may lie beyond the first or the last timestamp. */
 int128 timestamp_add(int64_t micros, struct interval span, int64_t sign);
+
+static inline int days_since_monday(int32_t days)
+{
+    return (days - DATE_MIN_DAYS) % 7; /* the calendar starts on a Monday */
+}
+
+static inline int day_of_year(int32_t days)
+{
+    return days - calendar_days((struct civil_date){ calendar_date(days).year, 1, 1 }) + 1;
+}
+
+/* An ISO week belongs to the year of its Thursday. */
+static inline int32_t thursday_of(int32_t days)
+{
+    return days - days_since_monday(days) + 3;
+}
+
+static inline int iso_week(int32_t days)
+{
+    return (day_of_year(thursday_of(days)) + 6) / 7;
+}
+
+static inline int days_since_sunday(int32_t days)
+{
+    return (days_since_monday(days) + 1) % 7;
+}
+
+static inline int64_t whole_seconds(int64_t micros)
+{
+    return micros / MICROS_PER_SECOND - (micros % MICROS_PER_SECOND < 0);
+}
+
+/* An interval result, unless a part is out of range. */
+int call_interval(const struct call *call, int128 months, int128 days, int128 micros,
+                  struct value *out) MUST_CHECK;
+
+/* The dates of a vector of dates or timestamps, with their bounds. */
+int call_dates(const struct call *call, enum type_id type, struct vector source, struct result *out)
+    MUST_CHECK;

@@ -20,6 +20,9 @@ const struct function_table function_tables[] = {
     { "Regular expressions", regexp_functions },
     { "Date and time arithmetic", datetime_functions },
     { "Date and time fields", date_field_functions },
+    { "Making dates and times", date_make_functions },
+    { "Formatting and parsing", template_functions },
+    { "JSON", json_functions },
     { "Extremes", extreme_functions },
     { 0 },
 };

@@ -52,8 +52,9 @@ struct function {
 /* Each ends with a row that has no name. */
 extern const struct function arithmetic_functions[], math_functions[], string_functions[],
     like_functions[], datetime_functions[], date_field_functions[], extreme_functions[],
-    regexp_functions[], string_edit_functions[], string_join_functions[], encoding_functions[],
-    float_functions[], integer_functions[];
+    json_functions[], template_functions[], date_make_functions[], regexp_functions[],
+    string_edit_functions[], string_join_functions[], encoding_functions[], float_functions[],
+    integer_functions[];
 
 struct function_table {
     const char *title;

@@ -1,6 +1,7 @@
 /* Calls of functions and aggregates. */
 #include "query/sql/bind_expr.h"
 
+#include "query/func/function.h"
 #include "query/sql/bind_window.h"
 #include "query/sql/grouping.h"
 #include "query/sql/refuse.h"
@@ -41,8 +42,8 @@ static int bind_aggregate_parts(struct clause inside, const PgQuery__FuncCall *n
     const struct expr **args = bind_exprs(&inside, node->args, node->n_args);
     TRY(bind_status(b, args));
 
-    *call = (struct aggregate_call){ .distinct = node->agg_distinct,
-                                     .order_count = node->n_agg_order };
+    *call =
+        (struct aggregate_call){ .distinct = node->agg_distinct, .order_count = node->n_agg_order };
     if (call->order_count &&
         !(call->order = ARENA_NEW(b->arena, struct order_term, call->order_count)))
         return error_memory(b->err);
@@ -79,13 +80,43 @@ static const struct expr *bind_aggregate(const struct clause *clause, const PgQu
     return grouping_add_call(b, grouping, &call, name);
 }
 
+static const struct expr *bind_named_call(const struct clause *clause,
+                                          const PgQuery__FuncCall *call, const char *name)
+{
+    struct binder *b = clause->binder;
+    const struct expr *args[FUNCTION_MAX_PARAMS] = { 0 };
+    size_t count = 0;
+
+    for (size_t i = 0; i < call->n_args; i++) {
+        const PgQuery__Node *node = call->args[i];
+        int place = (int)i;
+
+        if (node->node_case == NODE_KIND(NAMED_ARG_EXPR)) {
+            const PgQuery__NamedArgExpr *named = node->named_arg_expr;
+            if ((place = function_param_named(name, named->name)) < 0)
+                return bind_failure(b, named->location, "%s has no parameter named \"%s\"", name,
+                                    named->name);
+            node = named->arg;
+        }
+        if (place >= FUNCTION_MAX_PARAMS || args[place])
+            return bind_failure(b, call->location, "a parameter of %s is given more than once",
+                                name);
+        if (!(args[place] = bind_expr(clause, node)))
+            return NULL;
+        count = MAX(count, (size_t)place + 1);
+    }
+    for (size_t i = 0; i < count; i++)
+        args[i] = args[i] ? args[i] : expr_untyped(&b->exprs, "0");
+    return expr_call(&b->exprs, name, args, count);
+}
+
 const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCall *call)
 {
     struct binder *b = clause->binder;
 
     if (refuse_other_fields(b, &call->base,
                             "funcname args agg_filter agg_star agg_distinct agg_order "
-"agg_within_group over funcformat"))
+                            "agg_within_group over funcformat"))
         return NULL;
     const char *name = bind_builtin_name(b, call->funcname, call->n_funcname, call->location);
     if (!name)
@@ -106,6 +137,9 @@ const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCal
         return bind_failure(b, call->location, "window function %s needs OVER", name);
     if (is_series(name))
         return bind_series_call(clause, call);
+
+    if (call->n_args && call->args[call->n_args - 1]->node_case == NODE_KIND(NAMED_ARG_EXPR))
+        return bind_named_call(clause, call, name);
 
     const struct expr **args = bind_exprs(clause, call->args, call->n_args);
     if (!args)

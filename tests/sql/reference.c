@@ -70,6 +70,25 @@ static void print_scalars(const struct function_table *table)
     buffer_fini(&signature);
 }
 
+static void print_aggregates(void)
+{
+    print_title("Aggregates", "In the examples, `x` is 1, 2, 2 and 7.\n\n");
+    for (const struct aggregate *a = aggregates; a->name; a++)
+        if (a->example)
+            print_entry((struct entry){ a->signature, a->summary, a->example, a->expect }, "",
+                        " from " ROWS);
+}
+
+static void print_windows(void)
+{
+    print_title("Window functions",
+                "The examples are `OVER (ORDER BY x)`, where `x` is 1, 2, 2 and 7.\n\n");
+    for (const struct window_function *w = window_functions; w->name; w++)
+        print_entry((struct entry){ w->signature, w->summary, w->example, w->expect },
+                    "string_agg(coalesce(v::text, 'NULL'), ', ') from (select ",
+                    " over (order by x) v from " ROWS ") w");
+}
+
 int main(int argc, char **argv)
 {
     as_page = argc == 2 && strcmp(argv[1], "page") == 0;
@@ -80,5 +99,7 @@ int main(int argc, char **argv)
     fputs(as_page ? introduction : "", stdout);
     for (const struct function_table *table = function_tables; table->rows; table++)
         print_scalars(table);
+    print_aggregates();
+    print_windows();
     return fflush(stdout) != 0;
 }

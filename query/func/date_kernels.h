@@ -1,0 +1,26 @@
+/* date_kernels.h: the calendar on every row of `word_count` groups of 64, junk included. */
+#pragma once
+
+#include "store/vector/vector.h"
+
+enum date_part {
+    PART_NONE,
+    PART_DAY,
+    PART_MONTH,
+    PART_QUARTER,
+    PART_WEEKDAY, /* from Sunday as 0 */
+    /* These never fall as the date rises. The starts are dates. */
+    PART_YEAR,
+    PART_DAY_START,
+    PART_WEEK_START,
+    PART_MONTH_START,
+    PART_QUARTER_START,
+    PART_YEAR_START,
+};
+
+struct date_kernels {
+    void (*dates_of)(const int64_t *timestamps, size_t word_count, int32_t *out);
+    void (*part)(enum date_part part, const int32_t *dates, size_t word_count, int32_t *out);
+};
+
+DECLARE_KERNELS(date_kernels);
