@@ -262,7 +262,7 @@ static int estimate_condition(struct planner *p, const struct plan *scan)
 
     double rows = (double)spec->candidate_rows;
     if (p->has_joins && rows && !spec->condition->is_volatile &&
-        rows * spec->predicate->cost <= COST_EXACT_LIMIT)
+        rows * spec->predicate->cost <= MAX(COST_EXACT_LIMIT, p->stored_rows * COST_EXACT_PER_ROW))
         measure_exactly(p, scan);
     estimate_apply(p->columns, spec->condition);
     return 0;
@@ -286,6 +286,8 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, p->err));
     TRY(list_columns(p, scan, spec));
     TRY(load_statistics(p, scan));
+    for (size_t i = 0; i < scan->column_count; i++)
+        columns[i] = p->columns[scan->columns[i].id];
     if (condition)
         TRY(estimate_condition(p, scan));
 
@@ -294,7 +296,7 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     for (size_t i = 0; i < scan->column_count; i++) {
         struct column_estimate *column = &p->columns[scan->columns[i].id];
         if (condition)
-            estimate_thin(column, MIN(scan->rows / column->origin_rows, 1));
+            estimate_thin(column, &columns[i], MIN(scan->rows / column->origin_rows, 1));
         columns[i] = *column;
     }
     return 0;

@@ -40,7 +40,7 @@ struct column_estimate estimate_stored(const struct plan *scan, struct type type
     double most = MAX(column.origin_rows - (double)summary->null_count, 1);
 
     column.null_share = (double)summary->null_count / column.origin_rows;
-    column.clustered = summary->sorted;
+    column.sorted = column.clustered = summary->sorted;
     column.min = (double)summary->bounds.min;
     column.max = (double)summary->bounds.max;
     column.bounded = lane_is_integer(type_lane(type)) && column.min <= column.max;
@@ -87,7 +87,7 @@ struct column_estimate estimate_expr(const struct column_estimate *columns, cons
         if (arg.domain > result.domain)
             result = arg;
     }
-    result.bounded = result.clustered = false;
+    result.bounded = result.sorted = result.clustered = false;
     if (expr->kind == EXPR_COALESCE)
         result.null_share = 0;
     return result;
@@ -213,12 +213,13 @@ void estimate_apply(struct column_estimate *columns, const struct expr *conditio
 }
 
 /* A value is gone when each of the rows that had it is. */
-void estimate_thin(struct column_estimate *column, double share)
+void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share)
 {
-    double rows_each = column->origin_rows_left / column->distinct;
+    double rows_each = before->origin_rows_left / before->distinct;
+    double by_others = MIN(share * before->distinct / column->distinct, 1);
 
-    column->distinct = MAX(column->distinct * (1 - pow(1 - share, rows_each)), 1);
-    estimate_cap(column, column->origin_rows_left * share);
+    column->distinct = MAX(column->distinct * (1 - pow(1 - by_others, rows_each)), 1);
+    estimate_cap(column, before->origin_rows_left * share);
 }
 
 void estimate_cap(struct column_estimate *column, double rows)
@@ -256,6 +257,11 @@ double estimate_equal(const struct column_estimate *const *members, size_t count
         least = MIN(least, domain);
     }
     return chance * least;
+}
+
+double estimate_overlap(const struct column_estimate *column, const struct column_estimate *other)
+{
+    return is_even(column) && is_even(other) ? share_within(column, other->min, other->max) : 1;
 }
 
 /* Columns of one origin have no more combinations than it has rows. */

@@ -15,6 +15,7 @@ struct column_estimate {
     double null_share;
     double min, max; /* of the integers that hold the values, if `bounded` */
     bool bounded;
+    bool sorted;               /* in its table */
     bool clustered;            /* equal values lie together */
     const struct plan *origin; /* the operator whose rows the values came from */
     double origin_rows;        /* how many it had, before any filter */
@@ -33,16 +34,19 @@ struct column_estimate estimate_union(const struct plan *plan, const struct colu
 /* The share of rows that pass. */
 double estimate_selectivity(const struct column_estimate *columns, const struct expr *condition);
 
-/* These describe what is left: of the rows that pass, of those between two bounds, of a random
- * share of the origin's, of at most `rows`, and of those where two columns are equal. */
+/* These describe what is left: of the rows that pass, of those between two bounds, of a
+ * share of those there were `before` a condition was applied, of at most `rows`, and of those where two columns are equal. */
 void estimate_apply(struct column_estimate *columns, const struct expr *condition);
 void estimate_bound(struct column_estimate *column, double min, double max);
-void estimate_thin(struct column_estimate *column, double share);
+void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share);
 void estimate_cap(struct column_estimate *column, double rows);
 void estimate_equate(struct column_estimate *a, struct column_estimate *b);
 
 /* The chance that values drawn from each of the columns are all equal. */
 double estimate_equal(const struct column_estimate *const *members, size_t count);
+
+/* The share of a column's values that lie within the bounds of another's. */
+double estimate_overlap(const struct column_estimate *column, const struct column_estimate *other);
 
 /* Keys past this many tell nothing more. */
 enum { ESTIMATE_MAX_KEYS = 16 };

@@ -220,6 +220,7 @@ static void describe_class(struct join_graph *g, struct equal_class *class)
     connect(g, class->relations);
     for (size_t i = 0; i < class->member_count && !class->nulls_match; i++) {
         struct class_member *member = &class->members[i];
+        g->relations[__builtin_ctzll(member->relation)].sorted_keys += member->estimate.sorted;
         member->reached = join_graph_reach(g, member->expr);
         if (member->expr->kind == EXPR_COLUMN)
             g->planner->classes[member->expr->column.id] = (struct class_tag){ g->relations, class };

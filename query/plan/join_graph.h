@@ -57,6 +57,7 @@ struct relation {
     struct plan *plan;
     relation_set neighbours;
     struct exposure exposure; /* the greatest among its keys */
+    size_t sorted_keys;       /* its members of classes whose values are stored in order */
 
     /* Of an attached one. */
     const struct plan *join; /* as it was written */

@@ -192,6 +192,25 @@ static double dependence_within(const struct join_graph *g, relation_set set)
     return dependence;
 }
 
+/* The keys by which a table is sorted rise together, as a calendar's days and weeks do. So where
+ * the joins confine several of them, the narrowest range is taken to lie within the others. */
+static double sorted_dependence(const struct join_graph *g, relation_set self, relation_set set)
+{
+    double product = 1, least = 1;
+
+    for (const struct equal_class *class = g->classes; class < g->classes + g->class_count; class++) {
+        relation_set reached = 0;
+        const struct class_member *own = narrowest_member(class, self, &reached);
+        const struct class_member *other = narrowest_member(class, set & ~self, &reached);
+        if (!own || !other || !own->estimate.sorted)
+            continue;
+        double share = MAX(estimate_overlap(&own->estimate, &other->estimate), 1 / own->estimate.domain);
+        product *= share;
+        least = MIN(least, share);
+    }
+    return least / product;
+}
+
 double join_size_rows(const struct join_graph *g, relation_set set)
 {
     long double rows = dependence_within(g, set); /* holds the product of any 64 tables */
@@ -199,6 +218,8 @@ double join_size_rows(const struct join_graph *g, relation_set set)
     for (relation_set rest = set; rest; rest &= rest - 1) {
         const struct relation *relation = &g->relations[__builtin_ctzll(rest)];
         rows *= relation->join ? relation->growth : MAX(relation->plan->rows, 1);
+        if (relation->sorted_keys > 1)
+            rows *= sorted_dependence(g, rest & -rest, set);
     }
     for (size_t i = 0; i < g->class_count; i++)
         if (!relation_alone(g->classes[i].relations & set))

@@ -122,6 +122,7 @@ static double estimate_aggregate(struct planner *p, struct plan *plan)
         key->origin = plan;
         key->origin_rows = key->origin_rows_left = rows;
         key->clustered = true;
+        key->sorted = false;
     }
     set_unknown(p, plan, key_count, rows);
 
@@ -289,6 +290,8 @@ static void survey(struct planner *p, struct plan *plan, uint64_t keep)
     p->has_groups |= plan->kind == PLAN_AGGREGATE && plan->aggregate.key_count;
     outputs_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);
 
+    if (plan->kind == PLAN_SCAN)
+        p->stored_rows = MAX(p->stored_rows, (double)plan->scan.table->rows.row_count);
     if (plan->kind == PLAN_SORT)
         plan->sort.keep = keep;
     if (plan->kind == PLAN_LIMIT && plan->limit.count < LIMIT_NONE - plan->limit.offset)

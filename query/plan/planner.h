@@ -30,6 +30,7 @@ struct planner {
     struct arena *arena;
     struct error *err;
     bool has_joins, has_groups;
+    double stored_rows; /* of the largest table that the query reads */
     size_t filter_count;
     double working_rows; /* of the recursion in hand */
 

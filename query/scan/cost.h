@@ -109,7 +109,8 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 #define COST_PLAN_OPERATOR 8000.0 /* all the passes, for one operator */
 #define COPY_TIME_SHARE 0.25 /* of a query's cost, what may go on planning it in other ways */
 #define COST_SEARCH_PAIR 150.0  /* pricing the joins of two sets of relations */
-#define COST_EXACT_LIMIT 40000.0 /* the most that is spent on testing a whole table */
+#define COST_EXACT_LIMIT 40000.0 /* what may be spent on testing a whole table */
+#define COST_EXACT_PER_ROW 0.03 /* or this, for each row of the query's largest table */
 
 /* For want of anything better. */
 #define SELECTIVITY_GUESS 0.33 /* of a condition that can be neither sampled nor reasoned about */
