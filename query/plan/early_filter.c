@@ -219,7 +219,7 @@ static bool are_equal(const struct planner *p, const struct plan *join, column_i
 static bool cross_join(const struct planner *p, const struct plan *join, bool to_right,
                        column_id *id)
 {
-    if (planner_find(to_right ? join->right : join->input, *id) >= 0)
+    if (plan_find_column(to_right ? join->right : join->input, *id) >= 0)
         return true;
 
     for (size_t i = 0; i < join->join.key_count; i++) {
@@ -276,7 +276,7 @@ static double push_through_union(struct push *push, struct plan *plan, struct po
         struct position under = at;
         double weight = branch->rows / rows;
         for (size_t i = 0; i < push->key_count; i++)
-            under.columns[i] = sources[planner_find(plan, at.columns[i])];
+            under.columns[i] = sources[plan_find_column(plan, at.columns[i])];
         under.exposed *= weight;
         dropped += weight * (1 - push_down(push, branch, under));
     }
@@ -286,7 +286,7 @@ static double push_through_union(struct push *push, struct plan *plan, struct po
 /* Moves a column to the input of an operator that has only one. */
 static bool cross(const struct plan *plan, bool fragile, column_id *id)
 {
-    int place = planner_find(plan, *id);
+    int place = plan_find_column(plan, *id);
 
     switch (plan->kind) {
     case PLAN_PROJECT:
@@ -339,7 +339,7 @@ struct exposure early_filter_exposure(struct planner *planner, struct plan *plan
     struct position at = { 0 };
 
     if (is_filterable(key->type) && as_column(key, &at.columns[0]) &&
-        planner_find(plan, at.columns[0]) >= 0)
+        plan_find_column(plan, at.columns[0]) >= 0)
         push_down(&push, plan, at);
     return push.exposure;
 }

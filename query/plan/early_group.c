@@ -52,7 +52,7 @@ static bool is_step(struct plan *plan)
 static step_set source_of(const struct spine *s, column_id id)
 {
     for (size_t i = 0; i < s->step_count; i++)
-        if (s->steps[i].plan->right && planner_find(s->steps[i].plan->right, id) >= 0)
+        if (s->steps[i].plan->right && plan_find_column(s->steps[i].plan->right, id) >= 0)
             return 1U << i;
     return 0;
 }

@@ -3,7 +3,7 @@ libquery_a_SOURCES += %D%/explain.c %D%/explain.h
 libquery_a_SOURCES += %D%/optimize.c %D%/optimize.h
 libquery_a_SOURCES += %D%/plan.c %D%/plan.h
 libquery_a_SOURCES += %D%/conjunct.c %D%/conjunct.h %D%/copy.c %D%/copy.h %D%/early_group.c %D%/early_group.h \
-	%D%/partial_calls.c %D%/partial_calls.h %D%/repeats.c
+	%D%/partial_calls.c %D%/partial_calls.h %D%/repeats.c %D%/exact_sums.c %D%/late_fetch.c
 libquery_a_SOURCES += %D%/decorrelate.c
 libquery_a_SOURCES += %D%/edit.c %D%/edit.h
 libquery_a_SOURCES += %D%/inference.c %D%/inference.h

@@ -266,6 +266,9 @@ int optimize_prepare(struct optimizer *o, struct plan **root)
 
     TRY(inline_readers(o, root));
     TRY(take_census(o, root, &c));
+    TRY(divide_after_sums(o, root));
+    for (size_t i = 0; i < o->shared_count; i++)
+        TRY(divide_after_sums(o, &o->shared[i]->plan));
     TRY(share_repeats(o, *root));
     TRY(take_census(o, root, &c));
     for (size_t i = 0; i < o->shared_count; i++)
@@ -292,5 +295,13 @@ int optimize_logical(struct optimizer *o, struct plan **root)
         TRY(unnest(o, &o->shared[i]->plan, &unnested));
     if (optimizing && unnested)
         TRY(push_all_filters(o, root));
-    return narrow_all(o, root);
+    TRY(narrow_all(o, root));
+    if (!optimizing)
+        return 0;
+
+    bool fetches = false;
+    TRY(fetch_late(o, root, &fetches));
+    for (size_t i = 0; i < o->shared_count; i++)
+        TRY(fetch_late(o, &o->shared[i]->plan, &fetches));
+    return fetches ? narrow_all(o, root) : 0;
 }

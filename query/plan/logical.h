@@ -4,6 +4,9 @@
 
 #include "query/plan/edit.h"
 
+/* Sums a numeric before it is divided by a constant, which is exact and faster. */
+int divide_after_sums(struct optimizer *o, struct plan **link) MUST_CHECK;
+
 /* Makes one shared plan of the aggregates that are written more than once, under the root and under
  * the shared plans. */
 int share_repeats(struct optimizer *o, struct plan *root) MUST_CHECK;
@@ -25,6 +28,13 @@ int prune_columns(struct optimizer *o, struct plan **link, bool *needed) MUST_CH
 
 /* Removes the projections under `plan` that only rename. `aliases` starts empty. */
 int drop_renames(struct substitution *aliases, struct plan *plan) MUST_CHECK;
+
+/* Fetches columns by their table's unique key after the grouping or the TopN that only carried them.
+ * Sets `*changed` if it does; the plan must then be pruned again. */
+int fetch_late(struct optimizer *o, struct plan **link, bool *changed) MUST_CHECK;
+
+/* Whether a join gives each left row just once, being a left join on a table's unique key. */
+bool join_is_lookup(struct plan *join);
 
 /* For the two unnesting passes. */
 

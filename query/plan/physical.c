@@ -27,7 +27,7 @@ double planner_width(const struct plan *plan)
     double width = 0;
 
     for (size_t i = 0; i < plan->column_count; i++)
-        width += type_lane(plan->columns[i].type) == LANE_TEXT ? TEXT_WIDTH : 1;
+        width += cost_width(plan->columns[i].type);
     return width;
 }
 
@@ -167,7 +167,7 @@ static double estimate_shared(struct planner *p, const struct plan *plan)
     }
     for (size_t i = 0; i < plan->column_count; i++) {
         struct column_estimate *column = &p->columns[plan->columns[i].id];
-        *column = target->notes->outputs[planner_find(target, plan->shared.sources[i])];
+        *column = target->notes->outputs[plan_find_column(target, plan->shared.sources[i])];
         column->origin = plan;
         column->origin_rows = MAX(column->domain, target->rows);
         column->origin_rows_left = MAX(target->rows, 1);

@@ -215,3 +215,12 @@ uint32_t *plan_places(const struct plan *plan, struct arena *arena);
 /* The place of each of `ids` among them; NULL likewise. */
 uint32_t *plan_places_of(const struct plan *plan, const column_id *ids, size_t count,
                          struct arena *arena);
+
+/* The place of a column among those that `plan` gives, or -1. */
+static inline int plan_find_column(const struct plan *plan, column_id id)
+{
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (plan->columns[i].id == id)
+            return (int)i;
+    return -1;
+}

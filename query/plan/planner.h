@@ -71,12 +71,3 @@ void planner_cap(struct planner *planner, const struct plan *plan);
 
 /* Sets a planned operator's rows and cost. */
 void planner_finish(struct plan *plan, double rows);
-
-/* The place of a column among those that `plan` gives, or -1. */
-static inline int planner_find(const struct plan *plan, column_id id)
-{
-    for (size_t i = 0; i < plan->column_count; i++)
-        if (plan->columns[i].id == id)
-            return (int)i;
-    return -1;
-}

@@ -79,8 +79,18 @@ static void mark_id(void *needed, column_id *id)
     ((bool *)needed)[*id] = true;
 }
 
-static bool is_idle(const struct plan *plan, const bool *needed)
+static bool gives_needed(const struct plan *plan, const bool *needed)
 {
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (needed[plan->columns[i].id])
+            return true;
+    return false;
+}
+
+static bool is_idle(struct plan *plan, const bool *needed)
+{
+    if (plan->kind == PLAN_JOIN && plan->join.kind == JOIN_LEFT)
+        return !gives_needed(plan->right, needed) && join_is_lookup(plan);
     if (plan->kind == PLAN_WINDOW)
         return !plan->window.call_count;
     return plan->kind == PLAN_JOIN && plan->join.kind == JOIN_MARK &&

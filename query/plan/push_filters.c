@@ -203,6 +203,41 @@ static int mark_to_filtering_join(struct optimizer *o, struct plan **link, struc
     return 0;
 }
 
+/* A left join whose right column must be NULL, though no match has NULL there, is an anti join. A
+ * projection supplies the NULLs. */
+static int left_to_anti_join(struct optimizer *o, struct plan **link, struct conjuncts above)
+{
+    struct plan *join = *link;
+    const struct plan *right = join->right;
+    struct conjuncts own = { 0 };
+    bool unmatched = false;
+
+    for (size_t i = 0; !unmatched && i < above.count; i++) {
+        const struct expr *test = above.items[i];
+        if (test->kind != EXPR_IS_NULL || test->args[0]->kind != EXPR_COLUMN)
+            continue;
+        int place = plan_find_column(right, test->args[0]->column.id);
+        const struct id_set *column = id_set_of(o, right->columns + MAX(place, 0), place >= 0);
+        if (!own.count)
+            TRY(conjuncts_add(&o->exprs, &own, join->join.condition));
+        if (!column)
+            return edit_failure(o);
+        unmatched = infer_rejects_nulls(&own, column);
+    }
+    if (!unmatched)
+        return 0;
+
+    struct plan_column *nulls = right->columns;
+    join->join.kind = JOIN_ANTI;
+    TRY(edit_refresh(o, join));
+    TRY(edit_place(o, link, edit_project(o, join, nulls, right->column_count)));
+    for (size_t i = 0; i < right->column_count; i++)
+        if (!((*link)->project.exprs[i] =
+                  expr_constant(&o->exprs, nulls[i].type, (struct value){ .is_null = true })))
+            return edit_failure(o);
+    return edit_hand_on(o, *link, join->columns, join->column_count);
+}
+
 /* A side's NULL-extended rows need not be made if a condition above would drop them. */
 static void narrow_outer_join(struct plan *join, const struct conjuncts *above,
                               struct id_set **left, struct id_set **right)
@@ -313,6 +348,8 @@ static int push(struct optimizer *o, struct plan **link, struct conjuncts above)
         return replace_with_no_rows(o, link);
     if ((*link)->kind == PLAN_JOIN && (*link)->join.kind == JOIN_MARK)
         TRY(mark_to_filtering_join(o, link, above));
+    if ((*link)->kind == PLAN_JOIN && (*link)->join.kind == JOIN_LEFT)
+        TRY(left_to_anti_join(o, link, above));
 
     struct plan *plan = *link;
     switch (plan->kind) {

@@ -49,6 +49,16 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 #define COST_JOIN_COLUMN 1.0  /* fetching it for a match */
 #define TEXT_WIDTH 4.0        /* the numbers that those two cost as much for as for one text */
 
+static inline double cost_width(struct type type)
+{
+    return type_lane(type) == LANE_TEXT ? TEXT_WIDTH : 1;
+}
+
+/* A TopN leaves behind columns of so much width, of a table of so many rows, if it keeps so few. */
+#define LATE_FETCH_MIN_WIDTH 4.0
+#define LATE_FETCH_MIN_ROWS 16384
+#define LATE_FETCH_MAX_KEPT 1000
+
 /* Finding a row's group, among `groups` out of so many combinations of the keys' values. */
 static inline double cost_of_grouping(double groups, double combinations, size_t key_count,
                                       double key_cost)

@@ -48,7 +48,9 @@ class Benchmark:
             progress(f"making {path}")
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".part")
-            workloads.write_csv(connect_oracle(), database, table, self.options.scale, unfinished)
+            columns = workloads.tables(database, self.options.tpc)[table]
+            scale = self.options.scale
+            workloads.write_csv(connect_oracle(), database, table, columns, scale, unfinished)
             unfinished.rename(path)
         return path
 
@@ -110,7 +112,9 @@ class Benchmark:
         self._race(
             name,
             contenders,
-            lambda _, answer: check_answer(answer, expected, ordered=query.ordered),
+            lambda _, answer: check_answer(
+                answer, expected, ordered=query.ordered, slack=tpc.slack(query.sql)
+            ),
             target=query.target,
             target_over_off=query.target_over_off,
             feature=query.feature,

@@ -65,9 +65,9 @@ class Query:
         return self.feature != "implied_index" or "where" in self.sql.lower().split()
 
 
-def write_csv(oracle, database, table, scale, path):
+def write_csv(oracle, database, table, columns, scale, path):
     if database in tpc.SUITES or table == "lineitem":
-        tpc.write_csv("tpcds" if database == "tpcds" else "tpch", table, scale, path)
+        tpc.write_csv("tpcds" if database == "tpcds" else "tpch", table, columns, scale, path)
     else:
         rows = {"wide": _wide_rows, "dim": _dim_rows, "trips": _trips_rows}[table](scale)
         oracle.execute(f"COPY ({rows}) TO {quote(path)} (FORMAT csv)")

@@ -37,11 +37,12 @@ def declaration(table, columns):
     return f"CREATE TABLE {table} ({', '.join(f'{name} {t}' for name, t in columns.items())})"
 
 
-def check_answer(answer, expected, *, ordered, exact=False):
+def check_answer(answer, expected, *, ordered, exact=False, slack=0):
     """Raises WrongAnswer unless `answer`, an Arrow table or CSV with a header, is `expected`.
 
     Columns match by position. Unless `exact`, floats may differ in their last digits; rows that
-    are not `ordered` must then be told apart by the columns before those floats.
+    are not `ordered` must then be told apart by the columns before those floats. Floats may also
+    differ by `slack`.
     """
     expected = _comparable(expected)
     try:
@@ -53,10 +54,10 @@ def check_answer(answer, expected, *, ordered, exact=False):
     if answer.num_rows != expected.num_rows:
         raise WrongAnswer(f"{answer.num_rows} rows instead of {expected.num_rows}")
 
-    difference = _first_difference(answer, expected, exact)
+    difference = _first_difference(answer, expected, exact, slack)
     if difference and not ordered:
         keys = [(name, "ascending") for name in expected.column_names]
-        difference = _first_difference(answer.sort_by(keys), expected.sort_by(keys), exact)
+        difference = _first_difference(answer.sort_by(keys), expected.sort_by(keys), exact, slack)
     if difference:
         raise WrongAnswer(difference)
 
@@ -107,13 +108,13 @@ def _parse_csv(data, schema):
     )
 
 
-def _first_difference(answer, expected, exact):
+def _first_difference(answer, expected, exact, slack):
     for name, got, wanted in zip(expected.column_names, answer, expected, strict=True):
         if got.equals(wanted):
             continue
         if pa.types.is_floating(wanted.type):
             tolerance = 0 if exact else FLOAT_TOLERANCE
-            same = np.isclose(got.to_numpy(), wanted.to_numpy(), tolerance, tolerance, True)
+            same = np.isclose(got.to_numpy(), wanted.to_numpy(), tolerance, tolerance + slack, True)
         else:
             same = pc.equal(got, wanted).fill_null(True).to_numpy()
         same = same & pc.equal(got.is_null(), wanted.is_null()).to_numpy()

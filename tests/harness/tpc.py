@@ -1,6 +1,7 @@
 """The TPC-H and TPC-DS schemas and queries, read from the public test data, and their generator."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,8 +24,18 @@ def queries(tpc, suite):
     return {f"q{int(path.stem[1:])}": path.read_text() for path in paths}
 
 
-def write_csv(suite, table, scale, path):
+def write_csv(suite, table, columns, scale, path):
+    """With the schema's names as its header; the generator spells some otherwise."""
     generator = Path(sys.executable).with_name("tpcgen-cli")
-    with path.open("wb") as out:
-        command = [generator, suite, "csv", "-s", str(scale), "-T", table, "--stdout"]
-        subprocess.run(command, stdout=out, check=True)
+    command = [generator, suite, "csv", "-s", str(scale), "-T", table, "--stdout"]
+    with path.open("wb") as out, subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        out.write(f"{','.join(columns)}\n".encode())
+        shutil.copyfileobj(process.stdout, out)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+
+
+def slack(sql):
+    """DuckDB rounds 23.0 / 40 to 0.57, as a binary fraction; PostgreSQL and colfs give 0.58."""
+    return 0.01 if "round(" in sql.lower() else 0

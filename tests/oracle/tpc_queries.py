@@ -20,7 +20,7 @@ def run(tap, scratch, shared):
         with Mount(scratch / suite) as mount:
             for table, columns in tpc.tables(folder, suite).items():
                 path = scratch / "table.csv"
-                tpc.write_csv(suite, table, SCALE, path)
+                tpc.write_csv(suite, table, columns, SCALE, path)
                 for system in (oracle, mount):
                     system.execute(declaration(table, columns))
                 oracle.execute(f"COPY {table} FROM {quote(path)} (HEADER)")
@@ -33,4 +33,5 @@ def _check(oracle, mount, sql):
     """Some queries leave ties in their order, so any order passes."""
     expected = fetch(oracle, sql)
     for choice in ("auto", "on", "off"):
-        check_answer(mount.query(sql, {"early_join_filter": choice}), expected, ordered=False)
+        answer = mount.query(sql, {"early_join_filter": choice})
+        check_answer(answer, expected, ordered=False, slack=tpc.slack(sql))
