@@ -81,7 +81,7 @@ struct band_build {
     struct band_row *rows; /* in the relation's order */
 };
 
-static int compute_bounds(struct band_build *b, struct error *err)
+static int compute_bounds(struct band_build *b, bool has_start, struct error *err)
 {
     const struct join *join = b->join;
     const struct relation *build = &join->build;
@@ -99,7 +99,7 @@ static int compute_bounds(struct band_build *b, struct error *err)
         TRY(job_check(b->job, err));
         TRY(program_run(b->program, &(struct batch){ count, NULL, slot_count, slots }, bounds, err));
         for (size_t i = 0; i < count; i++)
-            b->rows[first + i] = (struct band_row){ order_key(&bounds[0], i, INT64_MAX),
+            b->rows[first + i] = (struct band_row){ order_key(&bounds[0], i, has_start ? INT64_MAX : INT64_MIN),
                                                     order_key(&bounds[last], i, INT64_MIN), first + i };
     }
     return 0;
@@ -167,7 +167,7 @@ int join_band_build(struct join *join, struct job *job, struct error *err)
         return 0;
 
     arena_init(&b.arena, join->runtime->budget);
-    int rc = compute_bounds(&b, err);
+    int rc = compute_bounds(&b, c.counts[BAND_START], err);
     if (!rc)
         rc = sort_positions(&b, &c, err);
     program_destroy(b.program);
@@ -189,21 +189,20 @@ static uint32_t search(const int64_t *keys, uint32_t first, uint32_t end, int64_
 }
 
 int join_band_narrow(const struct join_band *band, struct program *bounds,
-                     const struct batch *batch, const struct index_cursor *cursor, uint32_t *next,
-                     uint32_t *ends, struct error *err)
+                     const struct batch *batch, struct runs *runs, struct error *err)
 {
     struct vector values[BAND_BOUNDS];
     int rc = program_run(bounds, batch, values, err);
     if (rc)
         return rc == -EINVAL ? 0 : rc;
 
-    for (size_t i = 0; i < cursor->count; i++) {
-        uint32_t row = cursor->rows[i];
+    for (size_t i = 0; i < runs->count; i++) {
+        uint32_t row = runs->rows[i], *next = &runs->next[i], *end = &runs->ends[i];
         if (band->starts)
-            ends[i] = search(band->starts, next[i], ends[i], order_key(values, row, INT64_MIN), false);
+            *end = search(band->starts, *next, *end, order_key(values, row, INT64_MIN), false);
         if (band->reaches)
-            next[i] = search(band->reaches, next[i], ends[i],
-                             order_key(&values[band->bound_count - 1], row, INT64_MAX), true);
+            *next = search(band->reaches, *next, *end,
+                           order_key(&values[band->bound_count - 1], row, INT64_MAX), true);
     }
     return 0;
 }

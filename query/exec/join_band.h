@@ -21,7 +21,12 @@ struct join_band {
 /* Sets join->band, and reorders the index's positions, if that is worth while. */
 int join_band_build(struct join *join, struct job *job, struct error *err) MUST_CHECK;
 
-/* Moves next[i] up and ends[i] down, for the cursor's rows. `bounds` computes band->left. */
+/* Left rows, and for each the positions that are still to be paired with it. */
+struct runs {
+    size_t count;
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], next[BATCH_ROWS], ends[BATCH_ROWS];
+};
+
+/* Shortens the runs of a batch's rows. `bounds` computes band->left. */
 int join_band_narrow(const struct join_band *band, struct program *bounds,
-                     const struct batch *batch, const struct index_cursor *cursor, uint32_t *next,
-                     uint32_t *ends, struct error *err) MUST_CHECK;
+                     const struct batch *batch, struct runs *runs, struct error *err) MUST_CHECK;

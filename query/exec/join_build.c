@@ -221,7 +221,7 @@ static enum index_use index_use(const struct join *join)
     return join_tests_left(plan->join.kind) ? INDEX_PRESENCE : INDEX_COUNTS;
 }
 
-static int index_rows(struct join_build *b, struct error *err)
+static int index_rows(struct join_build *b, struct job *job, struct error *err)
 {
     struct join *join = b->join;
     const struct plan *plan = join->plan;
@@ -234,9 +234,9 @@ static int index_rows(struct join_build *b, struct error *err)
     for (size_t k = 0; k < join->key_count; k++)
         vectors[k] = join->build.columns[b->key_columns[k]];
     if (join->key_count > plan->join.key_count)
-        TRY(join_index_build(&join->test_index, &keys, INDEX_PRESENCE, join->runtime, arena, err));
+        TRY(join_index_build(&join->test_index, &keys, INDEX_PRESENCE, join->runtime, job, arena, err));
     keys.count = plan->join.key_count;
-    TRY(join_index_build(&join->index, &keys, index_use(join), join->runtime, arena, err));
+    TRY(join_index_build(&join->index, &keys, index_use(join), join->runtime, job, arena, err));
 
     const struct key_bitmap *bitmap = join->index.bitmap.bits ? &join->index.bitmap : NULL;
     for (size_t i = 0; i < plan->join.filter_count; i++)
@@ -320,7 +320,7 @@ static int build(struct join *join, struct execution *execution, struct error *e
     TRY(collect(&b, execution, err));
     if (!join->build.row_count)
         return 0;
-    TRY(index_rows(&b, err));
+    TRY(index_rows(&b, execution->job, err));
     return join->plan->join.condition ? join_band_build(join, execution->job, err) : 0;
 }
 

@@ -1,9 +1,14 @@
 #include "query/exec/join_index.h"
 
+#include "store/vector/vector_kernels.h"
+
 #define NO_ID UINT32_MAX
 
 /* Rows for each bucket: few enough that it is seldom full, and fewer while the cache has room. */
 enum { BUCKET_ROWS = 4, CACHED_BUCKET_ROWS = 2, CACHED_ROWS = 16 << 10 };
+
+/* An array over a whole bitmap spares the ranks, if it is nearly full or fits the cache. */
+enum { ARRAY_SLOTS_PER_KEY = 2, CACHED_ARRAY_SLOTS = 24 << 10 };
 
 /* Each thread that sorts rows by id reads all the ids, so few are of use. */
 enum { MAX_ID_RANGES = 8 };
@@ -11,56 +16,48 @@ enum { MAX_ID_RANGES = 8 };
 struct index_build {
     struct join_index *index;
     const struct runtime *runtime;
+    struct job *job;
     struct vector *slices; /* for each worker, one for each key */
     uint32_t *ids;         /* of each row; NULL if they are not wanted */
     size_t stripe_count, range_count;
     atomic_size_t keyed_rows, distinct_keys;
 };
 
-/* Lists the rows that may match, and their words. */
-static size_t list_words(const struct join_index *index, const struct key_batch *batch,
-                         struct entry_cache *caches, struct budget *budget, uint64_t *live,
-                         uint32_t *rows, uint64_t *words)
+/* Sets words[row], and clears from `live` rows that cannot match. */
+static void make_words(const struct join_index *index, const struct key_batch *batch,
+                       struct entry_cache *caches, struct budget *budget, uint64_t *live,
+                       uint64_t *words)
 {
     uint32_t room[BATCH_ROWS];
-    const uint32_t *hashes = NULL;
 
     if (index->table.exact)
         keys_pack(batch, live, words);
     else
-        hashes = keys_hash(batch, caches, budget, live, room);
-    size_t count = mask_rows(batch->isa, live, 0, rows);
-    for (size_t i = 0; i < count; i++)
-        words[i] = hashes ? hashes[rows[i]] : words[rows[i]];
-    return count;
+        join_kernels_for(batch->isa)
+            ->widen_hashes(keys_hash(batch, caches, budget, live, room), batch->row_count, words);
 }
 
 static void find_in_bitmap(const struct join_index *index, const struct key_batch *batch,
-                           uint64_t *live, struct index_cursor *cursor)
+                           uint64_t *live, uint32_t *ids)
 {
-    const struct key_bitmap *bitmap = &index->bitmap;
     uint32_t room[BATCH_ROWS];
-    struct key_codes codes = key_bitmap_test(bitmap, batch, live, room);
+    struct key_codes codes = key_bitmap_test(&index->bitmap, batch, live, room);
 
-    if (!index->has_ids)
-        return;
-    cursor->count = mask_rows(batch->isa, live, 0, cursor->rows);
-    key_set_kernels_for(batch->isa)
-        ->bitmap_rank(index->ranks ? bitmap->bits : NULL, index->ranks, codes, cursor->rows,
-                      cursor->count, cursor->ids);
+    if (index->has_ids)
+        key_set_kernels_for(batch->isa)
+            ->bitmap_rank(index->bitmap.bits, index->ranks, codes, live, ids);
 }
 
 static void insert_batch(struct index_build *build, const struct key_batch *batch, size_t first_row,
-                         uint64_t *live, struct index_cursor *cursor)
+                         uint64_t *live, uint32_t *ids)
 {
     const struct join_index *index = build->index;
     uint64_t words[BATCH_ROWS];
 
-    cursor->count = list_words(index, batch, NULL, NULL, live, cursor->rows, words);
-    build->keyed_rows += cursor->count;
-    build->distinct_keys += join_kernels_for(batch->isa)
-                                ->insert(&index->table, batch, first_row, words, cursor->rows,
-                                         cursor->count, cursor->ids);
+    make_words(index, batch, NULL, NULL, live, words);
+    build->keyed_rows += mask_count(batch->isa, live);
+    build->distinct_keys +=
+        join_kernels_for(batch->isa)->insert(&index->table, batch, first_row, words, live, ids);
 }
 
 /* Finds the ids of a stripe's rows; a hash table gives them out as it is filled. */
@@ -69,34 +66,34 @@ static void identify_stripe(void *context, unsigned worker, size_t stripe)
     struct index_build *build = context;
     const struct build_keys *keys = &build->index->keys;
     size_t end = MIN((stripe + 1) * KEY_STRIPE_ROWS, keys->row_count);
-    struct index_cursor cursor;
-    uint64_t live[MASK_WORDS];
+    uint64_t live[MASK_WORDS], keyless[MASK_WORDS];
+    uint32_t unwanted[BATCH_ROWS];
 
-    for (size_t first = stripe * KEY_STRIPE_ROWS; first < end; first += BATCH_ROWS) {
+    for (size_t first = stripe * KEY_STRIPE_ROWS; first < end && !build->job->cancelled;
+         first += BATCH_ROWS) {
         struct key_batch batch = build_keys_slice(keys, first, build->runtime->isa,
                                                   build->slices + worker * keys->count, live);
-        cursor.count = 0;
+        uint32_t *ids = build->ids ? build->ids + first : unwanted;
+        mask_copy(keyless, live);
         if (build->index->bitmap.bits)
-            find_in_bitmap(build->index, &batch, live, &cursor);
+            find_in_bitmap(build->index, &batch, live, ids);
         else
-            insert_batch(build, &batch, first, live, &cursor);
-        if (!build->ids)
-            continue;
-        memset(build->ids + first, 0xff, batch.row_count * sizeof *build->ids);
-        for (size_t i = 0; i < cursor.count; i++)
-            build->ids[first + cursor.rows[i]] = cursor.ids[i];
+            insert_batch(build, &batch, first, live, ids);
+        mask_and_not(keyless, live);
+        MASK_FOR_EACH (row, keyless)
+            ids[row] = NO_ID;
     }
 }
 
 static int identify(struct index_build *build, struct error *err)
 {
     const struct join_index *index = build->index;
+    size_t size_bytes = round_up(index->keys.row_count, BATCH_ROWS) * sizeof *build->ids;
 
-    if (index->has_ids && !(build->ids = memory_alloc(build->runtime->budget,
-                                                      index->keys.row_count * sizeof *build->ids)))
+    if (index->has_ids && !(build->ids = memory_alloc(build->runtime->budget, size_bytes)))
         return error_memory(err);
     runtime_spread(build->runtime, build->stripe_count, identify_stripe, build);
-    return 0;
+    return job_check(build->job, err);
 }
 
 static void place_unique_stripe(void *context, unsigned worker, size_t stripe)
@@ -121,7 +118,7 @@ static void sort_range(void *context, unsigned worker, size_t range)
     uint32_t own[BATCH_ROWS];
 
     (void)worker;
-    for (size_t first = 0; first < index->keys.row_count; first += BATCH_ROWS) {
+    for (size_t first = 0; first < index->keys.row_count && !build->job->cancelled; first += BATCH_ROWS) {
         size_t count = 0, end = MIN(first + BATCH_ROWS, index->keys.row_count);
         for (size_t row = first; row < end; row++) {
             own[count] = row;
@@ -143,6 +140,7 @@ static int place_repeated(struct index_build *build, bool in_order, struct arena
         return error_memory(err);
     build->range_count = MIN(MIN(build->runtime->threads, MAX_ID_RANGES), build->stripe_count);
     runtime_spread(build->runtime, build->range_count, sort_range, build);
+    TRY(job_check(build->job, err));
     for (size_t id = 0; id < index->id_count; id++)
         index->starts[id + 2] += index->starts[id + 1];
     if (in_order) {
@@ -168,11 +166,13 @@ static int build_dense(struct index_build *build, enum index_use use, struct are
 
     TRY(key_bitmap_build(bitmap, &index->keys, build->runtime, arena, err));
     index->unique = bitmap->key_count == bitmap->row_count;
-    index->key_count = index->id_count = bitmap->key_count;
+    index->key_count = bitmap->key_count;
+    index->id_count = bitmap->range;
     if (!(index->has_ids = needs_ids(index, use)))
         return 0;
 
-    if (!key_bitmap_is_full(bitmap)) {
+    if (bitmap->range > MAX(ARRAY_SLOTS_PER_KEY * bitmap->key_count, CACHED_ARRAY_SLOTS)) {
+        index->id_count = bitmap->key_count;
         size_t word_count = mask_words(bitmap->range);
         if (!(index->ranks = arena_alloc(arena, word_count * sizeof *index->ranks)))
             return error_memory(err);
@@ -180,12 +180,12 @@ static int build_dense(struct index_build *build, enum index_use use, struct are
             ->bitmap_count(bitmap->bits, word_count, index->ranks);
     }
     bool in_order = bitmap->sorted && bitmap->row_count == index->keys.row_count;
-    if (in_order && index->unique)
+    if (in_order && index->unique && index->id_count == index->key_count)
         return 0;
     TRY(identify(build, err));
     if (!index->unique)
         return place_repeated(build, in_order, arena, err);
-    if (!(index->rows = arena_alloc(arena, index->id_count * sizeof *index->rows)))
+    if (!(index->rows = ARENA_NEW(arena, uint32_t, index->id_count)))
         return error_memory(err);
     runtime_spread(build->runtime, build->stripe_count, place_unique_stripe, build);
     return 0;
@@ -241,13 +241,13 @@ static int build_keyless(struct join_index *index, enum index_use use, struct ar
 }
 
 int join_index_build(struct join_index *index, const struct build_keys *keys, enum index_use use,
-                     const struct runtime *runtime, struct arena *arena, struct error *err)
+                     const struct runtime *runtime, struct job *job, struct arena *arena, struct error *err)
 {
     *index = (struct join_index){ *keys };
     if (!keys->count)
         return build_keyless(index, use, arena, err);
 
-    struct index_build build = { index, runtime,
+    struct index_build build = { index, runtime, job,
                                  ARENA_NEW(arena, struct vector, runtime->threads * keys->count),
                                  .stripe_count = divide_up(keys->row_count, KEY_STRIPE_ROWS) };
     if (!build.slices)
@@ -256,30 +256,28 @@ int join_index_build(struct join_index *index, const struct build_keys *keys, en
     int rc = key_bitmap_suits(keys) ? build_dense(&build, use, arena, err)
                                     : build_hashed(&build, use, arena, err);
     memory_free(build.ids);
-    return rc;
+    return rc ? rc : job_check(job, err);
 }
 
 static void find_in_table(const struct join_index *index, const struct key_batch *batch,
                           struct budget *budget, uint64_t *live, struct index_cursor *cursor)
 {
     uint64_t words[BATCH_ROWS];
-    size_t count =
-        list_words(index, batch, cursor->entry_hashes, budget, live, cursor->rows, words);
 
-    cursor->count = join_kernels_for(batch->isa)
-                        ->find(&index->table, batch, words, cursor->rows, count, cursor->ids);
+    make_words(index, batch, cursor->entry_hashes, budget, live, words);
+    join_kernels_for(batch->isa)->find(&index->table, batch, words, live, cursor->ids);
 }
 
 /* For one key of dictionary codes with no NULL in `live`. */
 static void find_by_entry(const struct join_index *index, const struct key_batch *batch,
-                          uint32_t *known, struct budget *budget, const uint64_t *live,
+                          uint32_t *known, struct budget *budget, uint64_t *live,
                           struct index_cursor *cursor)
 {
     enum { UNKNOWN, ABSENT, FIRST_ID };
     const int32_t *codes = batch->vectors->data;
-    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], numbers[BATCH_ROWS];
     uint64_t fresh[MASK_WORDS] = { 0 };
-    size_t count = mask_rows(batch->isa, live, 0, rows), found = 0;
+    size_t count = mask_rows(batch->isa, live, 0, rows);
 
     for (size_t i = 0; i < count; i++) {
         if (known[codes[rows[i]]] == UNKNOWN) {
@@ -289,16 +287,15 @@ static void find_by_entry(const struct join_index *index, const struct key_batch
     }
     if (mask_any(fresh)) {
         find_in_table(index, batch, budget, fresh, cursor);
-        for (size_t i = 0; i < cursor->count; i++)
-            known[codes[cursor->rows[i]]] = FIRST_ID + cursor->ids[i];
+        MASK_FOR_EACH (row, fresh)
+            known[codes[row]] = FIRST_ID + cursor->ids[row];
     }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t number = known[codes[rows[i]]];
-        cursor->rows[found] = rows[i];
-        cursor->ids[found] = number - FIRST_ID;
-        found += number != ABSENT;
-    }
-    cursor->count = found;
+    const struct key_set_kernels *kernels = key_set_kernels_for(batch->isa);
+    struct key_codes ids = { numbers, FIRST_ID };
+    vector_kernels_for(batch->isa)
+        ->take(sizeof *known, known, batch->vectors->data, batch->row_count, numbers);
+    kernels->bitmap_test(NULL, INT32_MAX, ids, live);
+    kernels->bitmap_rank(NULL, NULL, ids, live, cursor->ids);
 }
 
 void join_index_find(const struct join_index *index, const struct vector *keys, size_t row_count,
@@ -308,12 +305,11 @@ void join_index_find(const struct join_index *index, const struct vector *keys, 
     uint32_t *known = NULL;
 
     if (!index->keys.count) {
-        cursor->count = mask_rows(runtime->isa, live, 0, cursor->rows);
-        memset(cursor->ids, 0, cursor->count * sizeof *cursor->ids);
+        memset(cursor->ids, 0, sizeof cursor->ids);
         return;
     }
     if (index->bitmap.bits) {
-        find_in_bitmap(index, &batch, live, cursor);
+        find_in_bitmap(index, &batch, live, cursor->ids);
         return;
     }
     if (index->keys.count == 1 && !(keys->nulls && index->keys.nulls_match[0]))
@@ -324,9 +320,4 @@ void join_index_find(const struct join_index *index, const struct vector *keys, 
         find_by_entry(index, &batch, known, runtime->budget, live, cursor);
     else
         find_in_table(index, &batch, runtime->budget, live, cursor);
-    if (cursor->count == mask_count(runtime->isa, live))
-        return;
-    mask_fill(live, 0);
-    for (size_t i = 0; i < cursor->count; i++)
-        mask_set(live, cursor->rows[i]);
 }

@@ -1,6 +1,7 @@
 /* join_index.h: finds the build rows that have a key.
  *
- * A key leads to an id: its rank in a bitmap if the keys are dense, or else what a hash table says.
+ * A key leads to an id: if the keys are dense, its bit's number or rank in a bitmap, or else what a
+ * hash table says.
  * An id leads to a run of positions, and a position to a row. Either step is left out where it
  * would change nothing, as for a table loaded in the order of its unique key. A key's rows are in
  * their own order. With no keys, all rows have id 0.
@@ -13,7 +14,7 @@
 struct join_index {
     struct build_keys keys;
     struct key_bitmap bitmap; /* if it has bits; otherwise the table serves */
-    uint32_t *ranks;
+    uint32_t *ranks;          /* NULL if arrays over the whole bitmap are small enough */
     struct join_table table;
     bool unique;      /* no two rows have one key */
     bool has_ids;     /* otherwise it says only whether a key is there */
@@ -31,16 +32,15 @@ enum index_use {
 
 /* Borrows the keys, which have a row; the index lives in `arena`. */
 int join_index_build(struct join_index *index, const struct build_keys *keys, enum index_use use,
-                     const struct runtime *runtime, struct arena *arena, struct error *err)
+                     const struct runtime *runtime, struct job *job, struct arena *arena, struct error *err)
     MUST_CHECK;
 
 /* One thread's lookups in one index. Zero it to begin. */
 struct index_cursor {
     struct entry_cache entry_ids;
     struct entry_cache *entry_hashes; /* NULL, or one for each key, which the caller frees */
-    /* What was found last, if the index has ids. */
-    size_t count;
-    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], ids[BATCH_ROWS];
+    /* If the index has ids: that of each row that was found last, and 0 for the other rows. */
+    uint32_t ids[BATCH_ROWS];
 };
 
 /* Clears from `live` the rows whose keys are not there. */

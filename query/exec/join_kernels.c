@@ -1,7 +1,6 @@
 #include "query/exec/join_kernels.h"
 
 #include "store/base/simd.h"
-#include "store/vector/hash.h"
 
 enum { PREFETCH_DISTANCE = 16 };
 
@@ -31,44 +30,72 @@ static bool keys_equal(const struct key_batch *batch, size_t row, size_t build_r
     return true;
 }
 
-/* Sets the first slot of each word's bucket, with enough to spare for looking ahead. */
-static void locate(const struct join_table *table, const uint64_t *words, size_t count,
-                   size_t *restrict homes)
+/* The live rows of a batch, side by side. */
+struct lookups {
+    size_t count;
+    uint32_t rows[BATCH_ROWS + SIMD_COMPRESS_SLACK];
+    uint64_t tags[BATCH_ROWS];
+    uint32_t buckets[BATCH_ROWS + PREFETCH_DISTANCE];
+};
+
+static ALWAYS_INLINE uint64_t *bucket_at(const struct join_table *table, size_t bucket)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_mix(HASH_SEED, words[i]) * UINT64_C(0xd6e8feb86659fd93);
-        homes[i] = ((hash >> 32) * table->bucket_count >> 32) * BUCKET_SLOTS;
+    return table->slots + bucket * BUCKET_SLOTS;
+}
+
+static void locate(const struct join_table *table, const uint64_t *words, const uint64_t *live,
+                   struct lookups *restrict out)
+{
+    uint32_t bucket_count = table->bucket_count;
+    unsigned row_bits = table->row_bits;
+    size_t count = 0;
+
+    for (size_t w = 0; w < MASK_WORDS; w++)
+        count += simd_list_word(live[w], 64 * w, out->rows + count);
+    if (count && out->rows[count - 1] >= count) {
+        for (size_t i = 0; i < count; i++)
+            out->tags[i] = words[out->rows[i]];
+    } else {
+        memcpy(out->tags, words, count * sizeof *words);
     }
-    memset(homes + count, 0, PREFETCH_DISTANCE * sizeof *homes);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = out->tags[i] * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+        out->buckets[i] = (hash >> 32) * bucket_count >> 32;
+        out->tags[i] = (out->tags[i] + 1) << row_bits;
+    }
+    out->count = count;
+    memset(out->buckets + count, 0, PREFETCH_DISTANCE * sizeof *out->buckets);
     for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
-        __builtin_prefetch(table->slots + homes[i]);
+        __builtin_prefetch(bucket_at(table, out->buckets[i]));
 }
 
 static size_t insert(const struct join_table *shared, const struct key_batch *batch,
-                     uint32_t first_row, const uint64_t *words, const uint32_t *rows, size_t count,
-                     uint32_t *ids)
+                     uint32_t first_row, const uint64_t *words, const uint64_t *live, uint32_t *ids)
 {
     const struct join_table table = *shared;
     uint64_t row_mask = (UINT64_C(1) << table.row_bits) - 1;
-    size_t homes[BATCH_ROWS + PREFETCH_DISTANCE], added = 0;
+    uint64_t *end = bucket_at(&table, table.bucket_count);
+    struct lookups l;
+    size_t added = 0;
 
-    locate(&table, words, count, homes);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t tag = (words[i] + 1) << table.row_bits, own = tag | (first_row + rows[i]), slot;
-        __builtin_prefetch(table.slots + homes[i + PREFETCH_DISTANCE], 1);
-        for (size_t at = homes[i];; at = at + 1 < table.bucket_count * BUCKET_SLOTS ? at + 1 : 0) {
-            slot = __atomic_load_n(&table.slots[at], __ATOMIC_RELAXED);
-            if (!slot && __atomic_compare_exchange_n(&table.slots[at], &slot, own, false,
-                                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    locate(&table, words, live, &l);
+    for (size_t i = 0; i < l.count; i++) {
+        uint64_t own = l.tags[i] | (first_row + l.rows[i]), slot;
+        __builtin_prefetch(bucket_at(&table, l.buckets[i + PREFETCH_DISTANCE]), 1);
+        for (uint64_t *at = bucket_at(&table, l.buckets[i]);; at = at + 1 < end ? at + 1 : table.slots) {
+            slot = __atomic_load_n(at, __ATOMIC_RELAXED);
+            if (!slot && __atomic_compare_exchange_n(at, &slot, own, false, __ATOMIC_RELAXED,
+                                                     __ATOMIC_RELAXED)) {
                 slot = own;
                 added++;
                 break;
             }
-            if ((slot & ~row_mask) == tag &&
-                (table.exact || keys_equal(batch, rows[i], slot & row_mask)))
+            if ((slot & ~row_mask) == l.tags[i] &&
+                (table.exact || keys_equal(batch, l.rows[i], slot & row_mask)))
                 break;
         }
-        ids[i] = slot & row_mask;
+        ids[l.rows[i]] = slot & row_mask;
     }
     return added;
 }
@@ -83,41 +110,104 @@ static ALWAYS_INLINE unsigned match_tags(const uint64_t *bucket, uint64_t tag, u
     return bits;
 }
 
-static ALWAYS_INLINE size_t find_rows(struct join_table table, bool exact,
-                                      const struct key_batch *batch, const uint64_t *words,
-                                      uint32_t *rows, size_t count, uint32_t *ids)
+/* The build row of the first slot that has the tag and, given the batch, the row's keys; or -1.
+ * With no batch, the one branch is on a full bucket, which is rare. */
+static ALWAYS_INLINE int32_t search(const struct join_table *table, const uint64_t *bucket,
+                                    uint64_t tag, const struct key_batch *batch, size_t row)
 {
-    const uint64_t *end = table.slots + table.bucket_count * BUCKET_SLOTS;
-    uint64_t row_mask = (UINT64_C(1) << table.row_bits) - 1;
-    size_t homes[BATCH_ROWS + PREFETCH_DISTANCE], found = 0;
+    uint64_t row_mask = (UINT64_C(1) << table->row_bits) - 1;
 
-    locate(&table, words, count, homes);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t *bucket = table.slots + homes[i];
-        unsigned bits;
-        __builtin_prefetch(table.slots + homes[i + PREFETCH_DISTANCE]);
-        /* With exact words, the one branch is on a full bucket, which is rare. */
-        for (;; bucket = bucket + BUCKET_SLOTS < end ? bucket + BUCKET_SLOTS : table.slots) {
-            bits = match_tags(bucket, (words[i] + 1) << table.row_bits, row_mask);
-            while (!exact && bits &&
-                   !keys_equal(batch, rows[i], bucket[__builtin_ctz(bits)] & row_mask))
-                bits &= bits - 1;
-            if (!(bucket[BUCKET_SLOTS - 1] & -(uint64_t)!bits))
-                break;
-        }
-        ids[found] = bucket[__builtin_ctz(bits | 1 << (BUCKET_SLOTS - 1))] & row_mask;
-        rows[found] = rows[i];
-        found += bits != 0;
+    for (;;) {
+        unsigned bits = match_tags(bucket, tag, row_mask);
+        while (batch && bits && !keys_equal(batch, row, bucket[__builtin_ctz(bits)] & row_mask))
+            bits &= bits - 1;
+        uint64_t absent = -(uint64_t)!bits;
+        if (__builtin_expect(!(bucket[BUCKET_SLOTS - 1] & absent), true))
+            return (int32_t)((bucket[__builtin_ctz(bits | 1 << (BUCKET_SLOTS - 1))] & row_mask) | absent);
+        if ((bucket += BUCKET_SLOTS) == bucket_at(table, table->bucket_count))
+            bucket = table->slots;
     }
-    return found;
 }
 
-static size_t find(const struct join_table *table, const struct key_batch *batch,
-                   const uint64_t *words, uint32_t *rows, size_t count, uint32_t *ids)
+static ALWAYS_INLINE bool integers_equal(enum lane lane, const struct vector *a,
+                                         const struct vector *b, const uint32_t *rows,
+                                         const uint32_t *ids, size_t count)
 {
-    if (table->exact)
-        return find_rows(*table, true, batch, words, rows, count, ids);
-    return find_rows(*table, false, batch, words, rows, count, ids);
+    bool equal = true;
+
+    for (size_t i = 0; i < count; i++)
+        equal &= lane_load(lane, a->data, rows[i]) == lane_load(lane, b->data, ids[rows[i]]);
+    return equal;
+}
+
+/* Whether each listed row has the keys of the build row that it found. A column at a time, the
+ * misses of many rows overlap. */
+static bool all_equal(const struct key_batch *batch, const uint32_t *rows, const uint32_t *ids,
+                      size_t count)
+{
+    bool equal = true;
+
+    for (size_t k = 0; k < batch->build->count; k++) {
+        const struct vector *a = &batch->vectors[k], *b = &batch->build->vectors[k];
+        bool alike = a->form == FORM_FLAT && a->lane == b->lane &&
+                     !(batch->build->nulls_match[k] && b->nulls);
+        if (alike && a->lane == LANE_I32)
+            equal &= integers_equal(LANE_I32, a, b, rows, ids, count);
+        else if (alike && a->lane == LANE_I64)
+            equal &= integers_equal(LANE_I64, a, b, rows, ids, count);
+        else
+            for (size_t i = 0; i < count; i++)
+                equal &= cells_equal(a, rows[i], b, ids[rows[i]]);
+    }
+    return equal;
+}
+
+/* Keeps in `mask` the rows whose ids were found, and zeroes the other ids. */
+static void keep_found(uint32_t *ids, size_t word_count, uint64_t *mask)
+{
+    for (size_t w = 0; w < word_count; w++) {
+        simd_i32 *word = (simd_i32 *)(ids + 64 * w);
+        uint64_t absent = 0;
+        for (int i = 0; i < 64 / SIMD_LANES32; i++) {
+            absent |= simd_bits32(word[i]) << (i * SIMD_LANES32);
+            word[i] &= word[i] > 0;
+        }
+        mask[w] &= ~absent;
+    }
+}
+
+static void find(const struct join_table *shared, const struct key_batch *batch,
+                 const uint64_t *words, uint64_t *live, uint32_t *restrict ids)
+{
+    const struct join_table table = *shared;
+    size_t word_count = mask_words(batch->row_count), count = 0;
+    uint32_t found[BATCH_ROWS + SIMD_COMPRESS_SLACK];
+    struct lookups l;
+
+    locate(&table, words, live, &l);
+    memset(ids, 0, 64 * word_count * sizeof *ids);
+    for (size_t i = 0; i < l.count; i++) {
+        __builtin_prefetch(bucket_at(&table, l.buckets[i + PREFETCH_DISTANCE]));
+        ids[l.rows[i]] = search(&table, bucket_at(&table, l.buckets[i]), l.tags[i], NULL, 0);
+    }
+    keep_found(ids, word_count, live);
+    if (table.exact)
+        return;
+
+    for (size_t w = 0; w < word_count; w++)
+        count += simd_list_word(live[w], 64 * w, found + count);
+    if (all_equal(batch, found, ids, count))
+        return;
+    /* Two keys have one hash. */
+    for (size_t i = 0; i < l.count; i++)
+        ids[l.rows[i]] = search(&table, bucket_at(&table, l.buckets[i]), l.tags[i], batch, l.rows[i]);
+    keep_found(ids, word_count, live);
+}
+
+static void widen_hashes(const uint32_t *hashes, size_t count, uint64_t *restrict words)
+{
+    for (size_t i = 0; i < count; i++)
+        words[i] = hashes[i];
 }
 
 /* In the lane's own type, so that the loop is vectorised at that width. */
@@ -143,4 +233,4 @@ static void widen_bounds(enum lane lane, const void *values, size_t count, int12
         WIDEN_BOUNDS(int128);
 }
 
-const struct join_kernels WITH_ISA(join_kernels) = { insert, find, widen_bounds };
+const struct join_kernels WITH_ISA(join_kernels) = { insert, find, widen_hashes, widen_bounds };

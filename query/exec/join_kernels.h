@@ -16,17 +16,17 @@ struct join_table {
     bool exact; /* the words are packed keys; otherwise hashes, and the keys must be compared */
 };
 
-/* In both, words[i] belongs to rows[i] of the batch, and ids[i] gets the row of its key's slot. */
+/* In both, the rows in `live` have words[row], and ids[row] gets the row of its key's slot. */
 struct join_kernels {
     /* The batch is the build rows from `first_row`. Threads may insert at the same time. Returns
      * how many keys were new. */
     size_t (*insert)(const struct join_table *table, const struct key_batch *batch,
-                     uint32_t first_row, const uint64_t *words, const uint32_t *rows, size_t count,
-                     uint32_t *ids);
-    /* Keeps in `rows` those that it finds, and returns how many. */
-    size_t (*find)(const struct join_table *table, const struct key_batch *batch,
-                   const uint64_t *words, uint32_t *rows, size_t count, uint32_t *ids);
+                     uint32_t first_row, const uint64_t *words, const uint64_t *live, uint32_t *ids);
+    /* Clears the rows that it does not find. The ids of all the batch's other rows become 0. */
+    void (*find)(const struct join_table *table, const struct key_batch *batch,
+                 const uint64_t *words, uint64_t *live, uint32_t *ids);
 
+    void (*widen_hashes)(const uint32_t *hashes, size_t count, uint64_t *words);
     void (*widen_bounds)(enum lane lane, const void *values, size_t count, int128 *min,
                          int128 *max);
 };

@@ -2,9 +2,6 @@
 
 #include "store/vector/vector_kernels.h"
 
-/* Pairs are compacted once fewer than one in this many is live. */
-enum { SPARSE_SHARE = 3 };
-
 static int load_slot(struct prober *p, const struct pairs *pairs, uint32_t slot, struct vector *out)
 {
     const struct join *join = p->join;

@@ -15,6 +15,9 @@ struct pairs {
 /* As `right_row`, a row of NULLs. */
 #define NO_RIGHT_ROW UINT32_MAX
 
+/* Pairs are compacted once fewer than one in this many is live. */
+enum { SPARSE_SHARE = 3 };
+
 /* Runs of positions are written this many at a time. */
 enum { PAIRS_SLACK = 8 };
 
@@ -31,7 +34,7 @@ struct prober {
     const struct batch *batch;
     uint64_t matched[MASK_WORDS], unknown[MASK_WORDS];
 
-    uint32_t next[BATCH_ROWS], ends[BATCH_ROWS]; /* the positions left for each of cursor.rows */
+    struct runs runs;
     uint32_t left[BATCH_ROWS + PAIRS_SLACK], positions[BATCH_ROWS + PAIRS_SLACK];
     uint32_t right[BATCH_ROWS];
     uint32_t kept_left[BATCH_ROWS + MASK_ROWS_SLACK], kept_right[BATCH_ROWS];

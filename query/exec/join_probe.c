@@ -104,20 +104,18 @@ static int take_listed(struct prober *p, const uint32_t *left, const uint32_t *p
 /* Each row that was found has one partner, so the batch can keep its shape. */
 static int match_unique(struct prober *p, const uint64_t *found, uint64_t *ungiven)
 {
-    const struct index_cursor *cursor = &p->cursor;
+    enum isa isa = p->join->runtime->isa;
     bool outer = join_pads_left(p->join->plan->join.kind);
     struct pairs pairs = { p->batch->row_count };
+    size_t count = mask_count(isa, found);
 
-    if (!cursor->count || (!outer && cursor->count * 3 < pairs.count))
-        return take_listed(p, cursor->rows, cursor->ids, cursor->count);
-
-    pairs.right = rows_at(p, cursor->ids, cursor->count);
-    if (cursor->count < pairs.count) {
-        memset(p->positions, 0, pairs.count * sizeof *p->positions);
-        for (size_t i = 0; i < cursor->count; i++)
-            p->positions[cursor->rows[i]] = pairs.right[i];
-        pairs.right = p->positions;
+    if (!count || (!outer && count * SPARSE_SHARE < pairs.count)) {
+        mask_rows(isa, found, 0, p->runs.rows);
+        vector_kernels_for(isa)
+            ->take(sizeof *p->positions, p->cursor.ids, p->runs.rows, count, p->positions);
+        return take_listed(p, p->runs.rows, p->positions, count);
     }
+    pairs.right = rows_at(p, p->cursor.ids, pairs.count);
     mask_copy(pairs.live, found);
     if (!outer)
         return take_pairs(p, &pairs);
@@ -157,19 +155,19 @@ static void write_run(uint32_t *restrict left, uint32_t *restrict positions, uin
     }
 }
 
-/* Pairs each of the cursor's rows with up to `quota` more of its partners. */
+/* Pairs each row of the runs with up to `quota` more of its partners. */
 static int match_round(struct prober *p, size_t quota)
 {
-    const struct index_cursor *cursor = &p->cursor;
+    struct runs *runs = &p->runs;
     size_t filled = 0;
 
-    for (size_t i = 0; i < cursor->count; i++) {
+    for (size_t i = 0; i < runs->count; i++) {
         if (p->join->settled)
-            skip_settled(p->join, cursor->ids[i], &p->next[i], p->ends[i]);
-        for (size_t wanted = MIN(p->ends[i] - p->next[i], quota); wanted;) {
+            skip_settled(p->join, p->cursor.ids[runs->rows[i]], &runs->next[i], runs->ends[i]);
+        for (size_t wanted = MIN(runs->ends[i] - runs->next[i], quota); wanted;) {
             size_t count = MIN(wanted, BATCH_ROWS - filled);
-            write_run(p->left + filled, p->positions + filled, cursor->rows[i], p->next[i], count);
-            p->next[i] += count;
+            write_run(p->left + filled, p->positions + filled, runs->rows[i], runs->next[i], count);
+            runs->next[i] += count;
             wanted -= count;
             if ((filled += count) < BATCH_ROWS)
                 continue;
@@ -184,34 +182,35 @@ static int match_round(struct prober *p, size_t quota)
 
 /* Where one match decides a left row, its partners are tried in rounds of growing length, so that
  * the work is in proportion to how far the first match lies. */
-static int match_repeated(struct prober *p, uint32_t skipped)
+static int match_repeated(struct prober *p, const uint64_t *found, uint32_t skipped)
 {
     const uint32_t *starts = p->join->index.starts;
-    struct index_cursor *cursor = &p->cursor;
+    struct runs *runs = &p->runs;
     uint64_t decided[MASK_WORDS];
 
-    for (size_t i = 0; i < cursor->count; i++) {
-        p->next[i] = starts[cursor->ids[i]] + skipped;
-        p->ends[i] = starts[cursor->ids[i] + 1];
+    runs->count = mask_rows(p->join->runtime->isa, found, 0, runs->rows);
+    for (size_t i = 0; i < runs->count; i++) {
+        uint32_t id = p->cursor.ids[runs->rows[i]];
+        runs->next[i] = starts[id] + skipped;
+        runs->ends[i] = starts[id + 1];
     }
     if (p->bounds)
-        TRY(join_band_narrow(p->join->band, p->bounds, p->batch, cursor, p->next, p->ends,
-                             &p->worker->err));
+        TRY(join_band_narrow(p->join->band, p->bounds, p->batch, runs, &p->worker->err));
     if (!join_tests_left(p->join->plan->join.kind))
         return match_round(p, SIZE_MAX);
 
-    for (size_t quota = 2; cursor->count; quota *= 4) {
+    for (size_t quota = 2; runs->count; quota *= 4) {
         size_t open = 0;
         TRY(match_round(p, quota));
         find_decided(p, decided);
-        for (size_t i = 0; i < cursor->count; i++) {
-            bool goes_on = (p->next[i] < p->ends[i]) & !mask_test(decided, cursor->rows[i]);
-            cursor->rows[open] = cursor->rows[i];
-            p->next[open] = p->next[i];
-            p->ends[open] = p->ends[i];
+        for (size_t i = 0; i < runs->count; i++) {
+            bool goes_on = (runs->next[i] < runs->ends[i]) & !mask_test(decided, runs->rows[i]);
+            runs->rows[open] = runs->rows[i];
+            runs->next[open] = runs->next[i];
+            runs->ends[open] = runs->ends[i];
             open += goes_on;
         }
-        cursor->count = open;
+        runs->count = open;
     }
     return 0;
 }
@@ -225,7 +224,7 @@ static int match_keyless(struct prober *p, uint64_t *open)
         if (join->band ||
             (!join->index.unique && mask_count(join->runtime->isa, open) < WHOLE_BATCH_ROWS)) {
             join_index_find(&join->index, NULL, 0, join->runtime, open, &p->cursor);
-            return match_repeated(p, row);
+            return match_repeated(p, open, row);
         }
         if (join_tests_right(join->plan->join.kind) && join_is_matched(join, row))
             continue;
@@ -300,7 +299,7 @@ static int match(struct prober *p, uint64_t *ungiven)
     }
     if (!index->keys.count)
         return match_keyless(p, open);
-    return index->unique ? match_unique(p, open, ungiven) : match_repeated(p, 0);
+    return index->unique ? match_unique(p, open, ungiven) : match_repeated(p, open, 0);
 }
 
 int join_probe(struct step *step, struct worker *worker, const struct batch *batch)

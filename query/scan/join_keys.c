@@ -162,13 +162,16 @@ static struct key_codes encode(const struct key_batch *batch, uint64_t *live, ui
     if (batch->build->count == 1 && built->lane == LANE_I32 && vector->lane == LANE_I32 &&
         vector->form == FORM_FLAT && !null_is_key(batch->build, 0)) {
         settle_nulls(batch, 0, live);
-        return (struct key_codes){ vector->data, (uint32_t)built->min };
+        int64_t least = MIN(MAX(vector->min, built->min), built->max);
+        int64_t greatest = MAX(MIN(vector->max, built->max), least);
+        return (struct key_codes){ vector->data, (uint32_t)built->min, least - built->min,
+                                   greatest - built->min };
     }
     keys_pack(batch, live, words);
     for (size_t w = 0; w < mask_words(batch->row_count); w++)
         for (size_t i = 0; i < 64; i++)
             room[64 * w + i] = (uint32_t)words[64 * w + i];
-    return (struct key_codes){ room, 0 };
+    return (struct key_codes){ room, .greatest = build_keys_range(batch->build) - 1 };
 }
 
 struct key_codes key_bitmap_test(const struct key_bitmap *bitmap, const struct key_batch *batch,

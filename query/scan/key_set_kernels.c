@@ -53,8 +53,56 @@ static bool bitmap_add(uint64_t *restrict bits, struct key_codes codes, const ui
     return !descends;
 }
 
-/* Whether so few rows are set that testing them one by one beats testing all. */
-static bool is_sparse(const uint64_t *mask)
+enum { WORD_REGISTERS = 64 / SIMD_LANES32 };
+
+/* Packing beats gathering for a word of 64 rows with up to this many set. */
+enum { SPARSE_ROWS = SIMD_BYTES == 64 ? 36 : 16 };
+
+/* A gather takes over two cycles a lane on AMD's cores, and under one on Intel's. */
+static size_t register_words(void)
+{
+    if (SIMD_BYTES == 16)
+        return 0;
+    return (size_t)SIMD_TABLE_WORDS * SIMD_LANES32 * (__builtin_cpu_is("amd") ? 6 : 1) / 4;
+}
+
+/* The tables of `words` that hold all that is asked for; none if it is to be gathered. */
+struct tables {
+    const void *words;
+    uint32_t first, end;
+};
+
+static struct tables tables_over(const void *words, uint32_t first_word, uint32_t last_word)
+{
+    if (last_word - first_word >= register_words())
+        return (struct tables){ words };
+    return (struct tables){ words, first_word / SIMD_TABLE_WORDS, last_word / SIMD_TABLE_WORDS + 1 };
+}
+
+/* Turns the word numbers of 64 rows into the words. */
+static ALWAYS_INLINE void look_up(struct tables tables, simd_u32 *at)
+{
+    simd_u32 numbers[WORD_REGISTERS];
+
+    if (!tables.end) {
+#pragma GCC unroll 16
+        for (int i = 0; i < WORD_REGISTERS; i++)
+            at[i] = simd_gather32(tables.words, at[i]);
+        return;
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < WORD_REGISTERS; i++)
+        numbers[i] = at[i] / SIMD_TABLE_WORDS;
+    for (uint32_t table = tables.first; table < tables.end; table++) {
+        const uint32_t *words = (const uint32_t *)tables.words + (size_t)table * SIMD_TABLE_WORDS;
+#pragma GCC unroll 16
+        for (int i = 0; i < WORD_REGISTERS; i++)
+            at[i] = simd_look_up32(words, at[i], numbers[i], table);
+    }
+}
+
+/* Whether so few rows are set that packing them together first beats testing all. */
+static bool is_sparse(const uint64_t *mask, struct tables tables)
 {
     size_t rows = 0, words = 0;
 
@@ -62,52 +110,98 @@ static bool is_sparse(const uint64_t *mask)
         rows += __builtin_popcountll(mask[w]);
         words += mask[w] != 0;
     }
-    return rows < 10 * words;
+    return rows < words * (tables.end ? MIN(tables.end - tables.first - 1, SPARSE_ROWS) : SPARSE_ROWS);
 }
 
-static uint64_t bitmap_test_rows(const uint64_t *bits, uint32_t range, const uint32_t *values,
-                                 uint32_t base, uint64_t rows)
-{
-    uint64_t passed = 0;
+/* A bitmap or a Bloom filter. */
+struct key_set {
+    bool is_bloom;
+    struct tables tables;
+    uint32_t base, range; /* of a bitmap */
+    unsigned shift;       /* from a Bloom filter's spread hash to its word */
+};
 
-    for (; rows; rows &= rows - 1) {
-        int row = __builtin_ctzll(rows);
-        passed |= (uint64_t)mask_test(bits, MIN(values[row] - base, range)) << row;
-    }
-    return passed;
-}
+/* These serve both a hash and a register of them. The top bits of a spread hash choose the word. */
+#define BLOOM_SPREAD(hash) ((hash)*0x9e3779b1)
+#define BLOOM_PATTERN(spread, one)                                                                 \
+    ({                                                                                             \
+        __typeof__(one) mixed = ((spread) ^ (spread) >> 15) * 0x85ebca6b;                          \
+        (one) << (mixed >> 27) | (one) << (mixed >> 22 & 31) | (one) << (mixed >> 17 & 31) |       \
+            (one) << (mixed >> 12 & 31);                                                           \
+    })
 
-static ALWAYS_INLINE uint64_t bitmap_test_word(const uint64_t *bits, uint32_t range,
-                                               const uint32_t *values, uint32_t base)
+static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *values)
 {
+    const simd_u32 zeros = { 0 }, ones = zeros + 1;
+    simd_u32 keys[WORD_REGISTERS], words[WORD_REGISTERS];
     uint64_t passed = 0;
 
 #pragma GCC unroll 16
-    for (int i = 0; i < 64 / SIMD_LANES32; i++) {
-        simd_u32 codes = ((const simd_u32 *)values)[i] - base, found = (simd_u32)(codes < range);
-        if (bits)
-            found &= simd_gather32(bits, (codes & found) >> 5) << (~codes & 31);
-        passed |= simd_bits32(found) << (i * SIMD_LANES32);
+    for (int i = 0; i < WORD_REGISTERS; i++) {
+        simd_u32 value = ((const simd_u32 *)values)[i];
+        if (set.is_bloom)
+            keys[i] = BLOOM_SPREAD(value);
+        else
+            keys[i] = simd_min32(value - set.base, zeros + set.range);
+        words[i] = keys[i] >> (set.is_bloom ? set.shift : 5);
+    }
+    look_up(set.tables, words);
+#pragma GCC unroll 16
+    for (int i = 0; i < WORD_REGISTERS; i++) {
+        uint64_t found = set.is_bloom
+                             ? simd_zeros32(BLOOM_PATTERN(keys[i], ones) & ~words[i])
+                             : simd_bits32(words[i] << (~keys[i] & 31) & (keys[i] - set.range));
+        passed |= found << (i * SIMD_LANES32);
     }
     return passed;
+}
+
+static ALWAYS_INLINE void test_set(struct key_set set, const uint32_t *values, uint64_t *mask)
+{
+    if (!is_sparse(mask, set.tables)) {
+        for (size_t w = 0; w < MASK_WORDS; w++)
+            if (mask[w])
+                mask[w] &= test_word(set, values + 64 * w);
+        return;
+    }
+    uint32_t packed[BATCH_ROWS];
+    uint64_t passed[MASK_WORDS + 1] = { 0 };
+    size_t count = 0;
+
+    for (size_t w = 0; w < MASK_WORDS; w++)
+        if (mask[w])
+            count += simd_compress_word(values + 64 * w, mask[w], packed + count);
+    memset(packed + count, 0, 64 * sizeof *packed);
+    for (size_t w = 0; w < mask_words(count); w++)
+        passed[w] = test_word(set, packed + 64 * w);
+    for (size_t w = 0, at = 0; w < MASK_WORDS; w++) {
+        uint128 pair = (uint128)passed[at / 64 + 1] << 64 | passed[at / 64];
+        uint64_t bits = (uint64_t)(pair >> at % 64);
+        at += __builtin_popcountll(mask[w]);
+        mask[w] = simd_deposit(bits, mask[w]);
+    }
+}
+
+static void range_test(uint32_t range, struct key_codes codes, uint64_t *mask)
+{
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        const simd_u32 *values = (const simd_u32 *)codes.values + w * WORD_REGISTERS;
+        uint64_t passed = 0;
+        for (int i = 0; mask[w] && i < WORD_REGISTERS; i++)
+            passed |= simd_bits32(values[i] - codes.base < range) << (i * SIMD_LANES32);
+        mask[w] &= passed;
+    }
 }
 
 static void bitmap_test(const uint64_t *bits, uint32_t range, struct key_codes codes,
                         uint64_t *mask)
 {
-    bool sparse = is_sparse(mask);
-
-    for (size_t w = 0; w < MASK_WORDS; w++) {
-        if (!mask[w])
-            continue;
-        const uint32_t *values = codes.values + 64 * w;
-        if (!bits)
-            mask[w] &= bitmap_test_word(NULL, range, values, codes.base);
-        else if (sparse)
-            mask[w] = bitmap_test_rows(bits, range, values, codes.base, mask[w]);
-        else
-            mask[w] &= bitmap_test_word(bits, range, values, codes.base);
-    }
+    if (bits)
+        test_set((struct key_set){ false, tables_over(bits, codes.least / 32, codes.greatest / 32),
+                                   codes.base, range },
+                 codes.values, mask);
+    else
+        range_test(range, codes, mask);
 }
 
 static size_t bitmap_count(const uint64_t *bits, size_t word_count, uint32_t *ranks)
@@ -123,25 +217,30 @@ static size_t bitmap_count(const uint64_t *bits, size_t word_count, uint32_t *ra
 }
 
 static void bitmap_rank(const uint64_t *bits, const uint32_t *ranks, struct key_codes codes,
-                        const uint32_t *rows, size_t count, uint32_t *restrict out)
+                        const uint64_t *mask, uint32_t *restrict out)
 {
+    uint32_t rows[BATCH_ROWS + SIMD_COMPRESS_SLACK];
+    size_t count = 0;
+
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        const simd_u32 *values = (const simd_u32 *)codes.values + w * WORD_REGISTERS;
+        simd_u32 *word = (simd_u32 *)out + w * WORD_REGISTERS;
+        if (!mask[w]) {
+            memset(word, 0, 64 * sizeof *out);
+            continue;
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < WORD_REGISTERS; i++)
+            word[i] = simd_keep32(values[i] - codes.base, mask[w], i);
+        if (ranks)
+            count += simd_list_word(mask[w], 64 * w, rows + count);
+    }
     for (size_t i = 0; i < count; i++) {
-        uint32_t code = codes.values[rows[i]] - codes.base;
-        if (bits)
-            code = ranks[code / 64] +
-                   __builtin_popcountll(bits[code / 64] & ((UINT64_C(1) << code % 64) - 1));
-        out[i] = code;
+        uint32_t code = out[rows[i]];
+        out[rows[i]] = ranks[code / 64] +
+                       __builtin_popcountll(bits[code / 64] & ((UINT64_C(1) << code % 64) - 1));
     }
 }
-
-/* These serve both a hash and a register of them. The top bits of a spread hash choose the word. */
-#define BLOOM_SPREAD(hash) ((hash)*0x9e3779b1)
-#define BLOOM_PATTERN(spread, one)                                                                 \
-    ({                                                                                             \
-        __typeof__(one) mixed = ((spread) ^ (spread) >> 15) * 0x85ebca6b;                          \
-        (one) << (mixed >> 27) | (one) << (mixed >> 22 & 31) | (one) << (mixed >> 17 & 31) |       \
-            (one) << (mixed >> 12 & 31);                                                           \
-    })
 
 static size_t bloom_add(struct bloom bloom, const uint32_t *hashes, const uint32_t *rows,
                         size_t count)
@@ -159,24 +258,12 @@ static size_t bloom_add(struct bloom bloom, const uint32_t *hashes, const uint32
 
 static void bloom_test(struct bloom bloom, const uint32_t *hashes, uint64_t *mask)
 {
-    const simd_u32 ones = (simd_u32){ 0 } + 1;
+    struct tables tables = tables_over(bloom.words, 0, (UINT32_C(1) << bloom.word_bits) - 1);
 
-    for (size_t w = 0; w < MASK_WORDS; w++) {
-        uint64_t passed = 0;
-        if (!mask[w])
-            continue;
-#pragma GCC unroll 16
-        for (int i = 0; i < 64 / SIMD_LANES32; i++) {
-            simd_u32 spread = BLOOM_SPREAD(((const simd_u32 *)(hashes + 64 * w))[i]);
-            simd_u32 words = simd_gather32(bloom.words, spread >> (32 - bloom.word_bits));
-            passed |= simd_bits32((BLOOM_PATTERN(spread, ones) & ~words) == 0)
-                      << (i * SIMD_LANES32);
-        }
-        mask[w] &= passed;
-    }
+    test_set((struct key_set){ true, tables, .shift = 32 - bloom.word_bits }, hashes, mask);
 }
 
 const struct key_set_kernels WITH_ISA(key_set_kernels) = {
     add_digit,    append_hash, bitmap_add, bitmap_test,
-    bitmap_count, bitmap_rank, bloom_add,  bloom_test,
+    bitmap_count, bitmap_rank, bloom_add,  bloom_test, register_words,
 };

@@ -10,12 +10,13 @@
 struct key_codes {
     const uint32_t *values;
     uint32_t base;
+    uint32_t least, greatest; /* bounds on those that are below the range */
 };
 
 /* A Bloom filter whose blocks are words: a key sets four bits of one. */
 struct bloom {
     uint32_t *words;
-    unsigned word_bits; /* log2 of their number; from 1 to 30 */
+    unsigned word_bits; /* log2 of their number; from 5 to 30 */
 };
 
 /* A key's 32-bit hash, from a word for each of its parts. That of one small integer is itself. */
@@ -40,14 +41,18 @@ struct key_set_kernels {
                         uint64_t *mask);
     /* Returns the set bits; `ranks`, if given, gets those before each word. */
     size_t (*bitmap_count)(const uint64_t *bits, size_t word_count, uint32_t *ranks);
-    /* out[i] = the set bits before that of rows[i]. */
+    /* For the rows in `mask`, out[row] = its code or, given `ranks`, the set bits before it. The
+     * other rows of the batch get 0. */
     void (*bitmap_rank)(const uint64_t *bits, const uint32_t *ranks, struct key_codes codes,
-                        const uint32_t *rows, size_t count, uint32_t *out);
+                        const uint64_t *mask, uint32_t *out);
 
     /* Returns how many bits were not set before. */
     size_t (*bloom_add)(struct bloom bloom, const uint32_t *hashes, const uint32_t *rows,
                         size_t count);
     void (*bloom_test)(struct bloom bloom, const uint32_t *hashes, uint64_t *mask);
+
+    /* The most 32-bit words of a bitmap or a Bloom filter that are tested in registers. */
+    size_t (*register_words)(void);
 };
 
 DECLARE_KERNELS(key_set_kernels);

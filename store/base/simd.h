@@ -73,12 +73,102 @@ static ALWAYS_INLINE simd_u32 simd_gather32(const void *words, simd_u32 at)
 #endif
 }
 
-/* Bit i of the result is a[i] > b[i]. GCC would take AVX-512's mask to lanes and back. */
+/* Bit i of the result is a[i] > b[i], or v[i] == 0. GCC would take AVX-512's mask to lanes and
+ * back. */
 #if defined(__AVX512F__)
 #define simd_greater32(a, b) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
+#define simd_zeros32(v) ((uint64_t)_mm512_testn_epi32_mask((__m512i)(v), (__m512i)(v)))
 #else
+#define simd_zeros32(v) simd_bits32((v) == 0)
 #define simd_greater32(a, b) simd_bits32((a) > (b))
 #endif
+
+/* Replaces each lane of `at` where `tables` is `table` by the word of `words` that it names, modulo
+ * SIMD_TABLE_WORDS. This is a shuffle, so a few of them cost less than a gather. */
+enum { SIMD_TABLE_WORDS = SIMD_BYTES == 64 ? 32 : SIMD_LANES32 };
+
+static ALWAYS_INLINE simd_u32 simd_look_up32(const void *words, simd_u32 at, simd_u32 tables,
+                                             uint32_t table)
+{
+    const simd_u32 *registers = words;
+#if defined(__AVX512F__)
+    __mmask16 chosen = _mm512_cmpeq_epi32_mask((__m512i)tables, _mm512_set1_epi32((int)table));
+    return (simd_u32)_mm512_mask2_permutex2var_epi32((__m512i)registers[0], (__m512i)at, chosen,
+                                                     (__m512i)registers[1]);
+#elif defined(__AVX2__)
+    __m256i found = _mm256_permutevar8x32_epi32((__m256i)registers[0], (__m256i)at);
+    return (simd_u32)_mm256_blendv_epi8((__m256i)at, found, (__m256i)(tables == table));
+#else
+    for (int i = 0; i < SIMD_LANES32; i++)
+        at[i] = tables[i] == table ? registers[0][at[i] % SIMD_TABLE_WORDS] : at[i];
+    return at;
+#endif
+}
+
+static ALWAYS_INLINE simd_u32 simd_min32(simd_u32 a, simd_u32 b)
+{
+    for (int i = 0; i < SIMD_LANES32; i++)
+        a[i] = MIN(a[i], b[i]);
+    return a;
+}
+
+/* The next two may scribble on this many entries after those that they report. */
+enum { SIMD_COMPRESS_SLACK = 16 };
+
+/* Lists base + i for each set bit i, and returns how many. */
+static ALWAYS_INLINE size_t simd_list_word(uint64_t bits, uint32_t base, uint32_t *out)
+{
+    size_t count = __builtin_popcountll(bits);
+#if defined(__AVX512F__)
+    simd_u32 rows = (simd_u32){ 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 } + base;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++, bits >>= 16, rows += 16) {
+        *(simd_u32 *)out = (simd_u32)_mm512_mask_compress_epi32((__m512i)rows, bits, (__m512i)rows);
+        out += __builtin_popcount((uint16_t)bits);
+    }
+#else
+    /* In fours, whether or not that many are left, so that a sparse or random word costs one
+     * predictable branch instead of an unpredictable one for each bit. */
+    do {
+        for (int i = 0; i < 4; i++, bits &= bits - 1)
+            *out++ = base + __builtin_ctzll(bits | UINT64_C(1) << 63);
+    } while (bits);
+#endif
+    return count;
+}
+
+/* Copies values[i] for each set bit i, and returns how many. All 64 values are readable. */
+static ALWAYS_INLINE size_t simd_compress_word(const uint32_t *values, uint64_t bits, uint32_t *out)
+{
+    size_t count = __builtin_popcountll(bits);
+#if defined(__AVX512F__)
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++, bits >>= 16) {
+        __m512i some = (__m512i)((const simd_u32 *)values)[i];
+        *(simd_u32 *)out = (simd_u32)_mm512_mask_compress_epi32(some, bits, some);
+        out += __builtin_popcount((uint16_t)bits);
+    }
+#else
+    do {
+        for (int i = 0; i < 4; i++, bits &= bits - 1)
+            *out++ = values[__builtin_ctzll(bits | UINT64_C(1) << 63)];
+    } while (bits);
+#endif
+    return count;
+}
+
+/* Moves the low bits of `bits` to the set places of `mask`. */
+static ALWAYS_INLINE uint64_t simd_deposit(uint64_t bits, uint64_t mask)
+{
+#if defined(__AVX512F__) /* some CPUs with only AVX2 take hundreds of cycles for this */
+    return _pdep_u64(bits, mask);
+#else
+    uint64_t placed = 0;
+    for (; mask; mask &= mask - 1, bits >>= 1)
+        placed |= mask & -mask & -(bits & 1);
+    return placed;
+#endif
+}
 
 /* Lane i of the result is all ones if bit i is set, else zero. */
 static ALWAYS_INLINE simd_i32 simd_lanes32(uint64_t bits)

@@ -12,7 +12,7 @@ struct mask_kernels {
 DECLARE_KERNELS(mask_kernels);
 
 /* mask_rows() may scribble on this many entries after those it reports. */
-enum { MASK_ROWS_SLACK = 8 };
+enum { MASK_ROWS_SLACK = 16 };
 
 static inline size_t mask_count(enum isa isa, const uint64_t *mask)
 {
