@@ -19,7 +19,8 @@ struct candidates {
     struct bound bounds[BAND_BOUNDS][MAX_CANDIDATES];
 };
 
-static void find_candidates(const struct join *join, const struct expr *expr, struct candidates *out)
+static void find_candidates(const struct join *join, const struct expr *expr,
+                            struct candidates *out)
 {
     for (size_t i = 0; expr->kind == EXPR_AND && i < expr->arg_count; i++)
         find_candidates(join, expr->args[i], out);
@@ -30,7 +31,8 @@ static void find_candidates(const struct join *join, const struct expr *expr, st
     bool is_less = expr->comparison == COMPARE_LESS || expr->comparison == COMPARE_LESS_EQUAL;
     int kind = is_less == (left == 0) ? BAND_END : BAND_START;
     if (left >= 0 && out->counts[kind] < MAX_CANDIDATES)
-        out->bounds[kind][out->counts[kind]++] = (struct bound){ expr->args[left], expr->args[!left] };
+        out->bounds[kind][out->counts[kind]++] =
+            (struct bound){ expr->args[left], expr->args[!left] };
 }
 
 /* A start and an end that hold one value between them go together best. */
@@ -97,10 +99,12 @@ static int compute_bounds(struct band_build *b, bool has_start, struct error *er
         for (size_t i = 0; i < build->column_count; i++)
             slots[join->left_count + i] = vector_from(&build->columns[i], first);
         TRY(job_check(b->job, err));
-        TRY(program_run(b->program, &(struct batch){ count, NULL, slot_count, slots }, bounds, err));
+        TRY(program_run(b->program, &(struct batch){ count, NULL, slot_count, slots }, bounds,
+                        err));
         for (size_t i = 0; i < count; i++)
-            b->rows[first + i] = (struct band_row){ order_key(&bounds[0], i, has_start ? INT64_MAX : INT64_MIN),
-                                                    order_key(&bounds[last], i, INT64_MIN), first + i };
+            b->rows[first + i] =
+                (struct band_row){ order_key(&bounds[0], i, has_start ? INT64_MAX : INT64_MIN),
+                                   order_key(&bounds[last], i, INT64_MIN), first + i };
     }
     return 0;
 }
@@ -176,7 +180,8 @@ int join_band_build(struct join *join, struct job *job, struct error *err)
 }
 
 /* The first position from `first` whose key is above `key`, or with `or_equal` not below it. */
-static uint32_t search(const int64_t *keys, uint32_t first, uint32_t end, int64_t key, bool or_equal)
+static uint32_t search(const int64_t *keys, uint32_t first, uint32_t end, int64_t key,
+                       bool or_equal)
 {
     if (or_equal && key-- == INT64_MIN)
         return first;

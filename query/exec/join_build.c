@@ -234,7 +234,8 @@ static int index_rows(struct join_build *b, struct job *job, struct error *err)
     for (size_t k = 0; k < join->key_count; k++)
         vectors[k] = join->build.columns[b->key_columns[k]];
     if (join->key_count > plan->join.key_count)
-        TRY(join_index_build(&join->test_index, &keys, INDEX_PRESENCE, join->runtime, job, arena, err));
+        TRY(join_index_build(&join->test_index, &keys, INDEX_PRESENCE, join->runtime, job, arena,
+                             err));
     keys.count = plan->join.key_count;
     TRY(join_index_build(&join->index, &keys, index_use(join), join->runtime, job, arena, err));
 

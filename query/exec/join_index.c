@@ -118,7 +118,8 @@ static void sort_range(void *context, unsigned worker, size_t range)
     uint32_t own[BATCH_ROWS];
 
     (void)worker;
-    for (size_t first = 0; first < index->keys.row_count && !build->job->cancelled; first += BATCH_ROWS) {
+    for (size_t first = 0; first < index->keys.row_count && !build->job->cancelled;
+         first += BATCH_ROWS) {
         size_t count = 0, end = MIN(first + BATCH_ROWS, index->keys.row_count);
         for (size_t row = first; row < end; row++) {
             own[count] = row;
@@ -241,7 +242,8 @@ static int build_keyless(struct join_index *index, enum index_use use, struct ar
 }
 
 int join_index_build(struct join_index *index, const struct build_keys *keys, enum index_use use,
-                     const struct runtime *runtime, struct job *job, struct arena *arena, struct error *err)
+                     const struct runtime *runtime, struct job *job, struct arena *arena,
+                     struct error *err)
 {
     *index = (struct join_index){ *keys };
     if (!keys->count)

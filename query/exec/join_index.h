@@ -32,8 +32,8 @@ enum index_use {
 
 /* Borrows the keys, which have a row; the index lives in `arena`. */
 int join_index_build(struct join_index *index, const struct build_keys *keys, enum index_use use,
-                     const struct runtime *runtime, struct job *job, struct arena *arena, struct error *err)
-    MUST_CHECK;
+                     const struct runtime *runtime, struct job *job, struct arena *arena,
+                     struct error *err) MUST_CHECK;
 
 /* One thread's lookups in one index. Zero it to begin. */
 struct index_cursor {

@@ -83,7 +83,8 @@ static size_t insert(const struct join_table *shared, const struct key_batch *ba
     for (size_t i = 0; i < l.count; i++) {
         uint64_t own = l.tags[i] | (first_row + l.rows[i]), slot;
         __builtin_prefetch(bucket_at(&table, l.buckets[i + PREFETCH_DISTANCE]), 1);
-        for (uint64_t *at = bucket_at(&table, l.buckets[i]);; at = at + 1 < end ? at + 1 : table.slots) {
+        for (uint64_t *at = bucket_at(&table, l.buckets[i]);;
+             at = at + 1 < end ? at + 1 : table.slots) {
             slot = __atomic_load_n(at, __ATOMIC_RELAXED);
             if (!slot && __atomic_compare_exchange_n(at, &slot, own, false, __ATOMIC_RELAXED,
                                                      __ATOMIC_RELAXED)) {
@@ -123,7 +124,8 @@ static ALWAYS_INLINE int32_t search(const struct join_table *table, const uint64
             bits &= bits - 1;
         uint64_t absent = -(uint64_t)!bits;
         if (__builtin_expect(!(bucket[BUCKET_SLOTS - 1] & absent), true))
-            return (int32_t)((bucket[__builtin_ctz(bits | 1 << (BUCKET_SLOTS - 1))] & row_mask) | absent);
+            return (int32_t)((bucket[__builtin_ctz(bits | 1 << (BUCKET_SLOTS - 1))] & row_mask) |
+                             absent);
         if ((bucket += BUCKET_SLOTS) == bucket_at(table, table->bucket_count))
             bucket = table->slots;
     }
@@ -200,7 +202,8 @@ static void find(const struct join_table *shared, const struct key_batch *batch,
         return;
     /* Two keys have one hash. */
     for (size_t i = 0; i < l.count; i++)
-        ids[l.rows[i]] = search(&table, bucket_at(&table, l.buckets[i]), l.tags[i], batch, l.rows[i]);
+        ids[l.rows[i]] =
+            search(&table, bucket_at(&table, l.buckets[i]), l.tags[i], batch, l.rows[i]);
     keep_found(ids, word_count, live);
 }
 

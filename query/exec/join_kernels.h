@@ -21,7 +21,8 @@ struct join_kernels {
     /* The batch is the build rows from `first_row`. Threads may insert at the same time. Returns
      * how many keys were new. */
     size_t (*insert)(const struct join_table *table, const struct key_batch *batch,
-                     uint32_t first_row, const uint64_t *words, const uint64_t *live, uint32_t *ids);
+                     uint32_t first_row, const uint64_t *words, const uint64_t *live,
+                     uint32_t *ids);
     /* Clears the rows that it does not find. The ids of all the batch's other rows become 0. */
     void (*find)(const struct join_table *table, const struct key_batch *batch,
                  const uint64_t *words, uint64_t *live, uint32_t *ids);

@@ -111,8 +111,8 @@ static int match_unique(struct prober *p, const uint64_t *found, uint64_t *ungiv
 
     if (!count || (!outer && count * SPARSE_SHARE < pairs.count)) {
         mask_rows(isa, found, 0, p->runs.rows);
-        vector_kernels_for(isa)
-            ->take(sizeof *p->positions, p->cursor.ids, p->runs.rows, count, p->positions);
+        vector_kernels_for(isa)->take(sizeof *p->positions, p->cursor.ids, p->runs.rows, count,
+                                      p->positions);
         return take_listed(p, p->runs.rows, p->positions, count);
     }
     pairs.right = rows_at(p, p->cursor.ids, pairs.count);

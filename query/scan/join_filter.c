@@ -48,7 +48,8 @@ static int build_bloom(struct join_filter *filter, struct vector *slices,
     unsigned bits = word_bits_for(keys, BLOOM_KEYS_PER_WORD);
 
     bits = MAX(bits, MIN(bits + 4, BLOOM_CACHED_WORD_BITS));
-    filter->bloom = (struct bloom){ memory_zalloc(runtime->budget, sizeof(uint32_t) << bits), bits };
+    filter->bloom =
+        (struct bloom){ memory_zalloc(runtime->budget, sizeof(uint32_t) << bits), bits };
     if (!filter->bloom.words)
         return error_memory(err);
     /* With half its bits set it passes a tenth of all keys, and soon most. */
@@ -80,7 +81,8 @@ static int build_outline(struct join_filter *filter, struct arena *arena, struct
 static int build_sieve(struct join_filter *filter, struct vector *slices, enum isa isa,
                        struct arena *arena, struct error *err)
 {
-    size_t keys = filter->built.row_count, most_words = key_set_kernels_for(isa)->register_words();
+    size_t keys = filter->built.row_count,
+           most_words = key_set_kernels_for(isa)->register_words() / 2;
     unsigned bits = word_bits_for((double)keys, SIEVE_KEYS_PER_WORD);
 
     bits -= (size_t)1 << bits > most_words;
@@ -167,7 +169,7 @@ bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t
  * batch can touch. */
 static bool sieve_pays(const struct join_filter *filter, const struct vector *keys)
 {
-    enum { HASHING_WORDS = 384 };
+    enum { HASHING_WORDS = 128 };
     const struct vector *built = filter->built.vectors;
     int128 span = filter->key_count > 1 || keys->lane > LANE_I64
                       ? filter->bitmap.range

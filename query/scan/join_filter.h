@@ -33,7 +33,8 @@ struct join_filter {
     struct key_bitmap bitmap;
     struct bloom bloom;
     struct bloom sieve; /* if it has words: of few keys, small enough to be tested in registers */
-    /* For skipping blocks, if not NULL: bit (first key - its least) >> outline_shift of each row. */
+    /* For skipping blocks, if not NULL: bit (first key - its least) >> outline_shift of each row.
+     */
     const uint64_t *outline;
     unsigned outline_shift;
 };

@@ -58,12 +58,12 @@ enum { WORD_REGISTERS = 64 / SIMD_LANES32 };
 /* Packing beats gathering for a word of 64 rows with up to this many set. */
 enum { SPARSE_ROWS = SIMD_BYTES == 64 ? 36 : 16 };
 
-/* A gather takes over two cycles a lane on AMD's cores, and under one on Intel's. */
+/* A gather costs as much as a dozen or more shuffles on AMD's cores, and as a few on Intel's. */
 static size_t register_words(void)
 {
     if (SIMD_BYTES == 16)
         return 0;
-    return (size_t)SIMD_TABLE_WORDS * SIMD_LANES32 * (__builtin_cpu_is("amd") ? 6 : 1) / 4;
+    return (size_t)SIMD_TABLE_WORDS * SIMD_LANES32 * (__builtin_cpu_is("amd") ? 3 : 1) / 4;
 }
 
 /* The tables of `words` that hold all that is asked for; none if it is to be gathered. */
@@ -76,7 +76,8 @@ static struct tables tables_over(const void *words, uint32_t first_word, uint32_
 {
     if (last_word - first_word >= register_words())
         return (struct tables){ words };
-    return (struct tables){ words, first_word / SIMD_TABLE_WORDS, last_word / SIMD_TABLE_WORDS + 1 };
+    return (struct tables){ words, first_word / SIMD_TABLE_WORDS,
+                            last_word / SIMD_TABLE_WORDS + 1 };
 }
 
 /* Turns the word numbers of 64 rows into the words. */
@@ -110,7 +111,8 @@ static bool is_sparse(const uint64_t *mask, struct tables tables)
         rows += __builtin_popcountll(mask[w]);
         words += mask[w] != 0;
     }
-    return rows < words * (tables.end ? MIN(tables.end - tables.first - 1, SPARSE_ROWS) : SPARSE_ROWS);
+    return rows <
+           words * (tables.end ? MIN(tables.end - tables.first - 1, SPARSE_ROWS) : SPARSE_ROWS);
 }
 
 /* A bitmap or a Bloom filter. */
@@ -118,40 +120,40 @@ struct key_set {
     bool is_bloom;
     struct tables tables;
     uint32_t base, range; /* of a bitmap */
-    unsigned shift;       /* from a Bloom filter's spread hash to its word */
+    unsigned shift;       /* that leaves a Bloom filter's word */
 };
 
-/* These serve both a hash and a register of them. The top bits of a spread hash choose the word. */
-#define BLOOM_SPREAD(hash) ((hash)*0x9e3779b1)
-#define BLOOM_PATTERN(spread, one)                                                                 \
-    ({                                                                                             \
-        __typeof__(one) mixed = ((spread) ^ (spread) >> 15) * 0x85ebca6b;                          \
-        (one) << (mixed >> 27) | (one) << (mixed >> 22 & 31) | (one) << (mixed >> 17 & 31) |       \
-            (one) << (mixed >> 12 & 31);                                                           \
-    })
+/* The top bits of one product of a hash choose its word, and those of another its bits. */
+#define BLOOM_WORD_FACTOR 0x9e3779b1
+#define BLOOM_BITS_FACTOR 0x85ebca6b
+enum { BLOOM_BITS = 4 };
 
 static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *values)
 {
-    const simd_u32 zeros = { 0 }, ones = zeros + 1;
+    const simd_u32 zeros = { 0 };
     simd_u32 keys[WORD_REGISTERS], words[WORD_REGISTERS];
     uint64_t passed = 0;
 
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
         simd_u32 value = ((const simd_u32 *)values)[i];
-        if (set.is_bloom)
-            keys[i] = BLOOM_SPREAD(value);
-        else
+        if (set.is_bloom) {
+            keys[i] = value * BLOOM_BITS_FACTOR;
+            words[i] = value * BLOOM_WORD_FACTOR >> set.shift;
+        } else {
             keys[i] = simd_min32(value - set.base, zeros + set.range);
-        words[i] = keys[i] >> (set.is_bloom ? set.shift : 5);
+            words[i] = keys[i] >> 5;
+        }
     }
     look_up(set.tables, words);
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
-        uint64_t found = set.is_bloom
-                             ? simd_zeros32(BLOOM_PATTERN(keys[i], ones) & ~words[i])
-                             : simd_bits32(words[i] << (~keys[i] & 31) & (keys[i] - set.range));
-        passed |= found << (i * SIMD_LANES32);
+        simd_u32 found = ~zeros; /* in the sign bits */
+        for (int k = 0; set.is_bloom && k < BLOOM_BITS; k++)
+            found &= words[i] << (keys[i] >> (27 - 5 * k) & 31);
+        if (!set.is_bloom)
+            found = words[i] << (~keys[i] & 31) & (keys[i] - set.range);
+        passed |= simd_bits32(found) << (i * SIMD_LANES32);
     }
     return passed;
 }
@@ -248,8 +250,10 @@ static size_t bloom_add(struct bloom bloom, const uint32_t *hashes, const uint32
     size_t added = 0;
 
     for (size_t i = 0; i < count; i++) {
-        uint32_t spread = BLOOM_SPREAD(hashes[rows[i]]), pattern = BLOOM_PATTERN(spread, 1U);
-        uint32_t *word = &bloom.words[spread >> (32 - bloom.word_bits)];
+        uint32_t hash = hashes[rows[i]], pattern = 0;
+        uint32_t *word = &bloom.words[hash * BLOOM_WORD_FACTOR >> (32 - bloom.word_bits)];
+        for (int k = 0; k < BLOOM_BITS; k++)
+            pattern |= UINT32_C(1) << 31 >> (hash * BLOOM_BITS_FACTOR >> (27 - 5 * k) & 31);
         added += __builtin_popcount(pattern & ~*word);
         *word |= pattern;
     }
@@ -264,6 +268,6 @@ static void bloom_test(struct bloom bloom, const uint32_t *hashes, uint64_t *mas
 }
 
 const struct key_set_kernels WITH_ISA(key_set_kernels) = {
-    add_digit,    append_hash, bitmap_add, bitmap_test,
-    bitmap_count, bitmap_rank, bloom_add,  bloom_test, register_words,
+    add_digit,   append_hash, bitmap_add, bitmap_test,    bitmap_count,
+    bitmap_rank, bloom_add,   bloom_test, register_words,
 };

@@ -6,6 +6,9 @@
  * and skips it for the rest unless it rejects one in so many. */
 enum { SAMPLE_ROWS = 2 * BATCH_ROWS, SAMPLE_STRIDE = 13, USEFUL_SHARE = 8 };
 
+/* The weight that earlier samples keep with each new one. */
+#define SAMPLE_DECAY 0.75
+
 /* A key's bounds are tested first if they cover under one in this many of its column's values. */
 enum { NARROW_SHARE = 4 };
 
@@ -15,6 +18,8 @@ struct probe_state {
     struct predicate leaf, *ranges;
     bool is_range; /* the filter has all the values between its bounds */
     uint64_t rows_in, rows_out;
+    double cost;            /* for each row */
+    double tried, rejected; /* rows of the samples; the older count for less */
 };
 
 static int init_probe(struct probe_state *state, struct join_probe *probe, struct selector *s,
@@ -30,13 +35,18 @@ static int init_probe(struct probe_state *state, struct join_probe *probe, struc
         { PREDICATE_JOIN, .column_count = count, .places = places, .probe = &state->test },
         ARENA_NEW(&s->arena, struct predicate, count),
         count == 1 && filter->kind == FILTER_BITMAP && key_bitmap_is_full(&filter->bitmap),
+        .tried = 1,
+        .rejected = 1 - probe->selectivity,
     };
+    state->cost = state->is_range ? 0 : probe->cost;
     if (!places || !state->test.keys || !state->test.caches || !state->ranges)
         return error_memory(err);
 
     for (size_t k = 0; k < count; k++) {
         const struct vector *built = &filter->built.vectors[k];
         places[k] = s->spec->places[probe->columns[k]];
+        state->cost += state->is_range ? s->spec->columns[places[k]].cost.filter
+                                       : s->spec->columns[places[k]].cost.decode;
         state->ranges[k] = (struct predicate){
             PREDICATE_RANGE,
             .number = s->leaf_count++,
@@ -52,14 +62,15 @@ static int init_probe(struct probe_state *state, struct join_probe *probe, struc
 int probe_stage_init(struct probe_stage *stage, struct selector *selector, struct error *err)
 {
     struct scan_spec *spec = selector->spec;
-
-    if (!(stage->probes = ARENA_NEW(&selector->arena, struct probe_state, spec->probe_count)))
+    struct probe_state *states = ARENA_NEW(&selector->arena, struct probe_state, spec->probe_count);
+    stage->probes = ARENA_NEW(&selector->arena, struct probe_state *, spec->probe_count);
+    if (!states || !stage->probes)
         return error_memory(err);
     for (size_t i = 0; i < spec->probe_count; i++) {
         if (!spec->probes[i].filter->ready)
             continue;
-        TRY(init_probe(&stage->probes[stage->count], &spec->probes[i], selector, err));
-        stage->count++;
+        TRY(init_probe(&states[i], &spec->probes[i], selector, err));
+        stage->probes[stage->count++] = &states[i];
     }
     return 0;
 }
@@ -67,7 +78,7 @@ int probe_stage_init(struct probe_stage *stage, struct selector *selector, struc
 void probe_stage_fini(struct probe_stage *stage)
 {
     for (size_t i = 0; i < stage->count; i++) {
-        struct probe_state *state = &stage->probes[i];
+        struct probe_state *state = stage->probes[i];
         state->probe->rows_in += state->rows_in;
         state->probe->rows_out += state->rows_out;
         for (size_t k = 0; k < state->leaf.column_count; k++)
@@ -128,6 +139,8 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
     window->active = sample;
     TRY(test_window(state, s, window, err));
     size_t rejected = tried - count_rows(window, s->runtime->isa);
+    state->tried = state->tried * SAMPLE_DECAY + (double)tried;
+    state->rejected = state->rejected * SAMPLE_DECAY + (double)rejected;
     sample = window->active;
     window->active = rest;
     if (rejected * USEFUL_SHARE >= tried)
@@ -138,16 +151,35 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
     return 0;
 }
 
+/* The rows that it rejects for a unit of cost. */
+static double merit(const struct probe_state *state)
+{
+    return state->rejected / (state->tried * state->cost);
+}
+
+/* One pass a window is enough to keep the probes in order. */
+static void reorder(struct probe_stage *stage)
+{
+    for (size_t i = stage->count; i-- > 1;) {
+        struct probe_state *later = stage->probes[i];
+        if (merit(later) > merit(stage->probes[i - 1])) {
+            stage->probes[i] = stage->probes[i - 1];
+            stage->probes[i - 1] = later;
+        }
+    }
+}
+
 int probe_stage_apply(struct probe_stage *stage, struct selector *selector, struct window *window,
                       struct error *err)
 {
     size_t row_count = stage->count ? count_rows(window, selector->runtime->isa) : 0;
 
     for (size_t i = 0; i < stage->count && row_count; i++) {
-        stage->probes[i].rows_in += row_count;
-        TRY(apply_probe(&stage->probes[i], selector, window, err));
+        stage->probes[i]->rows_in += row_count;
+        TRY(apply_probe(stage->probes[i], selector, window, err));
         row_count = count_rows(window, selector->runtime->isa);
-        stage->probes[i].rows_out += row_count;
+        stage->probes[i]->rows_out += row_count;
     }
+    reorder(stage);
     return 0;
 }

@@ -10,7 +10,7 @@
 
 struct probe_stage {
     size_t count;
-    struct probe_state *probes; /* for the filters that were built */
+    struct probe_state **probes; /* for the filters that were built, best first */
 };
 
 /* It lives in the selector's arena, and gives the selector more leaves. */

@@ -73,13 +73,10 @@ static ALWAYS_INLINE simd_u32 simd_gather32(const void *words, simd_u32 at)
 #endif
 }
 
-/* Bit i of the result is a[i] > b[i], or v[i] == 0. GCC would take AVX-512's mask to lanes and
- * back. */
+/* Bit i of the result is a[i] > b[i]. GCC would take AVX-512's mask to lanes and back. */
 #if defined(__AVX512F__)
 #define simd_greater32(a, b) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
-#define simd_zeros32(v) ((uint64_t)_mm512_testn_epi32_mask((__m512i)(v), (__m512i)(v)))
 #else
-#define simd_zeros32(v) simd_bits32((v) == 0)
 #define simd_greater32(a, b) simd_bits32((a) > (b))
 #endif
 
