@@ -10,3 +10,4 @@ EXTRA_DIST += %D%/regex.test
 check_PROGRAMS += %D%/reference
 EXTRA_DIST += %D%/grouping_sets.test %D%/statistics.test %D%/windows.test
 EXTRA_DIST += %D%/dates.test
+EXTRA_DIST += %D%/joins.test
