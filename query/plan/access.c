@@ -229,6 +229,23 @@ static int load_statistics(struct planner *p, const struct plan *scan)
     return 0;
 }
 
+/* Facts often come in runs that agree in several columns, as the lines of an order do. */
+static int measure_runs(struct planner *p, const struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+    double *shares = ARENA_NEW(p->arena, double, scan->column_count);
+    if (!shares)
+        return error_memory(p->err);
+
+    sample_changes(spec, p->runtime, shares);
+    for (size_t i = 0; i < scan->column_count; i++) {
+        struct column_estimate *column = &p->columns[scan->columns[i].id];
+        column->change_share = shares[i];
+        column->rows_each = column->origin_rows / column->domain;
+    }
+    return 0;
+}
+
 /* A dimension is cheap to test whole. That also shows where its sorted keys begin and end, which is
  * what tells one year of a calendar from one day of each year. */
 static void measure_exactly(struct planner *p, const struct plan *scan)
@@ -286,6 +303,8 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, p->err));
     TRY(list_columns(p, scan, spec));
     TRY(load_statistics(p, scan));
+    if (p->has_groups && p->has_joins && spec->group_count > 1)
+        TRY(measure_runs(p, scan));
     for (size_t i = 0; i < scan->column_count; i++)
         columns[i] = p->columns[scan->columns[i].id];
     if (condition)

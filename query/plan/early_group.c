@@ -11,13 +11,14 @@ enum { MAX_STEPS = 8 };
 /* A bit for each step. */
 typedef unsigned step_set;
 
-/* The joins and filters down the probe side, lowest first. */
+/* The joins and filters on the way down to the most rows, lowest first. */
 struct spine {
     struct planner *p;
     struct plan *aggregate, *base;
     size_t step_count;
     struct step {
         struct plan *plan;
+        bool flipped;   /* the way goes down its build side */
         step_set needs; /* the steps whose columns it reads */
         double growth;
     } steps[MAX_STEPS];
@@ -39,21 +40,31 @@ static int stop_at_volatile(void *context, const struct expr **expr)
     return (*expr)->is_volatile;
 }
 
+static bool is_flipped(const struct plan *plan)
+{
+    return plan->kind == PLAN_JOIN &&
+           (plan->join.kind == JOIN_RIGHT ||
+            (plan->join.kind == JOIN_INNER && plan->right->rows > plan->input->rows));
+}
+
 static bool is_step(struct plan *plan)
 {
     bool by_left_row = plan->kind == PLAN_JOIN && plan->join.kind != JOIN_MARK &&
                        join_gives_left(plan->join.kind) && !join_keeps_right(plan->join.kind);
 
-    return (by_left_row || plan->kind == PLAN_FILTER) &&
+    return (by_left_row || is_flipped(plan) || plan->kind == PLAN_FILTER) &&
            !plan_visit_exprs(plan, stop_at_volatile, NULL);
 }
 
 /* The step that brings a column, or none if the base does. */
 static step_set source_of(const struct spine *s, column_id id)
 {
-    for (size_t i = 0; i < s->step_count; i++)
-        if (s->steps[i].plan->right && plan_find_column(s->steps[i].plan->right, id) >= 0)
+    for (size_t i = 0; i < s->step_count; i++) {
+        const struct step *step = &s->steps[i];
+        const struct plan *side = step->flipped ? step->plan->input : step->plan->right;
+        if (side && plan_find_column(side, id) >= 0)
             return 1U << i;
+    }
     return 0;
 }
 
@@ -80,8 +91,10 @@ static int list_steps(struct spine *s, struct plan *plan, size_t depth)
         s->base = plan;
         return 0;
     }
-    TRY(list_steps(s, plan->input, depth + 1));
-    s->steps[s->step_count++] = (struct step){ plan, 0, plan->rows / MAX(plan->input->rows, 1) };
+    bool flipped = is_flipped(plan);
+    struct plan *next = flipped ? plan->right : plan->input;
+    TRY(list_steps(s, next, depth + 1));
+    s->steps[s->step_count++] = (struct step){ plan, flipped, 0, plan->rows / MAX(next->rows, 1) };
     return plan_visit_exprs(plan, add_needs, s);
 }
 
@@ -139,7 +152,7 @@ static double step_cost(const struct step *step)
 {
     const struct row_costs *costs = &step->plan->notes->costs;
 
-    return costs->input + costs->output * step->growth;
+    return (step->flipped ? costs->right : costs->input) + costs->output * step->growth;
 }
 
 static double count_partial_groups(const struct kept *kept, double rows)
@@ -160,7 +173,7 @@ static double price(const struct spine *s, const struct kept *kept, double final
     for (size_t i = 0; i < s->step_count; i++) {
         const struct plan *plan = s->steps[i].plan;
         bool filters = plan->kind == PLAN_JOIN && early_filter_allowed(s->p, plan->join.kind) &&
-                       !plan->join.condition && s->steps[i].needs == 1U << i &&
+                       !s->steps[i].flipped && !plan->join.condition && s->steps[i].needs == 1U << i &&
                        s->steps[i].growth < FILTER_MAX_SHARE;
         rows *= filters ? s->steps[i].growth : 1;
         growths[i] = filters ? 1 : s->steps[i].growth;
@@ -210,7 +223,7 @@ static int stack_steps(const struct spine *s, step_set steps, struct plan **top)
         struct plan *plan = s->steps[i].plan;
         if (!(steps >> i & 1))
             continue;
-        plan->input = *top;
+        *(s->steps[i].flipped ? &plan->right : &plan->input) = *top;
         TRY(edit_refresh(s->p->optimizer, plan));
         planner_finish(plan, (*top)->rows * s->steps[i].growth);
         *top = plan;

@@ -210,6 +210,20 @@ struct plan *edit_project(struct optimizer *o, struct plan *input,
     return edit_hand_on(o, project, columns, count) ? NULL : project;
 }
 
+struct plan *edit_rename(struct optimizer *o, struct plan *input, const column_id *sources,
+                         const struct plan *like)
+{
+    struct plan *project = edit_project(o, input, like->columns, like->column_count);
+
+    for (size_t i = 0; project && i < like->column_count; i++) {
+        struct plan_column source = like->columns[i];
+        source.id = sources[i];
+        if (!(project->project.exprs[i] = edit_column(o, &source)))
+            return NULL;
+    }
+    return project;
+}
+
 int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_column *columns,
                  size_t count)
 {

@@ -88,6 +88,9 @@ struct plan *edit_join(struct optimizer *o, enum join_kind kind, struct plan *le
 /* A projection of `columns`, each read from `input` under its own id. */
 struct plan *edit_project(struct optimizer *o, struct plan *input,
                           const struct plan_column *columns, size_t count);
+/* A projection that gives the columns of `like`, from those of `input` that `sources` name. */
+struct plan *edit_rename(struct optimizer *o, struct plan *input, const column_id *sources,
+                         const struct plan *like);
 /* Makes a projection also hand on these columns, where it does not already. */
 int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_column *columns,
                  size_t count) MUST_CHECK;

@@ -264,14 +264,14 @@ double estimate_overlap(const struct column_estimate *column, const struct colum
     return is_even(column) && is_even(other) ? share_within(column, other->min, other->max) : 1;
 }
 
-/* Columns of one origin have no more combinations than it has rows. */
+/* Columns of one origin have no more combinations than it has rows, or runs of rows. */
 static double combinations(const struct key_estimate *key, bool present)
 {
     double total = 1;
     uint32_t counted = 0;
 
     for (size_t i = 0; i < key->count; i++) {
-        double product = 1, most = 1;
+        double product = 1, most = 1, widest = 1, change_share = 0, run_rows = INFINITY;
         for (size_t j = i; j < key->count; j++) {
             const struct column_estimate *column = key->columns[j];
             if (counted >> j & 1 || (j > i && (!column->origin || column->origin != key->columns[i]->origin)))
@@ -279,7 +279,13 @@ static double combinations(const struct key_estimate *key, bool present)
             counted |= 1U << j;
             product *= present ? column->distinct : column->domain;
             most = MAX(most, present ? column->origin_rows_left : column->origin_rows);
+            widest = MAX(widest, column->distinct);
+            change_share = MAX(change_share, column->change_share ? column->change_share : 1);
+            if (column->change_share)
+                run_rows = MIN(run_rows, column->distinct * column->rows_each);
         }
+        if (present && change_share > 0)
+            most = MIN(most, MAX(run_rows * change_share, widest));
         total *= MIN(product, most);
     }
     return total;

@@ -20,6 +20,9 @@ struct column_estimate {
     const struct plan *origin; /* the operator whose rows the values came from */
     double origin_rows;        /* how many it had, before any filter */
     double origin_rows_left;
+    /* Of a stored column, if known: the share of rows that start a run of one value, and the rows
+     * that have each value. */
+    double change_share, rows_each;
 };
 
 /* A column of which nothing is known, but that it has `rows` rows. */

@@ -111,6 +111,10 @@ static void consider(const struct join_graph *g, struct join_order *trial, const
     if (needs_pairs)
         trial->costs.input += link->all.match * build->rows * (COST_PAIR + link->condition_cost);
     trial->costs.output = gives_right ? COST_JOIN_COLUMN * build->width : 0;
+    if (needs_pairs && build->rows > 2 * link->all.sides[build_side].distinct) {
+        trial->costs.right += COST_REPEATED_KEY;
+        trial->costs.output += gives_left ? COST_JOIN_COLUMN * probe->width : 0;
+    }
     trial->cost = probe->cost + build->cost + trial->costs.input * probe->rows +
                   trial->costs.right * build->rows + trial->costs.output * trial->rows;
     price_filters(g, trial, link, build_side);

@@ -186,19 +186,52 @@ static int fetch_after_groups(struct optimizer *o, struct plan **link, bool *cha
 
 /* TopN. */
 
-/* Makes the operators down to `scan` give its column at `place`. Says whether they lead there. */
-static int carry(struct optimizer *o, struct plan *plan, struct origin column, bool *found)
+/* If it is a left join on a table's unique key, sets that and returns the left side's column. */
+static const struct expr *lookup_key(struct plan *join, struct origin *key)
 {
-    if (plan == column.scan)
-        *found = true;
+    const struct expr *same = join->kind == PLAN_JOIN ? join->join.condition : NULL;
+    if (!same || join->join.kind != JOIN_LEFT || same->kind != EXPR_COMPARE ||
+        same->comparison != COMPARE_EQUAL || join->right->kind != PLAN_SCAN)
+        return NULL;
+
+    for (size_t i = 0; i < 2; i++) {
+        const struct expr *left = same->args[i], *right = same->args[!i];
+        if (left->kind == EXPR_COLUMN && plan_find_column(join->input, left->column.id) >= 0 &&
+            right->kind == EXPR_COLUMN && plan_find_column(join->right, right->column.id) >= 0 &&
+            is_unique(find_origin(join->right, right))) {
+            *key = find_origin(join->right, right);
+            return left;
+        }
+    }
+    return NULL;
+}
+
+bool join_is_lookup(struct plan *join)
+{
+    struct origin key;
+
+    return lookup_key(join, &key);
+}
+
+/* Makes the operators above the scan of `key` give a column with its values, and sets `*found` to
+ * that. A lookup's own left key will do, and may leave the lookup idle. */
+static int carry(struct optimizer *o, struct plan *plan, struct origin *key,
+                 const struct plan_column **found)
+{
+    if (plan == key->scan)
+        *found = &plan->columns[key->place];
     if (!plan || (plan->kind != PLAN_PROJECT && plan->kind != PLAN_JOIN && plan->kind != PLAN_FILTER))
         return 0;
 
-    TRY(carry(o, plan->input, column, found));
+    const struct expr *left = plan->right == key->scan ? lookup_key(plan, key) : NULL;
+    if (left)
+        *found = &plan->input->columns[plan_find_column(plan->input, left->column.id)];
     if (!*found)
-        TRY(carry(o, plan->right, column, found));
+        TRY(carry(o, plan->input, key, found));
+    if (!*found)
+        TRY(carry(o, plan->right, key, found));
     if (*found && plan->kind == PLAN_PROJECT)
-        return edit_hand_on(o, plan, &column.scan->columns[column.place], 1);
+        return edit_hand_on(o, plan, *found, 1);
     return *found ? edit_refresh(o, plan) : 0;
 }
 
@@ -226,7 +259,7 @@ static int fetch_for_top(struct top *t, struct plan *scan)
     struct origin key = first_unique(scan);
     struct fetch fetch;
     double width = 0;
-    bool found = false;
+    const struct plan_column *found = NULL;
 
     for (size_t i = 0; i < t->count; i++)
         if (t->origins[i].scan == scan)
@@ -245,8 +278,8 @@ static int fetch_for_top(struct top *t, struct plan *scan)
     }
     if (!pays)
         return 0;
-    TRY(carry(o, t->sort->input, key, &found));
-    return fetch_join(&fetch, &t->fetched, &scan->columns[key.place], key.place);
+    TRY(carry(o, t->sort->input, &key, &found));
+    return fetch_join(&fetch, &t->fetched, found, key.place);
 }
 
 /* Limit, Project, Sort become Limit, Project, Sort, the joins, Limit, Sort. */
@@ -308,20 +341,4 @@ int fetch_late(struct optimizer *o, struct plan **link, bool *changed)
     if (plan->kind == PLAN_AGGREGATE && !plan->aggregate.set_count)
         return fetch_after_groups(o, link, changed);
     return is_top_of_join(plan) ? fetch_after_top(o, plan, changed) : 0;
-}
-
-bool join_is_lookup(struct plan *join)
-{
-    const struct expr *same = join->join.condition;
-    if (join->join.kind != JOIN_LEFT || !same || same->kind != EXPR_COMPARE ||
-        same->comparison != COMPARE_EQUAL || join->right->kind != PLAN_SCAN)
-        return false;
-
-    for (size_t i = 0; i < 2; i++) {
-        const struct expr *left = same->args[i], *right = same->args[!i];
-        if (left->kind == EXPR_COLUMN && plan_find_column(join->input, left->column.id) >= 0 &&
-            right->kind == EXPR_COLUMN && plan_find_column(join->right, right->column.id) >= 0)
-            return is_unique(find_origin(join->right, right));
-    }
-    return false;
 }

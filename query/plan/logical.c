@@ -61,16 +61,9 @@ static int inline_reader(struct optimizer *o, struct plan *reader, bool copies)
         TRY(edit_place(o, &plan, copy_renumbered(o, plan, &renames)));
         substitute_ids(&renames, reader);
     }
-    struct plan *project = edit_project(o, plan, reader->columns, reader->column_count);
+    struct plan *project = edit_rename(o, plan, reader->shared.sources, reader);
     if (!project)
         return edit_failure(o);
-
-    for (size_t i = 0; i < reader->column_count; i++) {
-        struct plan_column source = reader->columns[i];
-        source.id = reader->shared.sources[i];
-        if (!(project->project.exprs[i] = edit_column(o, &source)))
-            return edit_failure(o);
-    }
     *reader = *project;
     return 0;
 }

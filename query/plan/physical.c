@@ -123,6 +123,7 @@ static double estimate_aggregate(struct planner *p, struct plan *plan)
         key->origin_rows = key->origin_rows_left = rows;
         key->clustered = true;
         key->sorted = false;
+        key->change_share = 0;
     }
     set_unknown(p, plan, key_count, rows);
 

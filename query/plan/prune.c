@@ -97,6 +97,37 @@ static bool is_idle(struct plan *plan, const bool *needed)
            !needed[plan->columns[plan->column_count - 1].id];
 }
 
+/* Whether no two of its rows agree in all of `columns`, since an aggregate under it has made them
+ * distinct. */
+static bool is_distinct_in(const struct plan *plan, const struct expr *const *columns, size_t count)
+{
+    while (plan->kind == PLAN_FILTER || (plan->kind == PLAN_JOIN && !join_gives_right(plan->join.kind)))
+        plan = plan->input;
+    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.set_count)
+        return false;
+
+    for (size_t k = 0; k < plan->aggregate.key_count; k++) {
+        size_t i = 0;
+        while (i < count && (columns[i]->kind != EXPR_COLUMN || columns[i]->column.id != plan->columns[k].id))
+            i++;
+        if (i == count)
+            return false;
+    }
+    return true;
+}
+
+/* A DISTINCT of distinct rows only renames. */
+static void drop_idle_distinct(struct plan *plan)
+{
+    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.call_count || plan->aggregate.set_count ||
+        !plan->aggregate.key_count || !is_distinct_in(plan->input, plan->aggregate.keys, plan->aggregate.key_count))
+        return;
+
+    const struct expr **keys = plan->aggregate.keys;
+    plan->kind = PLAN_PROJECT;
+    plan->project.exprs = keys;
+}
+
 int prune_columns(struct optimizer *o, struct plan **link, bool *needed)
 {
     struct plan *plan = *link;
@@ -138,6 +169,7 @@ int drop_renames(struct substitution *aliases, struct plan *plan)
         return 0;
     TRY(substitute_operator(aliases, plan));
     substitute_ids(aliases, plan);
+    drop_idle_distinct(plan);
 
     /* A column that is handed on under its id has that id again from here up. */
     for (size_t i = 0; plan->kind == PLAN_PROJECT && i < plan->column_count; i++)

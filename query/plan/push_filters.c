@@ -146,6 +146,24 @@ static int push_into_branch(struct optimizer *o, const struct plan *plan, struct
     return push(o, branch, down);
 }
 
+static bool has_no_rows(const struct plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER)
+        plan = plan->input;
+    return plan->kind == PLAN_VALUES && !plan->values.row_count;
+}
+
+static int drop_empty_branch(struct optimizer *o, struct plan **link)
+{
+    const struct plan *plan = *link;
+
+    if (has_no_rows(plan->right))
+        return edit_place(o, link, edit_rename(o, plan->input, plan->merge.from_input, plan));
+    if (has_no_rows(plan->input))
+        return edit_place(o, link, edit_rename(o, plan->right, plan->merge.from_right, plan));
+    return 0;
+}
+
 /* An OR over several tables gives each a filter of its own, and stays to decide. */
 static int filter_joined_tables(struct optimizer *o, struct plan **link,
                                 const struct conjuncts *list)
@@ -373,7 +391,8 @@ static int push(struct optimizer *o, struct plan **link, struct conjuncts above)
         return push_into_join(o, link, above);
     case PLAN_UNION:
         TRY(push_into_branch(o, plan, &plan->input, plan->merge.from_input, above));
-        return push_into_branch(o, plan, &plan->right, plan->merge.from_right, above);
+        TRY(push_into_branch(o, plan, &plan->right, plan->merge.from_right, above));
+        return drop_empty_branch(o, link);
     case PLAN_RECURSIVE:
         TRY(push(o, &plan->right, none));
         break;

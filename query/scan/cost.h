@@ -46,7 +46,8 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 #define COST_PROBE_DENSE 1.0  /* by array or bitmap */
 #define COST_PAIR 0.5         /* listing two rows whose keys match */
 #define COST_BUILD_COLUMN 2.0 /* keeping one value of a build row */
-#define COST_JOIN_COLUMN 1.0  /* fetching it for a match */
+#define COST_JOIN_COLUMN 0.4  /* fetching it for a match */
+#define COST_REPEATED_KEY 6.0 /* listing a build row among others with its key */
 #define TEXT_WIDTH 4.0        /* the numbers that those two cost as much for as for one text */
 
 static inline double cost_width(struct type type)

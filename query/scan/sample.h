@@ -7,6 +7,10 @@
  * candidate rows. What cannot be evaluated gets a guess: its error is for the run. */
 void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime);
 
+/* For each output column of integers, the share of a few rows that differ from the row before;
+ * for any other, and on an error, 1. */
+void sample_changes(struct scan_spec *spec, const struct runtime *runtime, double *shares);
+
 /* The rows that pass a predicate. */
 struct survivors {
     uint64_t count;

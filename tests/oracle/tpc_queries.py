@@ -6,7 +6,7 @@ from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, declaration, fetch, quote
 from tests.harness.mount import Mount
 
-SCALE = 0.01
+SCALE = 0.02
 
 
 def run(tap, scratch, shared):
