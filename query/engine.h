@@ -17,8 +17,16 @@
 #include "store/format/input.h"
 #include "store/vector/rows.h"
 
+/* Whoever has the query files. CREATE VIEW and DROP VIEW ask it to write NAME.sql, or without `sql`
+ * to remove that, durably; it then calls view_set(), as for any other change to the file. */
+struct view_keeper {
+    int (*keep)(void *context, const char *name, const struct text *sql, struct error *err);
+    void *context;
+};
+
 struct engine {
     const struct engine_ops *ops;
+    struct view_keeper keeper; /* set before any session opens; without one, views are not kept */
 };
 
 /* The state of one connection. */
@@ -61,7 +69,7 @@ struct engine_status {
     struct settings settings;
     struct runtime runtime; /* for work outside the engine; its budget and pool never change */
     size_t cache_bytes;
-    uint64_t generation; /* rises whenever a table or a setting changes */
+    uint64_t generation; /* rises whenever a table, a view or a setting changes */
 };
 
 /* How far a SET reaches. */
@@ -81,6 +89,10 @@ struct engine_ops {
     int (*table_open)(struct engine *engine, const char *name, struct table_view *out,
                       struct error *err);
 
+    /* Gives the text of the query file NAME.sql, for use in FROM; NULL if it has none. */
+    int (*view_set)(struct engine *engine, const char *name, const struct text *sql,
+                    struct error *err);
+
     int (*session_open)(struct engine *engine, enum session_scope scope, struct session **out,
                         struct error *err);
     void (*session_close)(struct session *session);
@@ -97,7 +109,7 @@ struct engine_ops {
      * be none. Sets `*done` with the last part. After a failure the query can only be closed. */
     int (*query_fetch)(struct query *query, size_t size_bytes, struct job *job, struct rows **out,
                        bool *done, struct error *err);
-    /* Whether every table that it reads is still as it was. Cheap. */
+    /* Whether every table and view that it reads is still as it was. Cheap. */
     bool (*query_is_current)(struct query *query);
     /* Append the text of `plan`, and of `profile.yaml` once the query is done. */
     int (*query_explain)(struct query *query, struct buffer *out, struct error *err);

@@ -42,11 +42,49 @@ static int local_count_rows(struct client *client, uint64_t *out, struct error *
 static void local_close(struct client *client)
 {
     connection_fini(&client->connection);
+    query_disk_close(&client->queries);
     database_close(&client->database);
 }
 
 static const struct client_ops local_ops = { local_send, local_receive, local_count_rows,
                                              local_close };
+
+static int keep_view(void *context, const char *view, const struct text *sql, struct error *err)
+{
+    struct client *client = context;
+    struct file_name name = query_disk_name(view);
+    struct query_record record = { name.text, sql ? *sql : text_empty, VIEW_FILE_MODE,
+                                   .modified.tv_nsec = UTIME_NOW };
+
+    TRY(sql ? query_disk_write(&client->queries, &record, err)
+            : query_disk_remove(&client->queries, name.text, err));
+    TRY(query_disk_sync(&client->queries, err));
+    return query_disk_publish(client->database.engine, name.text, sql, err);
+}
+
+struct view_reader {
+    struct engine *engine;
+    struct error *err;
+};
+
+static int publish_view(void *context, const struct query_record *record)
+{
+    const struct view_reader *reader = context;
+
+    return query_disk_publish(reader->engine, record->name, &record->text, reader->err);
+}
+
+static int open_views(struct client *client, struct error *err)
+{
+    struct engine *engine = client->database.engine;
+    struct engine_status status;
+
+    engine->ops->status(engine, &status);
+    engine->keeper = (struct view_keeper){ keep_view, client };
+    TRY(query_disk_open(&client->queries, client->database.store_fd, false, err));
+    return query_disk_read(&client->queries, status.runtime.budget, publish_view,
+                           &(struct view_reader){ engine, err }, err);
+}
 
 static int local_open(struct client *client, struct mount_point *point,
                       const struct options *options, struct error *err)
@@ -56,10 +94,14 @@ static int local_open(struct client *client, struct mount_point *point,
     client->ops = &local_ops;
     TRY(configuration_read(options, &opening.settings, err));
     TRY(database_open(&client->database, point, &opening, err));
-    int rc = connection_init(&client->connection, client->database.engine, SCOPE_SESSION,
+    int rc = open_views(client, err);
+    if (!rc)
+        rc = connection_init(&client->connection, client->database.engine, SCOPE_SESSION,
                              format_find(client->format), err);
-    if (rc)
+    if (rc) {
+        query_disk_close(&client->queries);
         database_close(&client->database);
+    }
     return rc;
 }
 

@@ -4,6 +4,7 @@
 #include "fs/cli/database.h"
 #include "fs/cli/options.h"
 #include "fs/tree/connection.h"
+#include "fs/tree/query_disk.h"
 
 struct client {
     const struct client_ops *ops;
@@ -13,6 +14,7 @@ struct client {
     struct buffer output;
 
     struct database database; /* otherwise */
+    struct query_disk queries;
     struct connection connection;
 };
 

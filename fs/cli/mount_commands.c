@@ -22,7 +22,7 @@ static int serve(struct mount *mount, const struct database *database, bool fore
                  struct error *err)
 {
     struct tree_options options = { database->engine, database->store_fd,
-                                    mount_is_read_only(mount) };
+                                    mount_is_read_only(mount), mount_as_host(mount) };
     struct tree *tree;
 
     TRY(tree_create(&options, &tree, err));

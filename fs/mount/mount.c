@@ -62,6 +62,19 @@ void mount_destroy(struct mount *mount)
     free(mount);
 }
 
+/* It fails if the kernel does not know the name, which is as good. */
+static void forget_name(void *context, struct node *directory, const char *name)
+{
+    const struct mount *mount = context;
+
+    fuse_lowlevel_notify_inval_entry(mount->session, (uintptr_t)directory, name, strlen(name));
+}
+
+struct tree_host mount_as_host(struct mount *mount)
+{
+    return (struct tree_host){ forget_name, mount };
+}
+
 bool mount_is_read_only(const struct mount *mount)
 {
     return mount->read_only;

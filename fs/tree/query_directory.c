@@ -49,6 +49,18 @@ void query_directory_note_change(struct tree *tree, struct query_entry *entry)
     janitor_wake(tree, queries->sync_due_ns);
 }
 
+int query_directory_publish(struct tree *tree, const struct query_entry *entry, struct error *err)
+{
+    if (!entry)
+        return 0;
+    const struct query_file *file = entry->file;
+    if (!file || !file->has_saved)
+        return query_disk_publish(tree->engine, entry->name, NULL, err);
+
+    struct text text = buffer_range(&file->saved, 0, file->saved.size);
+    return query_disk_publish(tree->engine, entry->name, &text, err);
+}
+
 /* The entry of that name, which is added if there is none. */
 static int get_entry(struct call *call, const char *name, struct query_entry **out)
 {
@@ -74,6 +86,7 @@ static int get_entry(struct call *call, const char *name, struct query_entry **o
 static void set_file(struct tree *tree, struct query_entry *entry, struct query_file *file)
 {
     struct query_file *old = entry->file;
+    struct error err;
 
     entry->file = file;
     if (file)
@@ -83,6 +96,8 @@ static void set_file(struct tree *tree, struct query_entry *entry, struct query_
         run_forget(old);
         node_unuse(old->node);
     }
+    if (query_directory_publish(tree, entry, &err))
+        log_error(tree, &err);
     tree->queries->modified = time_of_day();
     query_directory_note_change(tree, entry);
 }
@@ -108,10 +123,8 @@ static int add_file(struct call *call, const char *name, mode_t mode, struct que
 
 struct query_file *query_directory_find_query(struct tree *tree, const char *name)
 {
-    char file_name[FILE_NAME_MAX_BYTES + sizeof ".sql"];
+    struct query_file *file = find_file(tree, query_disk_name(name).text);
 
-    snprintf(file_name, sizeof file_name, "%s.sql", name);
-    struct query_file *file = find_file(tree, file_name);
     return file && file->has_saved && *name != '.' ? file : NULL;
 }
 
@@ -237,7 +250,38 @@ static int restore_file(void *context, const struct query_record *record)
     file->modified = record->modified;
     buffer_append(&file->text, record->text.data, record->text.size);
     TRY(buffer_check(&file->text, &call->err));
-    return query_file_save(file, &call->err);
+    return query_file_save(call, file);
+}
+
+static int replace_file(struct call *call, const char *name, const struct text *text)
+{
+    struct query_file *file = find_file(call->tree, name);
+
+    if (call->tree->read_only)
+        return error_set(&call->err, -EROFS, "the database is read-only");
+    if (text)
+        TRY(restore_file(call, &(struct query_record){ name, *text, VIEW_FILE_MODE, time_of_day() }));
+    else if (file)
+        set_file(call->tree, file->entry, NULL);
+    query_directory_note_change(call->tree, name_map_get(&call->tree->queries->entries, name));
+    return query_directory_sync(call);
+}
+
+/* Called by a statement, which has dropped the lock. */
+static int keep_view(void *context, const char *view, const struct text *sql, struct error *err)
+{
+    struct tree *tree = context;
+    struct call call = { .tree = tree };
+    struct file_name name = query_disk_name(view);
+
+    tree_lock(tree);
+    int rc = replace_file(&call, name.text, sql);
+    tree_unlock(tree);
+    if (tree->host.forget_name)
+        tree->host.forget_name(tree->host.context, tree->queries->node, name.text);
+    if (rc)
+        *err = call.err;
+    return rc;
 }
 
 int query_directory_open(struct call *call, int store_fd)
@@ -255,6 +299,7 @@ int query_directory_open(struct call *call, int store_fd)
     TRY(members_lookup(call, tree->root, "queries", &queries->node));
     TRY(query_disk_read(&queries->disk, &tree->budget, restore_file, call, &call->err));
     queries->sync_due_ns = NEVER;
+    tree->engine->keeper = (struct view_keeper){ keep_view, tree };
     return 0;
 }
 

@@ -26,6 +26,10 @@ int query_directory_getattr(struct call *call, struct node *node, struct stat *s
 /* Schedules the entry, which may be NULL, to be synced. */
 void query_directory_note_change(struct tree *tree, struct query_entry *entry);
 
+/* Tells the engine what the entry, which may be NULL, now holds. */
+int query_directory_publish(struct tree *tree, const struct query_entry *entry, struct error *err)
+    MUST_CHECK;
+
 /* Returns when all the changes noted so far are durable. */
 int query_directory_sync(struct call *call) MUST_CHECK;
 /* For the janitor. Returns when it is due next. */

@@ -137,3 +137,22 @@ int query_disk_sync(struct query_disk *disk, struct error *err)
 {
     return fsync(disk->directory_fd) ? error_system(err, "syncing the saved queries") : 0;
 }
+
+int query_disk_publish(struct engine *engine, const char *file_name, const struct text *text,
+                       struct error *err)
+{
+    struct file_name stem;
+    const char *extension = file_name_split(file_name, &stem);
+
+    if (!extension || strcmp(extension, "sql") != 0 || *file_name == '.')
+        return 0;
+    return engine->ops->view_set(engine, stem.text, text, err);
+}
+
+struct file_name query_disk_name(const char *view)
+{
+    struct file_name name;
+
+    snprintf(name.text, sizeof name.text, "%s.sql", view);
+    return name;
+}

@@ -6,8 +6,8 @@
 
 #include <sys/stat.h>
 
-#include "store/base/buffer.h"
-#include "store/vector/value.h"
+#include "fs/tree/file_name.h"
+#include "query/engine.h"
 
 struct query_disk {
     int store_fd;     /* borrowed */
@@ -36,3 +36,11 @@ int query_disk_write(struct query_disk *disk, const struct query_record *record,
     MUST_CHECK;
 int query_disk_remove(struct query_disk *disk, const char *name, struct error *err) MUST_CHECK;
 int query_disk_sync(struct query_disk *disk, struct error *err) MUST_CHECK;
+
+/* Tells the engine of a file's text, or with NULL of its removal, if its name is that of a view. */
+int query_disk_publish(struct engine *engine, const char *file_name, const struct text *text,
+                       struct error *err) MUST_CHECK;
+
+/* The file of a view that SQL has made. */
+enum { VIEW_FILE_MODE = 0644 };
+struct file_name query_disk_name(const char *view);

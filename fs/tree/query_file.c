@@ -14,14 +14,15 @@ struct query_handle {
     bool is_writer; /* it has changed the file */
 };
 
-int query_file_save(struct query_file *file, struct error *err)
+int query_file_save(struct call *call, struct query_file *file)
 {
     run_forget(file);
     buffer_fini(&file->saved);
     buffer_append(&file->saved, file->text.data, file->text.size);
     file->has_saved = !file->saved.failed;
     file->sync_unsaved = false;
-    return buffer_check(&file->saved, err);
+    TRY(query_directory_publish(call->tree, file->entry, &call->err));
+    return buffer_check(&file->saved, &call->err);
 }
 
 /* Without a handle, as for truncate(), a change is complete in itself. */
@@ -37,7 +38,7 @@ static int note_change(struct call *call, struct query_file *file, struct handle
     if (file->writers)
         return 0;
     query_directory_note_change(call->tree, file->entry);
-    return query_file_save(file, &call->err);
+    return query_file_save(call, file);
 }
 
 static int resize(struct call *call, struct buffer *text, uint64_t size)
@@ -104,7 +105,7 @@ static void query_release(struct call *call, struct handle *handle)
     if (!((struct query_handle *)handle)->is_writer || --file->writers)
         return;
     query_directory_note_change(call->tree, file->entry);
-    report_to_opener(call, handle, query_file_save(file, &call->err));
+    report_to_opener(call, handle, query_file_save(call, file));
 }
 
 static const struct handle_ops query_ops = {

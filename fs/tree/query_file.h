@@ -25,4 +25,4 @@ int query_file_create(struct call *call, struct node *directory, const char *nam
                       struct query_file **out) MUST_CHECK;
 
 /* Makes the text the one that results use. On failure they have none. */
-int query_file_save(struct query_file *file, struct error *err) MUST_CHECK;
+int query_file_save(struct call *call, struct query_file *file) MUST_CHECK;

@@ -8,6 +8,7 @@
 
 struct tree {
     struct engine *engine;
+    struct tree_host host;
     bool read_only, stopping;
     uid_t owner;
     gid_t group;

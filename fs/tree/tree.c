@@ -36,6 +36,7 @@ int tree_create(const struct tree_options *options, struct tree **out, struct er
 
     struct timespec now = time_of_day();
     *tree = (struct tree){ .engine = options->engine,
+                           .host = options->host,
                            .read_only = options->read_only,
                            .owner = geteuid(),
                            .group = getegid(),

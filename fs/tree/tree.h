@@ -18,10 +18,18 @@ struct node;   /* a file or a directory */
 struct handle; /* an open one */
 struct call;
 
+/* What serves the tree to the kernel. */
+struct tree_host {
+    /* The name has changed, but not by a request. Called without the lock; it may be NULL. */
+    void (*forget_name)(void *context, struct node *directory, const char *name);
+    void *context;
+};
+
 struct tree_options {
     struct engine *engine; /* borrowed */
     int store_fd;          /* borrowed; the directory under which queries/ is kept */
     bool read_only;
+    struct tree_host host;
 };
 
 int tree_create(const struct tree_options *options, struct tree **out, struct error *err)

@@ -50,6 +50,27 @@ int embedded_set_copy(struct embedded *engine, const struct statement *set,
     return 0;
 }
 
+static int view_set(struct engine *base, const char *name, const struct text *sql,
+                    struct error *err)
+{
+    return views_set(&embedded_of(base)->views, name, sql, err);
+}
+
+int embedded_set_views(struct embedded *engine, const struct statement *statement,
+                       struct error *err)
+{
+    struct view_keeper keeper = engine->engine.keeper;
+    const char *sql = statement->set_views.sql;
+    const struct text *text = sql ? &(struct text){ sql, strlen(sql) } : NULL;
+
+    for (size_t i = 0; i < statement->set_views.count; i++) {
+        const char *name = statement->set_views.names[i];
+        TRY(keeper.keep ? keeper.keep(keeper.context, name, text, err)
+                        : views_set(&engine->views, name, text, err));
+    }
+    return 0;
+}
+
 static void close_engine(struct engine *base)
 {
     struct embedded *engine = embedded_of(base);
@@ -57,6 +78,7 @@ static void close_engine(struct engine *base)
     pool_destroy(engine->pool);
     if (engine->store)
         store_close(engine->store);
+    views_fini(&engine->views);
     free(engine);
 }
 
@@ -67,7 +89,7 @@ static void status(struct engine *base, struct engine_status *out)
 
     pthread_mutex_lock(&engine->lock);
     out->settings = engine->settings;
-    out->generation = snapshot->version + engine->settings_version;
+    out->generation = snapshot->version + engine->settings_version + engine->views.version;
     pthread_mutex_unlock(&engine->lock);
     out->runtime = embedded_runtime(engine, &out->settings);
     out->cache_bytes = store_cache_bytes(engine->store);
@@ -114,6 +136,7 @@ static const struct engine_ops embedded_ops = {
     .status = status,
     .table_list = table_list,
     .table_open = table_open,
+    .view_set = view_set,
     .session_open = session_create,
     .session_close = session_destroy,
     .session_execute = session_execute,
@@ -141,6 +164,7 @@ int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool 
     engine->vfs = vfs;
     engine->settings = engine->initial_settings = *settings;
     pthread_mutex_init(&engine->lock, NULL);
+    views_init(&engine->views);
     budget_init(&engine->budget, NULL, settings->memory_limit);
     int rc = pool_create(&engine->pool, err);
     if (!rc)

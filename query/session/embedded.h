@@ -12,6 +12,7 @@ struct embedded {
     struct budget budget;
     struct pool *pool;
     struct store *store;
+    struct views views;
     struct settings initial_settings;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -26,6 +27,10 @@ static inline struct embedded *embedded_of(struct engine *engine)
 
 struct settings embedded_settings(struct embedded *engine);
 struct runtime embedded_runtime(struct embedded *engine, const struct settings *settings);
+
+/* Runs CREATE VIEW or DROP VIEW. */
+int embedded_set_views(struct embedded *engine, const struct statement *statement,
+                       struct error *err) MUST_CHECK;
 
 /* Runs a SET statement on the engine's own settings. */
 int embedded_set(struct embedded *engine, const struct statement *set, struct error *err)

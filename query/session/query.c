@@ -45,7 +45,7 @@ static void hold_tables(const struct statement *statement, bool hold)
 static int bind_statement(struct prepared *p, size_t size, bool query_file, struct error *err)
 {
     struct snapshot *snapshot = store_snapshot(p->engine->store);
-    struct bind_options options = { snapshot, query_file, p->settings.simd };
+    struct bind_options options = { snapshot, query_file, p->settings.simd, &p->engine->views };
     struct statement statement;
 
     int rc = sql_bind((struct text){ p->sql.data + p->offset, size }, &options, &p->arena,
@@ -198,6 +198,16 @@ int query_fetch(struct query *query, size_t size_bytes, struct job *job, struct 
     return 0;
 }
 
+/* A table of a view's name would take its place. */
+static bool view_is_current(struct views *views, const struct snapshot *snapshot,
+                            const struct view *view)
+{
+    for (size_t i = 0; i < snapshot->table_count; i++)
+        if (name_matches(snapshot->tables[i]->contents.name, view->name))
+            return false;
+    return views_find(views, view->name) == view->version;
+}
+
 bool query_is_current(struct query *query)
 {
     const struct prepared *p = prepared_of(query);
@@ -209,6 +219,8 @@ bool query_is_current(struct query *query)
         const struct table *now = snapshot_find(snapshot, then->contents.name);
         current = now && now->id == then->id && now->version == then->version;
     }
+    for (size_t i = 0; current && i < p->statement.view_count; i++)
+        current = view_is_current(&p->engine->views, snapshot, &p->statement.views[i]);
     /* A new table can also change what a name means, where it differs only in letter case. */
     for (size_t t = 0;
          current && snapshot->version != p->snapshot_version && t < snapshot->table_count; t++) {

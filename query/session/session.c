@@ -104,6 +104,9 @@ int session_execute(struct session *session, struct text sql, unsigned first_lin
     case STATEMENT_SET:
         rc = set(session, &prepared->statement, err);
         break;
+    case STATEMENT_SET_VIEWS:
+        rc = embedded_set_views(session->engine, &prepared->statement, err);
+        break;
     case STATEMENT_INSERT:
         rc = insert(prepared, job, err);
         break;

@@ -1,6 +1,7 @@
 #include "query/sql/bind_from.h"
 
 #include "query/sql/bind_query.h"
+#include "query/sql/bind_view.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
 #include "query/sql/with.h"
@@ -31,10 +32,15 @@ static struct plan *bind_name(struct binder *b, struct name name)
 {
     struct with_query *query = with_find(b, name.text);
     struct table *table;
+    struct plan *view = NULL;
 
     if (query)
         return with_read(b, query, name.location);
-    return find_table(b, name, true, &table) ? NULL : make_scan(b, table);
+    if (find_table(b, name, false, &table) || (!table && bind_view(b, name, &view)))
+        return NULL;
+    if (view)
+        return view;
+    return !table && find_table(b, name, true, &table) ? NULL : make_scan(b, table);
 }
 
 static struct plan *bind_table(struct binder *b, const PgQuery__RangeVar *node, struct scope *scope)

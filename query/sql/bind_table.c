@@ -108,16 +108,11 @@ int bind_drop_table(struct binder *b, const PgQuery__DropStmt *drop)
     /* Nothing depends on a table, so CASCADE and RESTRICT agree. */
     TRY(refuse_other_fields(b, &drop->base, "objects remove_type missing_ok behavior"));
 
-    /* The tree has no locations here. The names follow DROP TABLE [IF EXISTS], between commas. */
-    size_t token = drop->missing_ok ? 4 : 2;
-    for (size_t i = 0; i < drop->n_objects; i++, token += 2) {
-        const PgQuery__List *parts = drop->objects[i]->list;
+    for (size_t i = 0; i < drop->n_objects; i++) {
         struct name name;
         struct table *table;
 
-        if (parts->n_items > 1)
-            return refuse_feature(b, source_location(&b->source, token), "a schema name");
-        TRY(spelling_read(b, token, parts->items[0]->string->sval, &name));
+        TRY(read_dropped_name(b, drop, i, &name));
         TRY(find_table(b, name, !drop->missing_ok, &table));
         if (table && !name_list_has_exactly(&names, table->contents.name) &&
             !name_list_add(&names, b->arena, table->contents.name))

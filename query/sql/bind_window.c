@@ -37,9 +37,7 @@ static const PgQuery__WindowDef *find_definition(struct binder *b, const struct 
     struct suggestion suggestion = { name };
     for (size_t i = 0; i < windows->names.count; i++)
         suggestion_offer(&suggestion, windows->names.names[i]);
-    (void)sql_error(b->err, location, "window \"%s\" does not exist", name);
-    if (suggestion.best)
-        error_hint(b->err, "did you mean \"%s\"?", suggestion.best);
+    report_missing(b, "window", (struct name){ name, location }, suggestion.best);
     return NULL;
 }
 

@@ -20,7 +20,13 @@ struct binder {
     uint64_t read_count;        /* of columns by name; see struct scope */
     const struct clause *outer; /* where the query that is being bound stands, or NULL */
     struct with_query *with;    /* the nearest one that is in sight, or NULL */
+    struct plan_node *last_node; /* the newest operator */
     unsigned depth;
+
+    struct views *views;
+    struct bound_view *bound_views;
+    unsigned view_depth;
+    bool error_names_view;
 };
 
 /* For functions that return a pointer: these fill the error and evaluate to NULL. */

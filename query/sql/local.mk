@@ -11,6 +11,7 @@ libquery_a_SOURCES += \
 	%D%/bind_table.c \
 	%D%/bind_values.c \
 	%D%/bind_window.c %D%/bind_window.h \
+	%D%/bind_view.c %D%/bind_view.h \
 	%D%/binder.h \
 	%D%/group_by.c \
 	%D%/grouping.c %D%/grouping.h \
@@ -33,4 +34,5 @@ libquery_a_SOURCES += \
 	%D%/statement.c %D%/statement.h \
 	%D%/subquery.c %D%/subquery.h \
 	%D%/type_names.c %D%/type_names.h \
+	%D%/views.c %D%/views.h \
 	%D%/with.c %D%/with.h

@@ -68,14 +68,15 @@ int check_column_count(struct binder *b, size_t count, int location)
  * however often parts of the text are expanded. */
 enum { PLAN_MAX_SIZE = 1 << 22, OPERATOR_SIZE = 64 };
 
-struct node {
+struct plan_node {
     struct plan plan;
     unsigned depth;
+    struct plan_node *previous; /* in the order of their making */
 };
 
 static unsigned depth_of(const struct plan *plan)
 {
-    return plan ? CONTAINER_OF(plan, struct node, plan)->depth : 0;
+    return plan ? CONTAINER_OF(plan, struct plan_node, plan)->depth : 0;
 }
 
 static bool add_size(struct binder *b, size_t size)
@@ -89,12 +90,31 @@ static bool add_size(struct binder *b, size_t size)
 
 static struct plan *make_node(struct binder *b, enum plan_kind kind)
 {
-    struct node *node = ARENA_NEW(b->arena, struct node, 1);
+    struct plan_node *node = ARENA_NEW(b->arena, struct plan_node, 1);
     if (!node)
         return bind_no_memory(b);
     node->plan.kind = kind;
     node->depth = 1;
+    node->previous = b->last_node;
+    b->last_node = node;
     return add_size(b, OPERATOR_SIZE) ? &node->plan : NULL;
+}
+
+static int relocate_expr(void *position, const struct expr **expr)
+{
+    ((struct expr *)*expr)->position = *(int *)position;
+    for (size_t i = 0; i < (*expr)->arg_count; i++)
+        relocate_expr(position, (const struct expr **)&(*expr)->args[i]);
+    return 0;
+}
+
+void relocate_since(struct binder *b, const struct plan_node *last, int location)
+{
+    int position = location + 1;
+
+    for (struct plan_node *node = b->last_node; node != last; node = node->previous)
+        if (plan_visit_exprs(&node->plan, relocate_expr, &position))
+            assert(false);
 }
 
 /* Notes that `plan` stands on `below`. */
@@ -106,7 +126,7 @@ static struct plan *deepen(struct binder *b, struct plan *plan, const struct pla
         return bind_failure(b, b->exprs.position - 1,
                             "the query is nested deeper than the limit of %d steps",
                             PLAN_MAX_DEPTH);
-    CONTAINER_OF(plan, struct node, plan)->depth = MAX(depth_of(plan), depth_of(below) + 1);
+    CONTAINER_OF(plan, struct plan_node, plan)->depth = MAX(depth_of(plan), depth_of(below) + 1);
     return plan;
 }
 

@@ -58,5 +58,8 @@ const struct expr *read_column(struct binder *b, const struct plan_column *colum
 int find_read(struct binder *b, struct plan *top, const struct plan *bottom,
               const struct plan *rows, const struct expr **found) MUST_CHECK;
 
+/* Makes run-time errors point to `location`, in the operators made since b->last_node was `last`. */
+void relocate_since(struct binder *b, const struct plan_node *last, int location);
+
 /* Fails at `location` if a table or a result cannot have `count` columns. */
 int check_column_count(struct binder *b, size_t count, int location) MUST_CHECK;

@@ -48,6 +48,7 @@ static const struct feature {
     { "tablespacename", "TABLESPACE", "tablespace" },
     { "update_stmt", "UPDATE" },
     { "use_op", "ORDER BY ... USING", "using" },
+    { "with_check_option", "WITH CHECK OPTION" },
     { "with_clause", "WITH" },
 };
 

@@ -90,7 +90,7 @@ static void offer_names(struct suggestion *suggestion, const struct name_list *n
         suggestion_offer(suggestion, names->names[i]);
 }
 
-static int report_missing(struct binder *b, const char *what, struct name name, const char *nearest)
+int report_missing(struct binder *b, const char *what, struct name name, const char *nearest)
 {
     int rc = sql_error(b->err, name.location, "%s \"%s\" does not exist", what, name.text);
     if (nearest)
@@ -259,6 +259,18 @@ int read_table_name(struct binder *b, const PgQuery__RangeVar *table, struct nam
     return spelling_read(b, source_token_at(&b->source, table->location), table->relname, out);
 }
 
+/* The tree has no locations here. The names follow DROP WHAT [IF EXISTS], between commas. */
+int read_dropped_name(struct binder *b, const PgQuery__DropStmt *drop, size_t number,
+                      struct name *out)
+{
+    const PgQuery__List *parts = drop->objects[number]->list;
+    size_t token = (drop->missing_ok ? 4 : 2) + 2 * number;
+
+    if (parts->n_items > 1)
+        return refuse_feature(b, source_location(&b->source, token), "a schema name");
+    return spelling_read(b, token, parts->items[0]->string->sval, out);
+}
+
 int find_table(struct binder *b, struct name name, bool must_exist, struct table **out)
 {
     const struct snapshot *snapshot = b->snapshot;
@@ -275,9 +287,13 @@ int find_table(struct binder *b, struct name name, bool must_exist, struct table
     if (*out || !must_exist)
         return 0;
 
+    if (views_find(b->views, name.text) != VIEW_MISSING)
+        return sql_error(b->err, name.location, "\"%s\" is a view, not a table", name.text);
+
     struct suggestion suggestion = { .wanted = name.text };
     for (size_t i = 0; i < snapshot->table_count; i++)
         suggestion_offer(&suggestion, snapshot->tables[i]->contents.name);
     with_offer_names(b, &suggestion);
+    views_offer_names(b->views, b->scratch, &suggestion);
     return report_missing(b, "table", name, suggestion.best);
 }

@@ -60,6 +60,11 @@ int find_column(struct binder *b, const struct name_list *names, struct name nam
 
 /* The name of a table as it is written; refuses a schema. */
 int read_table_name(struct binder *b, const PgQuery__RangeVar *table, struct name *out) MUST_CHECK;
+int read_dropped_name(struct binder *b, const PgQuery__DropStmt *drop, size_t number,
+                      struct name *out) MUST_CHECK;
 /* The table with exactly this name, else the only one that matches. Without `must_exist`, a missing
  * one is NULL. */
 int find_table(struct binder *b, struct name name, bool must_exist, struct table **out) MUST_CHECK;
+
+/* Fails, saying that there is no `what` of this name; `nearest` may be NULL. */
+int report_missing(struct binder *b, const char *what, struct name name, const char *nearest);

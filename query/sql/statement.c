@@ -4,6 +4,7 @@
 
 #include "query/sql/bind_change.h"
 #include "query/sql/bind_query.h"
+#include "query/sql/bind_view.h"
 #include "query/sql/refuse.h"
 
 #define SET_KIND(name) PG_QUERY__VARIABLE_SET_KIND__VAR_##name
@@ -80,7 +81,11 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return bind_create_table(b, node->create_stmt);
     case NODE_KIND(INSERT_STMT):
         return bind_insert(b, node->insert_stmt);
+    case NODE_KIND(VIEW_STMT):
+        return bind_create_view(b, node->view_stmt);
     case NODE_KIND(DROP_STMT):
+        if (node->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_VIEW)
+            return bind_drop_view(b, node->drop_stmt);
         if (node->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
             return bind_drop_table(b, node->drop_stmt);
         return refuse_statement(b, node);
@@ -120,6 +125,7 @@ int sql_bind(struct text sql, const struct bind_options *options, struct arena *
         .scratch = &scratch,
         .err = err,
         .snapshot = options->snapshot,
+        .views = options->views,
         .statement = out,
         .exprs = { .arena = arena, .err = err, .isa = options->isa, .now_micros = now_micros() },
     };

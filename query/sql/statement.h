@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/plan/plan.h"
+#include "query/sql/views.h"
 #include "store/table/store.h"
 
 enum statement_kind {
@@ -11,6 +12,7 @@ enum statement_kind {
     STATEMENT_CREATE_TABLE,
     STATEMENT_INSERT,
     STATEMENT_DROP_TABLE,
+    STATEMENT_SET_VIEWS, /* CREATE VIEW and DROP VIEW */
 };
 
 struct statement {
@@ -18,6 +20,8 @@ struct statement {
     bool is_volatile; /* it reads the clock or random numbers */
     size_t table_count;
     struct table **tables; /* those it reads, borrowed from the snapshot */
+    size_t view_count;
+    struct view *views; /* those it reads: the names as it has written them, and no text */
     union {
         struct {
             struct plan *plan;
@@ -40,6 +44,11 @@ struct statement {
             size_t count;
             const char **names; /* exact; IF EXISTS has left out the missing ones */
         } drop_table;
+        struct {
+            size_t count;
+            const char **names; /* likewise */
+            const char *sql;    /* NULL to remove them */
+        } set_views;
     };
 };
 
@@ -47,6 +56,7 @@ struct bind_options {
     const struct snapshot *snapshot;
     bool query_file; /* refuse what changes data, pointing to ctl, before looking at its names */
     enum isa isa;
+    struct views *views;
 };
 
 /* Parses and binds the one statement in `sql`, into `arena`. Bad or unsupported SQL is EINVAL,

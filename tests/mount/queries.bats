@@ -102,3 +102,44 @@ setup() {
     fails_with 'not permitted' 'mv db/queries/q.sql db/tables/q.csv'
     holds results/q.csv x 1
 }
+
+@test "a saved query is a view, and the results that use it follow it" {
+    query middle $'set threads = 1;\nselect x + 10 as y from Q;'
+    query top 'select y from middle'
+    holds results/top.csv y 11
+    query q 'select 2 as x'
+    holds results/top.csv y 12
+
+    t mv db/queries/q.sql db/queries/r.sql
+    fails_with 'Invalid argument' 'cat db/results/top.csv'
+    t grep -F 'column 15: view "middle": line 2, column 25: table "Q" does not' db/results/top/error
+    t mv db/queries/r.sql db/queries/q.sql
+    holds results/top.csv y 12
+
+    shell 'printf "x\n5\n" > db/tables/q.csv'
+    holds results/top.csv y 15
+    query middle 'select * from top'
+    t grep -F 'is part of a cycle' db/results/top/error
+    query middle 'select 1 as y; select 2'
+    t grep -F 'only one statement' db/results/top/error
+    query middle 'drop table q'
+    t grep -F 'view "middle": its file is not a SELECT' db/results/top/error
+}
+
+@test "CREATE VIEW and DROP VIEW save and remove query files" {
+    shell 'echo "create view v as select x + 1 as y from q;" > db/ctl'
+    is_in_store v.sql 'from q'
+    holds queries/v.sql 'select x + 1 as y from q'
+    holds results/v.csv y 2
+    shell 'echo "create or replace view V as select 7 as z;" > db/ctl'
+    holds queries/v.sql 'select 7 as z'
+    holds results/v.csv z 7
+    shell 'echo "drop view v;" > db/ctl'
+    fails_with 'No such file' 'cat db/queries/v.sql'
+
+    t "$COLFS" unmount db
+    t "$COLFS" sql --data store db 'create view w (n) as select x * 3 from q; drop view if exists v'
+    same "$(t "$COLFS" sql --data store db 'select * from w')" $'n\n3'
+    mount_db --data store
+    holds results/w.csv n 3
+}

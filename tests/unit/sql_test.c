@@ -18,13 +18,15 @@ static struct text text_of(const char *string)
 /* Binds within a memory limit, and checks that all the memory comes back. */
 static int bind_within(struct text sql, size_t limit_bytes, bool query_file, struct error *err)
 {
-    struct bind_options options = { .snapshot = &no_tables, .query_file = query_file };
+    struct views no_views;
+    struct bind_options options = { &no_tables, query_file, .views = &no_views };
     struct budget budget;
     struct arena arena;
     struct statement statement;
 
     budget_init(&budget, NULL, limit_bytes);
     arena_init(&arena, &budget);
+    views_init(&no_views);
     int rc = sql_bind(sql, &options, &arena, &statement, err);
     arena_fini(&arena);
     if (budget.used_bytes)
