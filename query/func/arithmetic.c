@@ -159,6 +159,37 @@ int arithmetic_to_float(const struct call *call, const struct vector *a, unsigne
     return 0;
 }
 
+static bool shrinks_quickly(struct bounds bounds)
+{
+    return bounds.min >= -SHRINK_MAX && bounds.max <= SHRINK_MAX;
+}
+
+int arithmetic_drop_digits(const struct call *call, unsigned digits, enum rounding_mode mode,
+                           row_function *fallback, struct result *out)
+{
+    struct vector a = call->args[0];
+    struct bounds bounds = vector_bounds(&a);
+
+    if (!shrinks_quickly(bounds))
+        bounds = call_measure(call, &a);
+    if (!shrinks_quickly(bounds) || power_of_ten(digits) > SHRINK_MAX)
+        return call_each_row(call, fallback, out);
+
+    int64_t unit = (int64_t)power_of_ten(digits), half = mode == TO_NEAREST ? unit / 2 : 0;
+    struct shrinking how = { unit, mode == UPWARD ? unit - 1 : half,
+                             mode == DOWNWARD ? unit - 1 : half };
+    TRY(vector_flatten(&a, LANE_I64, call->row_count, call->isa, call->arena, call->err));
+    int64_t *values = call_create_vector(call, LANE_I64, out);
+    if (!values)
+        return -ENOMEM;
+    arithmetic_kernels_for(call->isa)->shrink(a.data, how, mask_words(call->row_count), values);
+
+    bounds = (struct bounds){ (int64_t)bounds.min / unit - 1, (int64_t)bounds.max / unit + 1 };
+    if (!bounds_fit(bounds, call->expr->type))
+        bounds = call_measure(call, &out->vector);
+    return call_fit(call, bounds, &out->vector);
+}
+
 int call_float_overflow(const struct call *call)
 {
     return call_fail(call, "value out of range: overflow");

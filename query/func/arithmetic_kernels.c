@@ -229,5 +229,75 @@ static void measure(const struct vector *a, const uint64_t *rows, int64_t *min, 
         MEASURE(int64_t, simd_i64, SIMD_LANES64, simd_lanes64);
 }
 
-const struct arithmetic_kernels WITH_ISA(arithmetic_kernels) = { integers, divide, floats,
-                                                                 to_double, measure };
+/* Half is added to the dividend and taken from the quotient, which then rounds to the right whole
+ * number by a margin greater than the error of multiplying by a reciprocal. */
+static void shrink(const int64_t *restrict a, struct shrinking how, size_t word_count,
+                   int64_t *restrict out)
+{
+    double reciprocal = 1 / (double)how.divisor;
+
+    for (size_t row = 0; row < 64 * word_count; row++) {
+        uint64_t sign = a[row] >> 63, bits;
+        uint64_t raised = (a[row] ^ sign) - sign +
+                          ((how.added_if_negative & sign) | (how.added_if_positive & ~sign));
+        double moved = (small_to_double((int64_t)raised) + 0.5) * reciprocal - 0.5 + 0x1.8p52;
+
+        memcpy(&bits, &moved, sizeof bits);
+        out[row] = (int64_t)(((bits - 0x4338000000000000) ^ sign) - sign);
+    }
+}
+
+static void magnitudes(const struct vector *a, size_t word_count, void *restrict out)
+{
+    const int32_t *narrow = a->data;
+    const int64_t *wide = a->data;
+
+    if (a->lane == LANE_I32)
+        for (size_t row = 0; row < 64 * word_count; row++)
+            ((uint32_t *)out)[row] =
+                narrow[row] < 0 ? -(uint32_t)narrow[row] : (uint32_t)narrow[row];
+    else
+        for (size_t row = 0; row < 64 * word_count; row++)
+            ((uint64_t *)out)[row] = wide[row] < 0 ? -(uint64_t)wide[row] : (uint64_t)wide[row];
+}
+
+static ALWAYS_INLINE double sign_of(double x)
+{
+    return (x > 0) - (x < 0);
+}
+
+static ALWAYS_INLINE bool map_with(double (*function)(double), const double *restrict a,
+                                   size_t word_count, double *restrict out)
+{
+    int64_t negative = 0;
+
+    for (size_t row = 0; row < 64 * word_count; row++) {
+        out[row] = function(a[row]);
+        negative |= a[row] < 0;
+    }
+    return negative;
+}
+
+static bool map_floats(enum float_map map, const double *a, size_t word_count, double *out)
+{
+    switch (map) {
+    case FLOAT_ABS:
+        return map_with(fabs, a, word_count, out);
+    case FLOAT_ROUND:
+        return map_with(rint, a, word_count, out);
+    case FLOAT_FLOOR:
+        return map_with(floor, a, word_count, out);
+    case FLOAT_CEIL:
+        return map_with(ceil, a, word_count, out);
+    case FLOAT_TRUNC:
+        return map_with(trunc, a, word_count, out);
+    case FLOAT_SIGN:
+        return map_with(sign_of, a, word_count, out);
+    default:
+        return map_with(sqrt, a, word_count, out);
+    }
+}
+
+const struct arithmetic_kernels WITH_ISA(arithmetic_kernels) = { integers,   divide,    floats,
+                                                                 to_double,  measure,   shrink,
+                                                                 magnitudes, map_floats };

@@ -17,6 +17,24 @@ enum operation {
 /* The greatest magnitude that to_double() converts. */
 #define TO_DOUBLE_MAX ((INT64_C(1) << 51) - 1)
 
+/* The greatest magnitude, and the greatest divisor, that shrink() takes. */
+#define SHRINK_MAX (INT64_C(1) << 48)
+
+/* A division of magnitudes that keeps the sign. What is added first decides how it rounds. */
+struct shrinking {
+    int64_t divisor, added_if_positive, added_if_negative;
+};
+
+enum float_map {
+    FLOAT_ABS,
+    FLOAT_ROUND,
+    FLOAT_FLOOR,
+    FLOAT_CEIL,
+    FLOAT_TRUNC,
+    FLOAT_SIGN,
+    FLOAT_SQRT
+};
+
 struct arithmetic_kernels {
     /* Adds, subtracts or multiplies into I32 or I64, wrapping around. */
     void (*integers)(enum operation operation, const struct vector *a, const struct vector *b,
@@ -32,6 +50,11 @@ struct arithmetic_kernels {
     void (*to_double)(const struct vector *a, double divisor, size_t word_count, double *out);
     /* The bounds of `rows` in a flat operand. */
     void (*measure)(const struct vector *a, const uint64_t *rows, int64_t *min, int64_t *max);
+    void (*shrink)(const int64_t *a, struct shrinking how, size_t word_count, int64_t *out);
+    /* The absolute values of a flat operand, in its lane. */
+    void (*magnitudes)(const struct vector *a, size_t word_count, void *out);
+    /* Says whether any operand was negative. */
+    bool (*map_floats)(enum float_map map, const double *a, size_t word_count, double *out);
 };
 
 DECLARE_KERNELS(arithmetic_kernels);

@@ -78,7 +78,7 @@ static int exact_to_exact(const struct call *call, struct result *out)
     int zeros = call->expr->type.scale - source_type(call->expr).scale;
 
     if (zeros < 0)
-        return call_each_row(call, rescale, out);
+        return arithmetic_drop_digits(call, -zeros, TO_NEAREST, rescale, out);
     if (zeros > 0)
         return multiply(call, power_of_ten(zeros), out);
 
@@ -137,15 +137,61 @@ static int double_to_real(const struct call *call, const struct value *args, str
 
 static int from_text(const struct call *call, const struct value *args, struct value *out)
 {
+    enum { SAFE_DIGITS = 9 }; /* that any integer holds */
+    struct text text = args[0].text;
+    enum type_id to = call->expr->type.id;
+    uint64_t number = 0;
+
+    if ((to == TYPE_INTEGER || to == TYPE_BIGINT) && text.size && text.size <= SAFE_DIGITS &&
+        digits_scan(text.data, text.data + text.size, &number) == text.data + text.size) {
+        out->integer = number;
+        return 0;
+    }
     return value_parse(call->expr->type, args[0].text, ROUNDING_ALLOWED, call->arena, out,
                        call->err);
 }
 
-static int to_text(const struct call *call, const struct value *args, struct value *out)
+static int bytes_to_text(const struct call *call, const struct value *args, struct value *out)
 {
     TRY(value_format(source_type(call->expr), &args[0], call->arena, &out->text, call->err));
     return call_check_text_size(call, out->text.size);
 }
+
+/* Every row is printed straight into one block. */
+static int to_text(const struct call *call, struct result *out)
+{
+    struct type type = source_type(call->expr);
+    const struct vector *arg = &call->args[0];
+    bool plain = type_is_exact(type.id) && arg->lane < LANE_I128 && !type.scale;
+    struct text *texts = call_create_vector(call, LANE_TEXT, out);
+    struct row_list list;
+
+    call_list_rows(call, &list);
+    char *at = arena_bytes(call->arena, list.count * PRINT_ROOM);
+    if (!texts || !at)
+        return error_memory(call->err);
+    for (size_t i = 0; i < list.count; i++) {
+        size_t row = list.rows[i];
+        char *end;
+
+        if (plain) {
+            end = integer_print(at, (int64_t)lane_load(arg->lane, arg->data, row));
+        } else {
+            struct value value = vector_value(arg, row);
+            end = value_print(at, type, &value);
+        }
+        texts[row] = (struct text){ at, end - at };
+        at = end;
+    }
+    return 0;
+}
+
+static bool is_slow_to_print(const struct expr *cast)
+{
+    return source_type(cast).id >= TYPE_NUMERIC;
+}
+
+static const struct function printing = { .kernel = to_text, .by_row = is_slow_to_print };
 
 /* An explicit cast cuts anything; the others, as the standard asks, only spaces. */
 static int to_varchar(const struct call *call, const struct value *args, struct value *out)
@@ -192,7 +238,7 @@ static const struct function *plain_function(const struct expr *cast)
     if (from == TYPE_TEXT)
         return to == TYPE_TEXT ? ROUTINE(row, to_varchar) : ROUTINE(row, from_text);
     if (to == TYPE_TEXT)
-        return ROUTINE(row, to_text);
+        return from == TYPE_BYTEA ? ROUTINE(row, bytes_to_text) : &printing;
     if (type_is_exact(from) && type_is_number(to))
         return type_is_exact(to) ? ROUTINE(kernel, exact_to_exact)
                                  : ROUTINE(kernel, exact_to_float);

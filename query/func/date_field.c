@@ -107,6 +107,8 @@ static ALWAYS_INLINE int field_of(const struct call *call, const struct value *a
 static enum date_part part_for(const struct expr *call)
 {
     static const enum date_part parts[FIELD_ZONE + 1][2] = {
+        [FIELD_MINUTE] = { PART_MINUTE },
+        [FIELD_HOUR] = { PART_HOUR },
         [FIELD_DAY] = { PART_DAY, PART_DAY_START },
         [FIELD_WEEK] = { PART_NONE, PART_WEEK_START },
         [FIELD_MONTH] = { PART_MONTH, PART_MONTH_START },
@@ -116,7 +118,7 @@ static enum date_part part_for(const struct expr *call)
     };
     const struct field *field = call->prepared;
 
-    if (!field || call->args[1]->type.id == TYPE_INTERVAL)
+    if (!field || call->args[1]->type.id == TYPE_INTERVAL || call->args[1]->type.id == TYPE_TIME)
         return PART_NONE;
     return parts[field->id][call->function->variant];
 }
@@ -135,7 +137,7 @@ static bool resolve_field(struct expr_builder *b, struct expr *call)
     call->prepared = field;
     call->can_fail =
         !field || field->id == FIELD_DECADE /* which may begin in year 0 */ || call->arg_count > 2;
-    if (call->arg_count == 2 && part_for(call) && call->args[1]->kind == EXPR_CAST &&
+    if (call->arg_count == 2 && part_for(call) >= PART_DAY && call->args[1]->kind == EXPR_CAST &&
         call->args[1]->args[0]->type.id == TYPE_DATE)
         build_args(call)[1] = call->args[1]->args[0]; /* the kernel would undo the cast */
     if (call->type.id != TYPE_NUMERIC)
@@ -293,7 +295,8 @@ static int truncate_interval(const struct call *call, const struct value *args, 
 static int compute_part(const struct call *call, enum date_part part, struct result *out)
 {
     static const int32_t greatest[] = {
-        [PART_DAY] = 31, [PART_MONTH] = 12, [PART_QUARTER] = 4, [PART_WEEKDAY] = 6
+        [PART_MINUTE] = 59, [PART_HOUR] = 23,   [PART_DAY] = 31,
+        [PART_MONTH] = 12,  [PART_QUARTER] = 4, [PART_WEEKDAY] = 6
     };
     const struct date_kernels *kernels = date_kernels_for(call->isa);
 
@@ -302,13 +305,24 @@ static int compute_part(const struct call *call, enum date_part part, struct res
     int32_t *parts = call_create_vector(call, LANE_I32, out);
     if (!parts)
         return -ENOMEM;
-    kernels->part(part, dates.data, mask_words(call->row_count), parts);
+    if (part < PART_DAY) {
+        struct vector source = call->args[1];
+        TRY(vector_flatten(&source, LANE_I64, call->row_count, call->isa, call->arena, call->err));
+        kernels->clock_part(part, source.data, dates.data, mask_words(call->row_count), parts);
+    } else {
+        kernels->part(part, dates.data, mask_words(call->row_count), parts);
+    }
 
     int32_t ends[64] = { (int32_t)dates.min, (int32_t)dates.max }, bounds[64];
     kernels->part(part, ends, 1, bounds);
     out->vector.min = part < PART_YEAR ? 0 : bounds[0];
     out->vector.max = part < PART_YEAR ? greatest[part] : bounds[1];
     return 0;
+}
+
+static bool has_no_kernel(const struct expr *call)
+{
+    return !part_for(call);
 }
 
 static int field_kernel(const struct call *call, struct result *out)
@@ -332,8 +346,10 @@ static int field_kernel(const struct call *call, struct result *out)
 #define NUMERIC_OF(type) { TYPE_TEXT, type }, TYPE_NUMERIC
 #define DOUBLE_OF(type) { TYPE_TEXT, type }, TYPE_DOUBLE
 #define SAME_AS(type) { TYPE_TEXT, type }, type
-#define EXTRACT .kernel = field_kernel, .resolve = resolve_field, .variant = EXTRACTING
-#define TRUNCATE_STAMP .kernel = field_kernel, .resolve = resolve_field, .variant = TRUNCATING
+#define EXTRACT                                                                                    \
+    .kernel = field_kernel, .by_row = has_no_kernel, .resolve = resolve_field, .variant = EXTRACTING
+#define TRUNCATE_STAMP                                                                             \
+    .kernel = field_kernel, .by_row = has_no_kernel, .resolve = resolve_field, .variant = TRUNCATING
 #define TRUNCATE(callback) .row = (callback), .resolve = resolve_field, .variant = TRUNCATING
 
 /* clang-format off */

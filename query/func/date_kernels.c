@@ -47,14 +47,46 @@ static ALWAYS_INLINE uint32_t part_of(enum date_part part, uint32_t days)
     }
 }
 
-static void part(enum date_part wanted, const int32_t *restrict dates, size_t word_count,
-                 int32_t *restrict out)
+static ALWAYS_INLINE void each_part(enum date_part which, const int32_t *restrict dates,
+                                    size_t count, int32_t *restrict out)
 {
-#pragma GCC unroll 16
-    for (enum date_part each = PART_DAY; each <= PART_YEAR_START; each++)
-        if (each == wanted)
-            for (size_t i = 0; i < 64 * word_count; i++)
-                out[i] = (int32_t)part_of(each, dates[i]);
+    for (size_t i = 0; i < count; i++)
+        out[i] = (int32_t)part_of(which, dates[i]);
 }
 
-const struct date_kernels WITH_ISA(date_kernels) = { dates_of, part };
+static void part(enum date_part which, const int32_t *dates, size_t word_count, int32_t *out)
+{
+#define PART(constant)                                                                             \
+    case constant:                                                                                 \
+        each_part(constant, dates, 64 * word_count, out);                                          \
+        break
+    switch (which) {
+        PART(PART_DAY);
+        PART(PART_MONTH);
+        PART(PART_QUARTER);
+        PART(PART_WEEKDAY);
+        PART(PART_YEAR);
+        PART(PART_WEEK_START);
+        PART(PART_MONTH_START);
+        PART(PART_QUARTER_START);
+        PART(PART_YEAR_START);
+    default:
+        memcpy(out, dates, 64 * word_count * sizeof *out);
+    }
+}
+
+/* Less its factor 2^8, a day's microseconds fit 32 bits. */
+static void clock_part(enum date_part which, const int64_t *restrict timestamps,
+                       const int32_t *restrict dates, size_t word_count, int32_t *restrict out)
+{
+    enum { SHIFT = 8, MINUTE = 60 * MICROS_PER_SECOND >> SHIFT };
+
+    for (size_t i = 0; i < 64 * word_count; i++) {
+        uint32_t minutes = ((uint32_t)(timestamps[i] >> SHIFT) -
+                            (uint32_t)dates[i] * (uint32_t)(MICROS_PER_DAY >> SHIFT)) /
+                           MINUTE;
+        out[i] = (int32_t)(which == PART_HOUR ? minutes / 60 : minutes % 60);
+    }
+}
+
+const struct date_kernels WITH_ISA(date_kernels) = { dates_of, part, clock_part };

@@ -5,6 +5,8 @@
 
 enum date_part {
     PART_NONE,
+    PART_MINUTE,
+    PART_HOUR,
     PART_DAY,
     PART_MONTH,
     PART_QUARTER,
@@ -21,6 +23,9 @@ enum date_part {
 struct date_kernels {
     void (*dates_of)(const int64_t *timestamps, size_t word_count, int32_t *out);
     void (*part)(enum date_part part, const int32_t *dates, size_t word_count, int32_t *out);
+    /* The minute or the hour of timestamps, given their dates. */
+    void (*clock_part)(enum date_part part, const int64_t *timestamps, const int32_t *dates,
+                       size_t word_count, int32_t *out);
 };
 
 DECLARE_KERNELS(date_kernels);

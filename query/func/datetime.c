@@ -121,6 +121,23 @@ static int shift_timestamp(const struct call *call, const struct value *args, st
     return 0;
 }
 
+/* An interval without months is a fixed number of microseconds. */
+static bool span_varies(const struct expr *call)
+{
+    return !expr_is_constant(call->args[1]) || call->args[1]->constant.interval.months;
+}
+
+static int shift_kernel(const struct call *call, struct result *out)
+{
+    struct vector span;
+
+    if (span_varies(call->expr))
+        return call_each_row(call, shift_timestamp, out);
+    struct value length = { .integer = interval_length(call->expr->args[1]->constant.interval) };
+    TRY(vector_constant(&span, LANE_I128, &length, call->arena, call->err));
+    return arithmetic_exact(call, call->expr->function->variant, &call->args[0], &span, out);
+}
+
 static int shift_time(const struct call *call, const struct value *args, struct value *out)
 {
     out->integer = time_of_day((int64_t)args[0].integer +
@@ -158,6 +175,7 @@ static const struct expr *read_clock(struct expr_builder *b, const struct expr *
 #define ADD .variant = OPERATION_ADD
 #define SUBTRACT .variant = OPERATION_SUBTRACT
 #define TOTAL .flags = FUNCTION_NEVER_FAILS
+#define SHIFT_STAMP .kernel = shift_kernel, .by_row = span_varies
 #define SHIFTED(type) { type, TYPE_INTERVAL }, type
 
 /* clang-format off */
@@ -180,10 +198,10 @@ const struct function datetime_functions[] = {
     { "+", SHIFTED(TYPE_TIMESTAMP),
       "Later by the interval. A day that the new month lacks becomes its last.",
       "date '2024-01-31' + interval '1 month'", "2024-02-29 00:00:00",
-      .row = shift_timestamp, ADD },
+      SHIFT_STAMP, ADD },
     { "+", SHIFTED(TYPE_TIMESTAMPTZ), NULL,
       "timestamptz '2024-01-01 12:00+02' + interval '1 day'", "2024-01-02 10:00:00+00",
-      .row = shift_timestamp, ADD },
+      SHIFT_STAMP, ADD },
     { "+", { TYPE_INTERVAL, TYPE_TIMESTAMP }, TYPE_TIMESTAMP, NULL,
       "interval '90 minutes' + date '2024-01-01'", "2024-01-01 01:30:00", .expand = commute },
     { "+", { TYPE_INTERVAL, TYPE_TIMESTAMPTZ }, TYPE_TIMESTAMPTZ, NULL,
@@ -191,10 +209,10 @@ const struct function datetime_functions[] = {
       .expand = commute },
     { "-", SHIFTED(TYPE_TIMESTAMP), "Earlier by the interval.",
       "date '1998-12-01' - interval '90' day", "1998-09-02 00:00:00",
-      .row = shift_timestamp, SUBTRACT },
+      SHIFT_STAMP, SUBTRACT },
     { "-", SHIFTED(TYPE_TIMESTAMPTZ), NULL,
       "timestamptz '2024-01-01' - interval '1 second'", "2023-12-31 23:59:59+00",
-      .row = shift_timestamp, SUBTRACT },
+      SHIFT_STAMP, SUBTRACT },
     { "-", { TYPE_TIMESTAMP, TYPE_TIMESTAMP }, TYPE_INTERVAL, "The days and time between them.",
       "timestamp '2024-03-01 06:00' - timestamp '2024-02-01'", "29 days 06:00:00",
       .row = subtract_moments, TOTAL },

@@ -11,9 +11,10 @@ struct entry_memo {
     struct type type;
 
     struct arena arena; /* for the rest, which is about one dictionary */
-    uint64_t source_id;
-    uint8_t *states; /* NULL if nothing is remembered */
-    void *values;    /* in the type's lane; not kept for a condition */
+    uint64_t source_id; /* or for integers, the one whose code is 0 */
+    uint32_t null_code; /* one more than the last real one */
+    uint8_t *states;    /* NULL if nothing is remembered */
+    void *values;       /* in the type's lane; not kept for a condition */
     struct bounds bounds;
     struct dictionary dictionary; /* of text `values`, with a new id whenever they change */
     bool any_null;
@@ -43,11 +44,11 @@ static int create(struct program *program, struct node *node)
     return 0;
 }
 
-static int start_dictionary(struct entry_memo *memo, const struct dictionary *source,
-                            struct error *err)
+static int start(struct entry_memo *memo, uint64_t source_id, uint32_t entry_count,
+                 struct error *err)
 {
     enum lane lane = type_lane(memo->type);
-    size_t count = (size_t)source->count + 1;
+    size_t count = (size_t)entry_count + 1;
 
     arena_reset(&memo->arena);
     memo->values =
@@ -58,28 +59,58 @@ static int start_dictionary(struct entry_memo *memo, const struct dictionary *so
 
     for (size_t i = 0; lane == LANE_TEXT && i < count; i++)
         ((struct text *)memo->values)[i] = text_empty;
-    memo->source_id = source->id;
+    memo->source_id = source_id;
+    memo->null_code = entry_count;
     memo->bounds = BOUNDS_EMPTY;
     memo->dictionary = (struct dictionary){ .count = count, .entries = memo->values };
     memo->any_null = false;
     return 0;
 }
 
-/* The column's codes, with the extra entry's in the NULL rows. */
-static const int32_t *codes_with_null(const struct vector *column, const struct call *call)
+/* Starts again unless the memo is about this dictionary, or its window holds these integers. */
+static int follow(struct entry_memo *memo, const struct vector *column, struct error *err)
 {
-    int32_t null_code = column->dictionary->count;
+    if (column->form == FORM_DICTIONARY) {
+        bool same = memo->states && memo->source_id == column->dictionary->id;
+        return same ? 0 : start(memo, column->dictionary->id, column->dictionary->count, err);
+    }
+    if (memo->states && column->min - memo->source_id < MEMO_WINDOW &&
+        column->max - memo->source_id < MEMO_WINDOW)
+        return 0;
+    return start(memo, (column->min + column->max - MEMO_WINDOW) / 2, MEMO_WINDOW, err);
+}
+
+/* Junk gets a valid code too. */
+static void window_codes(const uint32_t *restrict values, uint32_t first, size_t word_count,
+                         uint32_t *restrict codes)
+{
+    for (size_t w = 0; w < word_count; w++, values += 64, codes += 64)
+        for (size_t i = 0; i < 64; i++)
+            codes[i] = (values[i] - first) % MEMO_WINDOW;
+}
+
+/* The column's codes, with the extra entry's in the NULL rows. */
+static const int32_t *codes_with_null(const struct entry_memo *memo, const struct vector *column,
+                                      const struct call *call)
+{
+    size_t size = round_up(call->row_count, 64) * sizeof(int32_t);
     uint64_t nulls[MASK_WORDS];
 
-    if (!column->nulls)
+    if (column->form == FORM_DICTIONARY && !column->nulls)
         return column->data;
-    int32_t *codes =
-        arena_copy(call->arena, column->data, round_up(call->row_count, 64) * sizeof *codes);
-    mask_copy(nulls, call->rows);
-    mask_and(nulls, column->nulls);
-    if (codes)
+    void *codes = arena_alloc(call->arena, size);
+    if (!codes)
+        return NULL;
+    if (column->form == FORM_DICTIONARY)
+        memcpy(codes, column->data, size);
+    else
+        window_codes(column->data, memo->source_id, mask_words(call->row_count), codes);
+    if (column->nulls) {
+        mask_copy(nulls, call->rows);
+        mask_and(nulls, column->nulls);
         compare_kernels_for(call->isa)->blend(
-            &(struct vector){ LANE_I32, FORM_CONSTANT, &null_code }, nulls, codes);
+            &(struct vector){ LANE_I32, FORM_CONSTANT, &memo->null_code }, nulls, codes);
+    }
     return codes;
 }
 
@@ -108,27 +139,29 @@ static int remember(struct entry_memo *memo, uint32_t code, struct value value, 
 }
 
 /* Computes the entries that the `missing` rows use. */
-static int learn(struct entry_memo *memo, const struct dictionary *source, const int32_t *codes,
+static int learn(struct entry_memo *memo, const struct vector *column, const int32_t *codes,
                  const uint64_t *missing, const struct call *call)
 {
     uint64_t nulls[MASK_WORDS] = { 0 };
     struct vector input, output;
-    struct text *texts = vector_create(&input, LANE_TEXT, call->row_count, call->arena);
+    void *entries = vector_create(&input, column->lane, call->row_count, call->arena);
     uint32_t *learnt = arena_alloc(call->arena, call->row_count * sizeof *learnt);
     size_t count = 0;
 
-    if (!texts || !learnt)
+    if (!entries || !learnt)
         return error_memory(call->err);
     MASK_FOR_EACH (row, missing) {
         uint32_t code = codes[row];
         if (memo->states[code])
             continue;
         memo->states[code] = 1 << ENTRY_KNOWN;
-        if (code < source->count) {
-            texts[count] = source->entries[code];
-        } else {
+        if (code == memo->null_code) {
             mask_set(nulls, count);
             input.nulls = nulls;
+        } else if (column->lane == LANE_TEXT) {
+            ((struct text *)entries)[count] = vector_text(column, row);
+        } else {
+            ((int32_t *)entries)[count] = ((const int32_t *)column->data)[row];
         }
         learnt[count++] = code;
     }
@@ -141,7 +174,7 @@ static int learn(struct entry_memo *memo, const struct dictionary *source, const
     return 0;
 }
 
-static int give_values(struct entry_memo *memo, const int32_t *codes, bool grew,
+static int give_values(struct entry_memo *memo, const int32_t *codes, bool unsettled,
                        const struct call *call, struct vector *out)
 {
     struct dictionary *dictionary = &memo->dictionary;
@@ -149,8 +182,8 @@ static int give_values(struct entry_memo *memo, const int32_t *codes, bool grew,
     *out = (struct vector){ .lane = type_lane(memo->type), .data = memo->values };
     if (out->lane == LANE_TEXT) {
         /* Each new id costs the reader work for every entry, so a long dictionary is not handed
-         * on from a batch that added to it. */
-        if (!grew || dictionary->count <= BATCH_ROWS) {
+         * on from a batch that added to it, nor from a window, which is mostly empty. */
+        if (!unsettled || dictionary->count <= BATCH_ROWS) {
             *out = (struct vector){ LANE_TEXT, FORM_DICTIONARY, codes, .dictionary = dictionary };
             return 0;
         }
@@ -169,10 +202,9 @@ int entry_memo_evaluate(struct program *program, struct node *node, const struct
     if (!node->memo)
         TRY(create(program, node));
     struct entry_memo *memo = node->memo;
-    if (!memo->states || memo->source_id != column->dictionary->id)
-        TRY(start_dictionary(memo, column->dictionary, call->err));
+    TRY(follow(memo, column, call->err));
 
-    const int32_t *codes = codes_with_null(column, call);
+    const int32_t *codes = codes_with_null(memo, column, call);
     uint64_t(*states)[MASK_WORDS] = arena_alloc(call->arena, LOOKUP_BITS * sizeof *states);
     if (!codes || !states)
         return error_memory(call->err);
@@ -183,7 +215,7 @@ int entry_memo_evaluate(struct program *program, struct node *node, const struct
     mask_and_not(missing, states[ENTRY_KNOWN]);
     bool grew = mask_any(missing);
     if (grew) {
-        int rc = learn(memo, column->dictionary, codes, missing, call);
+        int rc = learn(memo, column, codes, missing, call);
         if (rc) {
             memo->states = NULL;
             return rc;
@@ -195,7 +227,7 @@ int entry_memo_evaluate(struct program *program, struct node *node, const struct
     if (memo->type.id == TYPE_BOOLEAN)
         out->truth = states[ENTRY_TRUE];
     else
-        TRY(give_values(memo, codes, grew, call, &out->vector));
+        TRY(give_values(memo, codes, grew || column->lane != LANE_TEXT, call, &out->vector));
     out->vector.nulls = memo->any_null ? states[ENTRY_NULL] : NULL;
     return 0;
 }

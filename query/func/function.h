@@ -42,6 +42,8 @@ struct function {
     /* If set, completes an unfinished call whose arguments have the parameters' types: it may
      * replace them, and set `type`, `can_fail` and `prepared`. Returns false with an error. */
     bool (*resolve)(struct expr_builder *b, struct expr *call);
+    /* If set, tells the calls for which the kernel falls back on working a row at a time. */
+    bool (*by_row)(const struct expr *call);
     unsigned flags;
     int variant;       /* tells apart the rows that share callbacks */
     unsigned optional; /* how many of the last parameters a call may leave out */

@@ -16,11 +16,24 @@ static int abs_exact(const struct call *call, const struct value *args, struct v
     return 0;
 }
 
-enum { FLOAT_ABS, FLOAT_ROUND, FLOAT_FLOOR, FLOAT_CEIL, FLOAT_TRUNC, FLOAT_SIGN };
-
-static double sign(double number)
+static int abs_kernel(const struct call *call, struct result *out)
 {
-    return (number > 0) - (number < 0);
+    const struct vector *a = &call->args[0];
+    struct bounds bounds = vector_bounds(a);
+
+    if (a->lane == LANE_I128 || a->form != FORM_FLAT)
+        return call_each_row(call, abs_exact, out);
+    if (lane_holding(0, -bounds.min) > a->lane)
+        bounds = call_measure(call, a);
+    bounds = (struct bounds){ 0, MAX(bounds.max, -bounds.min) };
+    if (lane_holding(0, bounds.max) > a->lane || !bounds_fit(bounds, call->expr->type))
+        return call_each_row(call, abs_exact, out);
+
+    void *values = call_create_vector(call, a->lane, out);
+    if (!values)
+        return -ENOMEM;
+    arithmetic_kernels_for(call->isa)->magnitudes(a, mask_words(call->row_count), values);
+    return call_fit(call, bounds, &out->vector);
 }
 
 static int sign_exact(const struct call *call, const struct value *args, struct value *out)
@@ -37,40 +50,56 @@ static bool resolve_sign(struct expr_builder *b, struct expr *call)
     return true;
 }
 
-static int plain_float(const struct call *call, const struct value *args, struct value *out)
+static int plain_float(const struct call *call, struct result *out)
 {
-    static double (*const functions[])(double) = {
-        [FLOAT_ABS] = fabs,  [FLOAT_ROUND] = rint,  [FLOAT_FLOOR] = floor,
-        [FLOAT_CEIL] = ceil, [FLOAT_TRUNC] = trunc, [FLOAT_SIGN] = sign,
-    };
+    enum float_map map = call->expr->function->variant;
+    struct vector a = call->args[0];
 
-    out->real = functions[call->expr->function->variant](args[0].real);
+    TRY(vector_flatten(&a, LANE_F64, call->row_count, call->isa, call->arena, call->err));
+    double *values = call_create_vector(call, LANE_F64, out);
+    if (!values)
+        return -ENOMEM;
+    bool negative = arithmetic_kernels_for(call->isa)->map_floats(
+        map, a.data, mask_words(call->row_count), values);
+    out->whole = !negative || map != FLOAT_SQRT;
+    if (out->whole)
+        return 0;
+    MASK_FOR_EACH (row, call->rows)
+        if (((const double *)a.data)[row] < 0)
+            return call_fail(call, "cannot take square root of a negative number");
     return 0;
 }
 
-/* The variant is -1 for floor and 1 for ceil. */
-static int round_toward(const struct call *call, const struct value *args, struct value *out)
-{
-    int direction = call->expr->function->variant;
-    int128 unit = power_of_ten(call->expr->args[0]->type.scale), whole = args[0].integer / unit;
-
-    out->integer = whole + ((args[0].integer - whole * unit) * direction > 0 ? direction : 0);
-    return 0;
-}
-
-enum { TO_NEAREST, TOWARD_ZERO };
-
+/* The variant of these is the rounding mode. */
 static int round_exact(const struct call *call, const struct value *args, struct value *out)
 {
     int64_t scale = call->expr->args[0]->type.scale;
     int64_t kept = MIN(call->expr->arg_count > 1 ? args[1].integer : 0, scale);
+    enum rounding_mode mode = call->expr->function->variant;
     int128 value = args[0].integer;
 
-    if (call->expr->function->variant == TOWARD_ZERO)
-        value -= scale - kept > NUMERIC_MAX_DIGITS ? value : value % power_of_ten(scale - kept);
+    if (mode != TO_NEAREST) {
+        int128 unit = scale - kept > NUMERIC_MAX_DIGITS ? INT128_MAX : power_of_ten(scale - kept);
+        int128 rest = value % unit;
+        value += (mode == UPWARD && rest > 0     ? unit
+                  : mode == DOWNWARD && rest < 0 ? -unit
+                                                 : 0) -
+                 rest;
+    }
     out->integer =
         numeric_add_zeros(numeric_drop_digits(value, scale - kept), call->expr->type.scale - kept);
     return 0;
+}
+
+static int round_kernel(const struct call *call, struct result *out)
+{
+    const struct expr *expr = call->expr;
+    int dropped = expr->args[0]->type.scale - expr->type.scale;
+
+    if (dropped < 0 || (expr->arg_count > 1 &&
+                        (!expr_is_constant(expr->args[1]) || expr->args[1]->constant.integer < 0)))
+        return call_each_row(call, round_exact, out);
+    return arithmetic_drop_digits(call, dropped, expr->function->variant, round_exact, out);
 }
 
 /* A column has one scale, so only a constant number of decimals can change it. */
@@ -122,14 +151,6 @@ static int round_double(const struct call *call, const struct value *args, struc
         kept += magnitude >= decimal_to_double(10 * kept + 5, -decimals - 1);
     out->real = decimal_to_double(args[0].real < 0 ? -kept : kept, -decimals);
     return isinf(out->real) ? call_float_overflow(call) : 0;
-}
-
-static int square_root(const struct call *call, const struct value *args, struct value *out)
-{
-    if (args[0].real < 0)
-        return call_fail(call, "cannot take square root of a negative number");
-    out->real = sqrt(args[0].real);
-    return 0;
 }
 
 static int power(const struct call *call, const struct value *args, struct value *out)
@@ -221,38 +242,37 @@ static int random_kernel(const struct call *call, struct result *out)
 
 #define OF_DOUBLE { TYPE_DOUBLE }, TYPE_DOUBLE
 #define OF_NUMERIC { TYPE_NUMERIC }, TYPE_NUMERIC
-#define PLAIN(which) .row = plain_float, .variant = (which), .flags = FUNCTION_NEVER_FAILS
-#define TRUNCATE_EXACT .row = round_exact, .resolve = resolve_rounding, .variant = TOWARD_ZERO
-#define TOWARD(direction) .row = round_toward, .resolve = resolve_rounding, .variant = (direction)
+#define PLAIN(which) .kernel = plain_float, .variant = (which), .flags = FUNCTION_NEVER_FAILS
+#define ROUNDED(mode) .kernel = round_kernel, .resolve = resolve_rounding, .variant = (mode)
 
 /* clang-format off */
 const struct function math_functions[] = {
     { "abs", { PARAM_EXACT }, RESULT_FIRST, "The absolute value.",
-      "abs(-2.50)", "2.50", .row = abs_exact },
+      "abs(-2.50)", "2.50", .kernel = abs_kernel },
     { "abs", { TYPE_REAL }, TYPE_REAL, NULL, "abs(-1.5::real)", "1.5", PLAIN(FLOAT_ABS) },
     { "abs", OF_DOUBLE, NULL, "abs(-1.5::float8)", "1.5", PLAIN(FLOAT_ABS) },
     { "round", OF_DOUBLE, "The nearest whole number; a half goes to the even one.",
       "round(2.5::float8)", "2", PLAIN(FLOAT_ROUND) },
     { "round", OF_NUMERIC, "The nearest whole number; a half goes away from zero.",
-      "round(2.5)", "3", .row = round_exact, .resolve = resolve_rounding },
+      "round(2.5)", "3", ROUNDED(TO_NEAREST) },
     { "round", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC,
       "Rounded to that many decimals, or tens if negative; a half goes away from zero.",
-      "round(1234.5, -2)", "1200", .row = round_exact, .resolve = resolve_rounding },
+      "round(1234.5, -2)", "1200", ROUNDED(TO_NEAREST) },
     { "round", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
       "round(2.675::float8, 2)", "2.68", .row = round_double },
     { "floor", OF_DOUBLE, "The nearest whole number that is not greater.",
       "floor(2.5::float8)", "2", PLAIN(FLOAT_FLOOR) },
-    { "floor", OF_NUMERIC, NULL, "floor(-2.5)", "-3", TOWARD(-1) },
+    { "floor", OF_NUMERIC, NULL, "floor(-2.5)", "-3", ROUNDED(DOWNWARD) },
     { "ceil", OF_DOUBLE, "The nearest whole number that is not less.",
       "ceil(2.5::float8)", "3", PLAIN(FLOAT_CEIL) },
-    { "ceil", OF_NUMERIC, NULL, "ceil(-2.5)", "-2", TOWARD(1) },
+    { "ceil", OF_NUMERIC, NULL, "ceil(-2.5)", "-2", ROUNDED(UPWARD) },
     { "ceiling", OF_DOUBLE, NULL, "ceiling(0.1::float8)", "1", PLAIN(FLOAT_CEIL) },
-    { "ceiling", OF_NUMERIC, NULL, "ceiling(0.1)", "1", TOWARD(1) },
+    { "ceiling", OF_NUMERIC, NULL, "ceiling(0.1)", "1", ROUNDED(UPWARD) },
     { "trunc", OF_DOUBLE, "Without its fraction, or cut to that many decimals.",
       "trunc(-2.7::float8)", "-2", PLAIN(FLOAT_TRUNC) },
-    { "trunc", OF_NUMERIC, NULL, "trunc(2.7)", "2", TRUNCATE_EXACT },
+    { "trunc", OF_NUMERIC, NULL, "trunc(2.7)", "2", ROUNDED(TOWARD_ZERO) },
     { "trunc", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC, NULL,
-      "trunc(2.789, 2)", "2.78", TRUNCATE_EXACT },
+      "trunc(2.789, 2)", "2.78", ROUNDED(TOWARD_ZERO) },
     { "trunc", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
       "trunc(0.29::float8, 2)", "0.29", .row = round_double, .variant = TOWARD_ZERO },
     { "sign", OF_DOUBLE, "-1, 0 or 1.", "sign(-8)", "-1", PLAIN(FLOAT_SIGN) },
@@ -263,7 +283,8 @@ const struct function math_functions[] = {
       "width_bucket(35, 0, 100, 10)", "4", .row = bucket_float },
     { "width_bucket", { TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC, TYPE_INTEGER }, TYPE_INTEGER, NULL,
       "width_bucket(0.3, 0, 1, 10)", "4", .row = bucket_exact, .resolve = resolve_bucket },
-    { "sqrt", OF_DOUBLE, "The square root.", "sqrt(2)", "1.4142135623730951", .row = square_root },
+    { "sqrt", OF_DOUBLE, "The square root.", "sqrt(2)", "1.4142135623730951", 
+      .kernel = plain_float, .variant = FLOAT_SQRT },
     { "power", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, "The first to the power of the second.",
       "power(2, 10)", "1024", .row = power },
     { "pow", { TYPE_DOUBLE, TYPE_DOUBLE }, TYPE_DOUBLE, NULL, "pow(9, 0.5)", "3", .row = power },

@@ -18,6 +18,7 @@ struct node {
     uint32_t slot;              /* of a column */
     struct node *column;        /* the only column that it reads, if there is exactly one */
     bool many_columns, shared;
+    bool by_row;               /* it, or a part of it, works a row at a time */
     struct entry_memo *memo;   /* made when `column` first comes as a dictionary */
     struct dictionary *labels; /* of a CASE whose results are all constant text */
     struct call_memory memory;

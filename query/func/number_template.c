@@ -218,7 +218,8 @@ int number_template_print(const struct call *call, const struct value *args, str
         } else if (mark == MARK_POINT) {
             end = d.first >= t->whole ? print_leading_sign(end, t, d.negative) : end;
             d.first = MIN(d.first, t->whole);
-            *end++ = '.';
+            *end = '.';
+            end += t->decimals || *d.places == '#';
         } else if (mark == MARK_DIGIT) {
             end = print_place(end, t, &d, place++);
             if (place == t->whole + t->decimals && (t->sign_trails || has(t, MARK_BRACKETS)))

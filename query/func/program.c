@@ -67,10 +67,13 @@ static int compile_args(struct compiler *c, const struct expr *expr, struct node
     for (size_t i = 0; i < node->arg_count; i++) {
         TRY(compile(c, expr->args[i], &node->args[i]));
         const struct node *arg = node->args[i];
+        node->by_row |= arg->by_row;
         node->many_columns |=
             arg->many_columns || (node->column && arg->column && node->column != arg->column);
         node->column = node->many_columns ? NULL : arg->column ? arg->column : node->column;
     }
+    node->by_row |= node->function && (node->function->row ||
+                                       (node->function->by_row && node->function->by_row(expr)));
     if (expr->kind == EXPR_CASE && type_lane(expr->type) == LANE_TEXT)
         return make_labels(c, expr, &node->labels);
     return 0;

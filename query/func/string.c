@@ -16,8 +16,7 @@ static int concatenate(const struct call *call, const struct value *args, struct
     char *data;
 
     TRY(call_create_text(call, args[0].text.size + args[1].text.size, &data, out));
-    memcpy(mempcpy(data, args[0].text.data, args[0].text.size), args[1].text.data,
-           args[1].text.size);
+    text_put(text_put(data, args[0].text), args[1].text);
     return 0;
 }
 
@@ -163,7 +162,7 @@ static size_t replace_all(const struct call *call, struct text text, struct text
         const char *found = from.size ? text_kernels_for(call->isa)->find(text, from) : NULL;
         size_t kept = found ? (size_t)(found - text.data) : text.size;
         if (out)
-            memcpy(mempcpy(out + size, text.data, kept), to.data, found ? to.size : 0);
+            text_put(text_put(out + size, text_slice(text, 0, kept)), found ? to : text_empty);
         if (!found)
             return size + kept;
         size += kept + to.size;
@@ -173,11 +172,12 @@ static size_t replace_all(const struct call *call, struct text text, struct text
 
 static int replace(const struct call *call, const struct value *args, struct value *out)
 {
+    struct text text = args[0].text, from = args[1].text, to = args[2].text;
+    size_t room = to.size > from.size ? replace_all(call, text, from, to, NULL) : text.size;
     char *data;
 
-    TRY(call_create_text(call, replace_all(call, args[0].text, args[1].text, args[2].text, NULL),
-                         &data, out));
-    replace_all(call, args[0].text, args[1].text, args[2].text, data);
+    TRY(call_create_text(call, room, &data, out));
+    out->text.size = replace_all(call, text, from, to, data);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* utf8.h: stepping through characters. Bytes that are not UTF-8 never lead outside the text. */
 #pragma once
 
+#include "store/base/memory.h"
 #include "store/vector/value.h"
 
 static inline bool utf8_continues(char byte)
@@ -65,4 +66,19 @@ static inline bool text_is_word(struct text text, const char *word)
 static inline struct text utf8_character(struct text text, size_t at)
 {
     return text_slice(text, at, utf8_next(text, at));
+}
+
+/* Like mempcpy(), but short text is copied without a call. It reads the text's slack, and scribbles
+ * on as much after the copy. */
+static ALWAYS_INLINE char *text_put(char *out, struct text text)
+{
+    struct block {
+        char bytes[MEMORY_SLACK];
+    } block;
+
+    if (text.size > sizeof block)
+        return mempcpy(out, text.data, text.size);
+    memcpy(&block, text.data, sizeof block);
+    memcpy(out, &block, sizeof block);
+    return out + text.size;
 }
