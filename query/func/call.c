@@ -106,6 +106,17 @@ static ALWAYS_INLINE void load(const struct vector *vector, size_t row, struct v
         out->interval = ((const struct interval *)vector->data)[row];
 }
 
+/* A word at a time, as the callback wrote them: one wide load would wait for those stores. */
+static ALWAYS_INLINE void store_words(uint64_t *out, const struct value *value, size_t count)
+{
+    typedef const volatile uint64_t __attribute__((may_alias)) word;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = ((word *)value)[i];
+        memcpy(out + i, &bits, sizeof bits);
+    }
+}
+
 static ALWAYS_INLINE int each_row(const struct call *call, row_function *function, enum lane lane,
                                   void *values, struct vector *out)
 {
@@ -140,7 +151,8 @@ static ALWAYS_INLINE int each_row(const struct call *call, row_function *functio
             bounds_add(&bounds, value.integer);
             lane_store(lane, values, row, value.integer);
         } else {
-            memcpy((char *)values + row * lane_size(lane), &value, lane_size(lane));
+            store_words((uint64_t *)values + row * (lane_size(lane) / 8), &value,
+                        lane_size(lane) / 8);
         }
     }
     return lane_is_integer(lane) ? call_fit(call, bounds, out) : 0;

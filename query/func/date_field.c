@@ -108,7 +108,7 @@ static enum date_part part_for(const struct expr *call)
 {
     static const enum date_part parts[FIELD_ZONE + 1][2] = {
         [FIELD_MINUTE] = { PART_MINUTE },
-        [FIELD_HOUR] = { PART_HOUR },
+        [FIELD_HOUR] = { PART_HOUR, PART_HOUR_START },
         [FIELD_DAY] = { PART_DAY, PART_DAY_START },
         [FIELD_WEEK] = { PART_NONE, PART_WEEK_START },
         [FIELD_MONTH] = { PART_MONTH, PART_MONTH_START },
@@ -313,6 +313,11 @@ static int compute_part(const struct call *call, enum date_part part, struct res
         kernels->part(part, dates.data, mask_words(call->row_count), parts);
     }
 
+    if (part == PART_HOUR_START) {
+        out->vector.min = 24 * dates.min;
+        out->vector.max = 24 * dates.max + 23;
+        return 0;
+    }
     int32_t ends[64] = { (int32_t)dates.min, (int32_t)dates.max }, bounds[64];
     kernels->part(part, ends, 1, bounds);
     out->vector.min = part < PART_YEAR ? 0 : bounds[0];
@@ -327,7 +332,6 @@ static bool has_no_kernel(const struct expr *call)
 
 static int field_kernel(const struct call *call, struct result *out)
 {
-    static const int64_t day = MICROS_PER_DAY;
     bool truncating = call->expr->function->variant == TRUNCATING;
     enum date_part part = part_for(call->expr);
 
@@ -336,10 +340,11 @@ static int field_kernel(const struct call *call, struct result *out)
     TRY(compute_part(call, part, out));
 
     struct vector parts = out->vector;
+    int64_t unit = part == PART_HOUR_START ? MICROS_PER_DAY / 24 : MICROS_PER_DAY;
     if (truncating)
         return arithmetic_exact(
             call, OPERATION_MULTIPLY, &parts,
-            &(struct vector){ LANE_I64, FORM_CONSTANT, &day, .min = day, .max = day }, out);
+            &(struct vector){ LANE_I64, FORM_CONSTANT, &unit, .min = unit, .max = unit }, out);
     return call->expr->type.id == TYPE_DOUBLE ? arithmetic_to_float(call, &parts, 0, out) : 0;
 }
 

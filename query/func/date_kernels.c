@@ -80,12 +80,13 @@ static void clock_part(enum date_part which, const int64_t *restrict timestamps,
                        const int32_t *restrict dates, size_t word_count, int32_t *restrict out)
 {
     enum { SHIFT = 8, MINUTE = 60 * MICROS_PER_SECOND >> SHIFT };
+    uint32_t per_day = which == PART_HOUR_START ? 24 : 0;
 
     for (size_t i = 0; i < 64 * word_count; i++) {
         uint32_t minutes = ((uint32_t)(timestamps[i] >> SHIFT) -
                             (uint32_t)dates[i] * (uint32_t)(MICROS_PER_DAY >> SHIFT)) /
                            MINUTE;
-        out[i] = (int32_t)(which == PART_HOUR ? minutes / 60 : minutes % 60);
+        out[i] = (int32_t)(which == PART_MINUTE ? minutes % 60 : minutes / 60 + per_day * dates[i]);
     }
 }
 

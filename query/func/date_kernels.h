@@ -7,6 +7,7 @@ enum date_part {
     PART_NONE,
     PART_MINUTE,
     PART_HOUR,
+    PART_HOUR_START, /* in hours since 1970 */
     PART_DAY,
     PART_MONTH,
     PART_QUARTER,

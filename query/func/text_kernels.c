@@ -26,13 +26,15 @@ static const char *find(struct text text, struct text needle)
         return memmem(text.data, text.size, needle.data, needle.size);
 
     size_t last = needle.size - 1, place_count = text.size - last;
+    uint64_t start = text_prefix((struct text){ needle.data, last });
     int8_t head = needle.data[0], tail = needle.data[last];
     for (size_t at = 0; at < place_count; at += SIMD_BYTES) {
         const char *from = text.data + at;
         uint64_t places = simd_bits8((bytes_at(from) == head) & (bytes_at(from + last) == tail));
         for (places = first_bits(places, place_count - at); places; places &= places - 1) {
             const char *place = from + __builtin_ctzll(places);
-            if (memcmp(place, needle.data, last) == 0)
+            if (text_prefix((struct text){ place, last }) == start &&
+                (last <= sizeof start || memcmp(place, needle.data, last) == 0))
                 return place;
         }
     }
