@@ -32,13 +32,13 @@ static bool is_equality(const struct expr *expr)
     return expr->kind == EXPR_COMPARE && expr->comparison == COMPARE_EQUAL;
 }
 
-/* A comparison may have cast its side, and a cast keeps NULL apart from the rest. */
+/* A comparison may have cast its side, and any cast but try_cast keeps NULL apart from the rest. */
 static bool tests_null(const struct expr *test, const struct expr *side)
 {
     if (test->kind != EXPR_IS_NULL)
         return false;
-    return expr_equal(test->args[0], side) ||
-           (side->kind == EXPR_CAST && expr_equal(test->args[0], side->args[0]));
+    return expr_equal(test->args[0], side) || (side->kind == EXPR_CAST && side->cast != CAST_TRY &&
+                                               expr_equal(test->args[0], side->args[0]));
 }
 
 const struct expr *conjunct_equality(const struct expr *conjunct, bool *nulls_match)

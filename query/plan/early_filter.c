@@ -28,8 +28,9 @@ static double push_down(struct push *push, struct plan *plan, struct position at
 bool early_filter_allowed(const struct planner *p, enum join_kind kind)
 {
     const struct settings *settings = p->settings;
-    bool wanted = settings->early_join_filter == CHOICE_AUTO ? settings->optimizer
-                                                             : settings->early_join_filter == CHOICE_ON;
+    bool wanted = settings->early_join_filter == CHOICE_AUTO
+                      ? settings->optimizer
+                      : settings->early_join_filter == CHOICE_ON;
 
     return wanted && settings->implied_index != CHOICE_OFF && !join_keeps_left(kind);
 }
@@ -57,8 +58,9 @@ static bool only_overflows(const struct expr *call)
     const struct expr *last = call->arg_count ? call->args[call->arg_count - 1] : NULL;
 
     if (call->function->name[0] != '/' || !last || last->kind != EXPR_CONSTANT)
-        return strchr("+-*", call->function->name[0]);
-    return type_lane(last->type) == LANE_F64 ? last->constant.real != 0 : last->constant.integer != 0;
+        return strchr("+-*", call->function->name[0]) && !call->function->name[1];
+    return type_lane(last->type) == LANE_F64 ? last->constant.real != 0
+                                             : last->constant.integer != 0;
 }
 
 /* A filter that is tried on only some rows leaves partial groups, and rows without their match.
@@ -128,7 +130,8 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
         size_t place = spec->places[probe->columns[i]];
         key_estimate_add(&tested, &scan->notes->columns[place]);
         key_estimate_add(&built, &push->join->notes->columns[push->keys[i]]);
-        key_cost += type_lane(scan->columns[place].type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY;
+        key_cost +=
+            type_lane(scan->columns[place].type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY;
     }
     const struct column_estimate *key = built.columns[0];
     struct column_estimate within = *tested.columns[0];
@@ -186,7 +189,8 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
     if (!push->filter) {
         push->filter = probe.filter;
         push->filter->number = ++p->filter_count;
-        join->notes->costs.right += cost_of_filter_build(join->right->rows) / MAX(join->right->rows, 1);
+        join->notes->costs.right +=
+            cost_of_filter_build(join->right->rows) / MAX(join->right->rows, 1);
         if (!ARENA_PUSH(p->arena, join->join.filters, join->join.filter_count, probe.filter))
             return error_memory(p->err);
     }
@@ -363,8 +367,8 @@ static int make_filters(struct planner *p, struct plan *join)
     for (size_t i = 0; i < join->join.key_count && all.key_count < FILTER_MAX_KEYS; i++) {
         const struct join_key *key = &join->join.keys[i];
         struct position at = { 0 };
-        if (key->nulls_match || !is_filterable(key->left->type) || !is_filterable(key->right->type) ||
-            !as_column(key->left, &at.columns[0]))
+        if (key->nulls_match || !is_filterable(key->left->type) ||
+            !is_filterable(key->right->type) || !as_column(key->left, &at.columns[0]))
             continue;
         TRY(push_keys((struct push){ p, join, 1, { i } }, at));
         all_at.columns[all.key_count] = at.columns[0];
@@ -385,7 +389,8 @@ int early_filters_place(struct planner *p, struct plan *plan)
 {
     if (plan->right && plan->kind != PLAN_RECURSIVE)
         TRY(early_filters_place(p, plan->right));
-    if (plan->kind == PLAN_JOIN && early_filter_allowed(p, plan->join.kind) && is_worth_trying(p, plan))
+    if (plan->kind == PLAN_JOIN && early_filter_allowed(p, plan->join.kind) &&
+        is_worth_trying(p, plan))
         TRY(make_filters(p, plan));
     if (!plan->input)
         return 0;
