@@ -23,7 +23,9 @@ struct spine {
         double growth;
     } steps[MAX_STEPS];
     step_set early; /* those whose columns are summed */
-    double call_cost;
+    double first_cost; /* of the partial aggregate's calls, for a row */
+    double last_cost;  /* of the calls and the conditions that the aggregate keeps */
+    uint64_t summed;   /* a bit for each value that is summed, by its hash */
 };
 
 /* The keys that the rows must keep for what comes after the partial aggregate. */
@@ -104,8 +106,16 @@ static int note_summed(void *context, const struct expr **expr)
     struct spine *s = context;
 
     s->early |= sources_of(s, *expr);
-    s->call_cost += COST_GROUP_CALL + access_expr_cost(*expr);
+    if (!(s->summed >> (*expr)->hash % 64 & 1))
+        s->first_cost += COST_GROUP_CALL + access_expr_cost(*expr);
+    s->summed |= UINT64_C(1) << (*expr)->hash % 64;
     return early_filter_is_fragile(*expr);
+}
+
+static int note_condition(void *context, const struct expr **expr)
+{
+    ((struct spine *)context)->last_cost += access_expr_cost(*expr);
+    return 0;
 }
 
 static int keep_columns(struct kept *kept, const struct expr *expr)
@@ -189,10 +199,10 @@ static double price(const struct spine *s, const struct kept *kept, double final
             continue;
         double groups = count_partial_groups(kept, rows);
         struct row_costs costs = planner_group_costs(s->p, kept->columns, kept->count, groups);
-        cost += COST_GROUP_START + rows * (costs.input + s->call_cost) + groups * costs.output;
+        cost += COST_GROUP_START + rows * (costs.input + s->first_cost) + groups * costs.output;
         rows = groups;
     }
-    return cost + rows * (final_cost + s->call_cost);
+    return cost + rows * (final_cost + MAX(s->first_cost, s->last_cost));
 }
 
 static void choose_late_steps(const struct spine *s, struct kept *best)
@@ -251,14 +261,14 @@ static struct plan *create_partial(struct optimizer *o, const struct kept *kept,
 int early_group_try(struct planner *p, struct plan *aggregate, struct plan **results)
 {
     struct optimizer *o = p->optimizer;
-    struct spine s = { p, aggregate };
+    struct spine s = { p, aggregate, .last_cost = COST_GROUP_CALL * (double)aggregate->aggregate.call_count };
     struct kept kept;
 
     *results = NULL;
     if (!p->settings->optimizer || !partial_calls_possible(aggregate))
         return 0;
     TRY(list_steps(&s, aggregate->input, 0));
-    if (!s.step_count || partial_calls_visit(aggregate, note_summed, NULL, &s))
+    if (!s.step_count || partial_calls_visit(aggregate, note_summed, note_condition, &s))
         return 0;
     choose_late_steps(&s, &kept);
     if (!kept.late)

@@ -1,5 +1,7 @@
 #include "query/plan/partial_calls.h"
 
+#include "query/func/build.h"
+
 /* A longer CASE is summed whole. */
 enum { MAX_CASE_RESULTS = PARTIAL_IDS_PER_CALL / 2 - 1 };
 
@@ -55,7 +57,8 @@ static bool is_result(const struct expr *choice, size_t arg)
 /* Whether it is a CASE that guards none of its results against an error. */
 static bool only_chooses(const struct expr *expr)
 {
-    bool chooses = expr->kind == EXPR_CASE && expr->arg_count < 2 * MAX_CASE_RESULTS;
+    bool chooses = expr->kind == EXPR_CASE && expr->arg_count < 2 * MAX_CASE_RESULTS &&
+                   !expr_is_null_constant(expr->args[1]);
 
     for (size_t i = 0; chooses && i < expr->arg_count; i++)
         chooses = !is_result(expr, i) || !expr->args[i]->can_fail;
@@ -113,7 +116,11 @@ static const struct expr *first_stage(const struct stages *s, const char *name,
     const struct expr *args[2 * MAX_CASE_RESULTS];
     for (size_t i = 0; i < arg->arg_count; i++) {
         args[i] = arg->args[i];
-        if (is_result(arg, i) && !(args[i] = add_call(s->o, s->first, name, args[i], filter)))
+        if (expr_is_null_constant(args[i]))
+            args[i] = is_result(arg, i) ? expr_untyped(&s->o->exprs, NULL) : args[i];
+        else if (is_result(arg, i))
+            args[i] = add_call(s->o, s->first, name, args[i], filter);
+        if (!args[i])
             return NULL;
     }
     return expr_case(&s->o->exprs, args, arg->arg_count);
