@@ -238,11 +238,8 @@ static int measure_runs(struct planner *p, const struct plan *scan)
         return error_memory(p->err);
 
     sample_changes(spec, p->runtime, shares);
-    for (size_t i = 0; i < scan->column_count; i++) {
-        struct column_estimate *column = &p->columns[scan->columns[i].id];
-        column->change_share = shares[i];
-        column->rows_each = column->origin_rows / column->domain;
-    }
+    for (size_t i = 0; i < scan->column_count; i++)
+        p->columns[scan->columns[i].id].change_share = shares[i];
     return 0;
 }
 
@@ -303,7 +300,7 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, p->err));
     TRY(list_columns(p, scan, spec));
     TRY(load_statistics(p, scan));
-    if (p->has_groups && p->has_joins && spec->group_count > 1)
+    if (p->has_joins && spec->group_count > 1)
         TRY(measure_runs(p, scan));
     for (size_t i = 0; i < scan->column_count; i++)
         columns[i] = p->columns[scan->columns[i].id];

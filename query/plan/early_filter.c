@@ -352,7 +352,7 @@ static int push_keys(struct push push, struct position at)
 {
     struct plan *join = push.join;
 
-    at.exposed = join->notes->costs.input * join->input->rows;
+    at.exposed = join->notes->costs.miss * join->input->rows;
     at.fragile = has_fragile(join);
     push_down(&push, join->input, at);
     return push.rc;

@@ -165,20 +165,21 @@ static double step_cost(const struct step *step)
     return (step->flipped ? costs->right : costs->input) + costs->output * step->growth;
 }
 
-static double count_partial_groups(const struct kept *kept, double rows)
+/* The estimates describe the rows that pass all the steps; `passing` is their share of `rows`. */
+static double count_partial_groups(const struct kept *kept, double rows, double passing)
 {
     struct key_estimate key = { 0 };
 
     for (size_t i = 0; i < kept->count; i++)
         key_estimate_add(&key, &kept->spine->p->columns[kept->columns[i]->column.id]);
-    return estimate_groups(&key, rows);
+    return estimate_groups(&key, rows * passing) / MAX(passing, 1 / ROWS_CEILING);
 }
 
 /* Of the steps and the aggregates, with the joins' early filters at work. A late join's filter
  * thins the rows before they are grouped. */
 static double price(const struct spine *s, const struct kept *kept, double final_cost)
 {
-    double rows = s->base->rows, cost = 0, growths[MAX_STEPS];
+    double rows = s->base->rows, cost = 0, passing = 1, growths[MAX_STEPS];
 
     for (size_t i = 0; i < s->step_count; i++) {
         const struct plan *plan = s->steps[i].plan;
@@ -187,6 +188,7 @@ static double price(const struct spine *s, const struct kept *kept, double final
                        s->steps[i].growth < FILTER_MAX_SHARE;
         rows *= filters ? s->steps[i].growth : 1;
         growths[i] = filters ? 1 : s->steps[i].growth;
+        passing *= kept->late >> i & 1 ? MIN(growths[i], 1) : 1;
     }
     for (size_t late = 0; late < 2; late++) {
         for (size_t i = 0; i < s->step_count; i++) {
@@ -197,7 +199,7 @@ static double price(const struct spine *s, const struct kept *kept, double final
         }
         if (late || !kept->late)
             continue;
-        double groups = count_partial_groups(kept, rows);
+        double groups = count_partial_groups(kept, rows, passing);
         struct row_costs costs = planner_group_costs(s->p, kept->columns, kept->count, groups);
         cost += COST_GROUP_START + rows * (costs.input + s->first_cost) + groups * costs.output;
         rows = groups;
@@ -278,7 +280,12 @@ int early_group_try(struct planner *p, struct plan *aggregate, struct plan **res
     TRY(stack_steps(&s, ~kept.late, &top));
     TRY(edit_place(o, &top, create_partial(o, &kept, top)));
     TRY(partial_calls_split(o, aggregate, top, results));
+    double passing = 1;
+    for (size_t i = 0; i < s.step_count; i++)
+        passing *= kept.late >> i & 1 ? MIN(s.steps[i].growth, 1) : 1;
+    double groups = count_partial_groups(&kept, top->input->rows, passing);
     TRY(planner_estimate(p, top));
+    planner_finish(top, groups);
     TRY(stack_steps(&s, kept.late, &top));
     aggregate->input = top;
     return 0;

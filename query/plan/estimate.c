@@ -212,20 +212,28 @@ void estimate_apply(struct column_estimate *columns, const struct expr *conditio
         limit_domain(column, 1);
 }
 
-/* A value is gone when each of the rows that had it is. */
+static void limit_rows(struct column_estimate *column, double rows)
+{
+    column->distinct = MIN(column->distinct, MAX(rows, 1));
+    column->origin_rows_left = MIN(column->origin_rows_left, MAX(rows, 1));
+}
+
+/* A value is gone when each of the rows that had it is. The rows of a run mostly go together. */
 void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share)
 {
     double rows_each = before->origin_rows_left / before->distinct;
+    double chances = MAX(before->change_share ? rows_each * before->change_share : rows_each, 1);
     double by_others = MIN(share * before->distinct / column->distinct, 1);
+    double rows = before->origin_rows_left * share;
 
-    column->distinct = MAX(column->distinct * (1 - pow(1 - by_others, rows_each)), 1);
-    estimate_cap(column, before->origin_rows_left * share);
+    column->distinct = MAX(column->distinct * (1 - pow(1 - by_others, chances)), 1);
+    limit_rows(column, rows);
 }
 
 void estimate_cap(struct column_estimate *column, double rows)
 {
-    column->distinct = MIN(column->distinct, MAX(rows, 1));
-    column->origin_rows_left = MIN(column->origin_rows_left, MAX(rows, 1));
+    if (rows < column->origin_rows_left)
+        estimate_thin(column, column, rows / column->origin_rows_left);
 }
 
 void estimate_equate(struct column_estimate *a, struct column_estimate *b)
@@ -271,7 +279,7 @@ static double combinations(const struct key_estimate *key, bool present)
     uint32_t counted = 0;
 
     for (size_t i = 0; i < key->count; i++) {
-        double product = 1, most = 1, widest = 1, change_share = 0, run_rows = INFINITY;
+        double product = 1, most = 1, widest = 1, change_share = 0;
         for (size_t j = i; j < key->count; j++) {
             const struct column_estimate *column = key->columns[j];
             if (counted >> j & 1 || (j > i && (!column->origin || column->origin != key->columns[i]->origin)))
@@ -281,11 +289,9 @@ static double combinations(const struct key_estimate *key, bool present)
             most = MAX(most, present ? column->origin_rows_left : column->origin_rows);
             widest = MAX(widest, column->distinct);
             change_share = MAX(change_share, column->change_share ? column->change_share : 1);
-            if (column->change_share)
-                run_rows = MIN(run_rows, column->distinct * column->rows_each);
         }
         if (present && change_share > 0)
-            most = MIN(most, MAX(run_rows * change_share, widest));
+            most = MIN(most, MAX(most * change_share, widest));
         total *= MIN(product, most);
     }
     return total;

@@ -20,9 +20,7 @@ struct column_estimate {
     const struct plan *origin; /* the operator whose rows the values came from */
     double origin_rows;        /* how many it had, before any filter */
     double origin_rows_left;
-    /* Of a stored column, if known: the share of rows that start a run of one value, and the rows
-     * that have each value. */
-    double change_share, rows_each;
+    double change_share; /* of its rows, those that start a run of one value; 0 if unknown */
 };
 
 /* A column of which nothing is known, but that it has `rows` rows. */

@@ -91,6 +91,28 @@ static int list_columns(struct planner *p, const struct join_order *order, struc
     return 0;
 }
 
+/* Where a key loses some of its values, its table loses their rows. */
+static void keep_matched(struct planner *p, const struct plan *side, column_id key,
+                         const struct column_estimate *before)
+{
+    double rows = before->origin_rows_left * p->columns[key].distinct / before->distinct;
+
+    p->columns[key].origin_rows_left = MAX(rows, 1);
+    for (size_t i = 0; before->origin && i < side->column_count; i++)
+        if (p->columns[side->columns[i].id].origin == before->origin)
+            estimate_cap(&p->columns[side->columns[i].id], rows);
+}
+
+static void equate_keys(struct planner *p, const struct plan *join, column_id left, column_id right)
+{
+    estimate_cap(&p->columns[left], join->input->rows);
+
+    const struct column_estimate left_before = p->columns[left], right_before = p->columns[right];
+    estimate_equate(&p->columns[left], &p->columns[right]);
+    keep_matched(p, join->input, left, &left_before);
+    keep_matched(p, join->right, right, &right_before);
+}
+
 static int estimate_keys(struct planner *p, struct plan *join)
 {
     enum join_kind kind = join->join.kind;
@@ -102,7 +124,7 @@ static int estimate_keys(struct planner *p, struct plan *join)
         const struct join_key *key = &join->join.keys[i];
         join->notes->columns[i] = estimate_expr(p->columns, key->right);
         if (all_match && key->left->kind == EXPR_COLUMN && key->right->kind == EXPR_COLUMN)
-            estimate_equate(&p->columns[key->left->column.id], &p->columns[key->right->column.id]);
+            equate_keys(p, join, key->left->column.id, key->right->column.id);
     }
     return 0;
 }

@@ -43,8 +43,8 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 /* Joins. */
 #define COST_NUMBER_KEY 1.0 /* hashing and comparing one key of one row */
 #define COST_TEXT_KEY 8.0
-#define COST_PROBE_DENSE 1.0  /* by array or bitmap */
-#define COST_PAIR 0.5         /* listing two rows whose keys match */
+#define COST_PROBE_DENSE 0.4  /* by array or bitmap */
+#define COST_PAIR 1.0         /* listing two rows whose keys match */
 #define COST_BUILD_COLUMN 2.0 /* keeping one value of a build row */
 #define COST_JOIN_COLUMN 0.4  /* fetching it for a match */
 #define COST_REPEATED_KEY 6.0 /* listing a build row among others with its key */
@@ -92,14 +92,14 @@ static inline struct table_cost cost_of_table(double rows, double span, double k
     double misses = rows / (rows + cached_rows);
 
     if (keys_are_dense(rows, span))
-        return (struct table_cost){ 5 + 3 * misses, COST_PROBE_DENSE + misses };
+        return (struct table_cost){ 5 + 3 * misses, COST_PROBE_DENSE + 0.5 * misses };
     return (struct table_cost){ 8 + key_cost + 12 * misses, 2 + key_cost + 12 * misses };
 }
 
 /* Making an early join filter from a build side of so many rows. */
 static inline double cost_of_filter_build(double rows)
 {
-    return 2000 + 1.5 * rows;
+    return 8000 + 1.5 * rows;
 }
 
 /* Testing one row's decoded key against it. */
@@ -107,7 +107,7 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 {
     const double cached_keys = 1 << 20;
 
-    return (keys_are_dense(keys, span) ? 0.4 : 0.3 + 0.7 * key_cost) + 2 * keys / (keys + cached_keys);
+    return (keys_are_dense(keys, span) ? 0.2 : 0.3 + 0.7 * key_cost) + 2 * keys / (keys + cached_keys);
 }
 
 /* A filter that passes more than this share would trip the probe-side breaker. */
