@@ -179,12 +179,16 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
         return error_memory(p->err);
 
     double read_share = MIN(scan->notes->read_share, estimate_probe(push, scan, &probe));
-    double saving = at->exposed * (1 - probe.selectivity) + scan->cost -
+    double saving = at->exposed * (1 - probe.selectivity) + scan->rows * saving_of_fuller_batches(probe.selectivity) + scan->cost -
                     access_cost_with(scan, &probe, read_share) -
                     (push->filter ? 0 : cost_of_filter_build(join->right->rows));
     if (p->settings->early_join_filter == CHOICE_AUTO &&
-        (saving <= 0 || probe.selectivity > FILTER_MAX_SHARE))
+        (saving <= 0 || probe.selectivity > FILTER_MAX_SHARE)) {
+        if (!join->join.filter_count)
+            join->notes->filter_saving = fmax(join->notes->filter_saving, MIN(saving, 0));
         return 0;
+    }
+    join->notes->filter_saving = saving + (join->join.filter_count ? join->notes->filter_saving : 0);
 
     if (!push->filter) {
         push->filter = probe.filter;

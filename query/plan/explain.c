@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "query/plan/plan_list.h"
+#include "query/plan/planner.h"
 #include "query/scan/scan.h"
 #include "store/format/escape.h"
 
@@ -172,6 +173,14 @@ static void print_filter(struct printer *p, const struct plan *join, const struc
     }
 }
 
+static void print_not_taken(struct printer *p, const char *path, double extra_cost)
+{
+    if (isnan(extra_cost))
+        return;
+    print_label(p, "not taken: ");
+    buffer_printf(p->out, "%s  (cost=%+.1f)", path, extra_cost / NS_PER_US + 0.0);
+}
+
 static void print_join(struct printer *p, const struct plan *plan)
 {
     for (size_t i = 0; i < plan->join.key_count; i++) {
@@ -185,6 +194,11 @@ static void print_join(struct printer *p, const struct plan *plan)
     print_exprs(p, "test: ", &plan->join.test, plan->join.test != NULL);
     for (size_t i = 0; i < plan->join.filter_count; i++)
         print_filter(p, plan, plan->join.filters[i]);
+    print_not_taken(p, "build the other side", plan->notes->exchange_cost);
+    if (plan->join.filter_count)
+        print_not_taken(p, "no early filter", plan->notes->filter_saving);
+    else
+        print_not_taken(p, "filter early", -plan->notes->filter_saving);
 }
 
 static void print_details(struct printer *p, const struct plan *plan)

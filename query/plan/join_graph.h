@@ -53,10 +53,19 @@ struct link {
     double condition_cost;                    /* of the other conjuncts, for a pair that matches */
 };
 
+/* The classes that a relation shares with earlier ones, if they are several. */
+struct composite_key {
+    relation_set others;
+    uint64_t classes; /* a bit for each, modulo 64 */
+    double dependence;
+};
+
 struct relation {
     struct plan *plan;
     relation_set neighbours;
     struct exposure exposure; /* the greatest among its keys */
+    size_t composite_count;
+    struct composite_key *composites;
     size_t sorted_keys;       /* its members of classes whose values are stored in order */
 
     /* Of an attached one. */
@@ -90,22 +99,14 @@ struct graph_conjunct {
     double selectivity, cost;
 };
 
-/* Two relations that share several classes. */
-struct composite_key {
-    size_t relations[2];
-    uint64_t classes; /* a bit for each, modulo 64 */
-    double dependence;
-};
-
 struct join_graph {
     struct planner *planner;
     bool fixed; /* two relations, on the sides where they were written */
-    size_t relation_count, class_count, conjunct_count, composite_count;
+    size_t relation_count, class_count, conjunct_count;
     struct relation *relations;
     relation_set attached;
     struct equal_class *classes;
     struct graph_conjunct *conjuncts;
-    struct composite_key *composites;
 };
 
 /* Whether the operator is a join, or a filter that belongs with the joins under it. */

@@ -95,9 +95,9 @@ static void price_filters(const struct join_graph *g, struct join_order *order,
     order->cost -= gain;
 }
 
-/* Prices `trial`, whose sides and kind are set, and keeps it if it is the best so far. */
-static void consider(const struct join_graph *g, struct join_order *trial, const struct link *link,
-                     size_t build_side, struct join_order *best)
+/* Prices `trial`, whose sides and kind are set. */
+static void price(const struct join_graph *g, struct join_order *trial, const struct link *link,
+                  size_t build_side)
 {
     const struct join_order *probe = trial->probe, *build = trial->build;
     bool gives_left = join_gives_left(trial->kind), gives_right = join_gives_right(trial->kind);
@@ -118,8 +118,6 @@ static void consider(const struct join_graph *g, struct join_order *trial, const
     trial->cost = probe->cost + build->cost + trial->costs.input * probe->rows +
                   trial->costs.right * build->rows + trial->costs.output * trial->rows;
     price_filters(g, trial, link, build_side);
-    if (!best->probe || trial->cost < best->cost)
-        *best = *trial;
 }
 
 /* The kind that gives the same rows with the sides exchanged. */
@@ -167,12 +165,16 @@ static void try_join(const struct join_graph *g, const struct join_order *a,
     } else {
         join_size_link(g, left->set, right->set, trial.rows / left->rows / right->rows, &link);
     }
-    consider(g, &trial, &link, 1, best);
-    if (g->fixed || !mirror(&trial.kind))
-        return;
-    trial.probe = right;
-    trial.build = left;
-    consider(g, &trial, &link, 0, best);
+    struct join_order exchanged = { trial.set, right, left, trial.attached, trial.kind, trial.rows, NAN };
+    price(g, &trial, &link, 1);
+    if (!g->fixed && mirror(&exchanged.kind))
+        price(g, &exchanged, &link, 0);
+
+    const struct join_order *better = exchanged.cost < trial.cost ? &exchanged : &trial;
+    if (!best->probe || better->cost < best->cost) {
+        *best = *better;
+        best->exchange_cost = fabs(exchanged.cost - trial.cost);
+    }
 }
 
 /* Greedy steps. */

@@ -133,7 +133,8 @@ static const struct class_member *narrowest_member(const struct equal_class *cla
 
 static int add_composite(struct join_graph *g, size_t a, size_t b)
 {
-    struct composite_key composite = { { a, b } };
+    struct composite_key composite = { relation_bit(a) };
+    struct relation *relation = &g->relations[b];
     struct key_estimate key_a = { 0 }, key_b = { 0 };
     relation_set both = relation_bit(a) | relation_bit(b), reached = 0;
 
@@ -148,7 +149,14 @@ static int add_composite(struct join_graph *g, size_t a, size_t b)
     if (key_a.count < 2)
         return 0;
     composite.dependence = estimate_dependence(&key_a, &key_b);
-    if (!ARENA_PUSH(g->planner->arena, g->composites, g->composite_count, composite))
+    for (size_t i = 0; i < relation->composite_count; i++) {
+        struct composite_key *known = &relation->composites[i];
+        if (known->classes == composite.classes && known->dependence == composite.dependence) {
+            known->others |= composite.others;
+            return 0;
+        }
+    }
+    if (!ARENA_PUSH(g->planner->arena, relation->composites, relation->composite_count, composite))
         return error_memory(g->planner->err);
     return 0;
 }
@@ -174,17 +182,14 @@ static double class_selectivity(const struct equal_class *class, relation_set se
 }
 
 /* Among three relations with the same composite key, the third pair follows from the other two. */
-static double dependence_within(const struct join_graph *g, relation_set set)
+static double composite_dependence(const struct relation *relation, relation_set set)
 {
     double dependence = 1;
     uint64_t covered = 0;
 
-    for (size_t i = 0; i < g->composite_count; i++) {
-        const struct composite_key *key = &g->composites[i];
-        relation_set both = relation_bit(key->relations[0]) | relation_bit(key->relations[1]);
-        if (i && key->relations[1] != key[-1].relations[1])
-            covered = 0;
-        if ((set & both) == both && __builtin_popcountll(key->classes & covered) < 2) {
+    for (size_t i = 0; i < relation->composite_count; i++) {
+        const struct composite_key *key = &relation->composites[i];
+        if (set & key->others && __builtin_popcountll(key->classes & covered) < 2) {
             dependence *= key->dependence;
             covered |= key->classes;
         }
@@ -213,11 +218,12 @@ static double sorted_dependence(const struct join_graph *g, relation_set self, r
 
 double join_size_rows(const struct join_graph *g, relation_set set)
 {
-    long double rows = dependence_within(g, set); /* holds the product of any 64 tables */
+    long double rows = 1; /* holds the product of any 64 tables */
 
     for (relation_set rest = set; rest; rest &= rest - 1) {
         const struct relation *relation = &g->relations[__builtin_ctzll(rest)];
         rows *= relation->join ? relation->growth : MAX(relation->plan->rows, 1);
+        rows *= composite_dependence(relation, set);
         if (relation->sorted_keys > 1)
             rows *= sorted_dependence(g, rest & -rest, set);
     }

@@ -159,6 +159,8 @@ static int build_tree(const struct join_graph *g, const struct join_order *order
     TRY(build_tree(g, order->build, &join->right));
     join->join.kind = order->kind;
     join->notes->costs = order->costs;
+    join->notes->exchange_cost = order->exchange_cost;
+    join->notes->filter_saving = NAN;
     join->notes->graph = g->relations;
 
     for (size_t i = 0; i < g->class_count; i++)

@@ -19,6 +19,9 @@ struct plan_notes {
     /* A scan's columns by place, or a join's build keys, as they were at that operator. */
     struct column_estimate *columns;
     struct column_estimate *outputs; /* of the root of a shared plan, by place */
+    /* Of a join: what exchanging its sides would add to the cost, and what its early filters take
+     * off, or the best of those that it lacks would. NAN where there is no such choice. */
+    double exchange_cost, filter_saving;
     const void *graph; /* the same for joins that were ordered together */
     double read_share; /* of a scan's blocks, after its join filters have skipped some */
 };

@@ -75,10 +75,14 @@ static inline double cost_of_grouping(double groups, double combinations, size_t
 #define COST_GROUP_START 50000.0 /* setting up and ending one more aggregate, in all */
 #define EARLY_GROUP_MARGIN 0.8   /* grouping twice must bring the cost under this share */
 
-/* Whether `count` integers that spread over `span` values go in an array or a bitmap. */
+/* Whether `count` integers that spread over `span` values go in a bitmap. One may be as large as a
+ * hash table; or, while it fits the cache, much larger. */
 static inline bool keys_are_dense(double count, double span)
 {
-    return span <= MAX(64 * count, 1 << 20);
+    const double bits_per_row = 128, cached_bits_per_row = 4096, cached_bits = 1 << 24;
+
+    return span <= bits_per_row * count ||
+           span <= MIN(cached_bits, cached_bits_per_row * (count + 16));
 }
 
 /* A join's table, for each row that is built into it and each that probes it. */
@@ -108,6 +112,15 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
     const double cached_keys = 1 << 20;
 
     return (keys_are_dense(keys, span) ? 0.2 : 0.3 + 0.7 * key_cost) + 2 * keys / (keys + cached_keys);
+}
+
+/* A scan packs its few survivors into full batches, where a join would hand on many thin ones. This
+ * is what that saves the operators above, for each row that a filter tests. */
+static inline double saving_of_fuller_batches(double selectivity)
+{
+    const double per_row = 0.6, sparse_share = 0.2;
+
+    return per_row * MAX(1 - selectivity / sparse_share, 0);
 }
 
 /* A filter that passes more than this share would trip the probe-side breaker. */

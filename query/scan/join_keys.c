@@ -1,5 +1,6 @@
 #include "query/scan/join_keys.h"
 
+#include "query/scan/cost.h"
 #include "store/vector/hash.h"
 #include "store/vector/mask_kernels.h"
 
@@ -144,13 +145,9 @@ const uint32_t *keys_hash(const struct key_batch *batch, struct entry_cache *cac
 
 bool key_bitmap_suits(const struct build_keys *keys)
 {
-    /* A bitmap may be as large as a hash table; or, while it fits the cache, much larger. */
-    enum { BITS_PER_ROW = 128, CACHED_BITS_PER_ROW = 4096, CACHED_BITS = 1 << 24 };
     uint64_t range = build_keys_range(keys);
 
-    return range && range <= INT32_MAX &&
-           (range <= BITS_PER_ROW * keys->row_count ||
-            range <= MIN(CACHED_BITS, CACHED_BITS_PER_ROW * (keys->row_count + 16)));
+    return range && range <= INT32_MAX && keys_are_dense((double)keys->row_count, (double)range);
 }
 
 /* A row that is left in `live` may yet have a code beyond the range. */
