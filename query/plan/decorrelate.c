@@ -196,6 +196,13 @@ static void strip_to_existence(struct plan *join)
     }
 }
 
+/* generate_series() in FROM, which can run on the left side's rows themselves. */
+static bool is_bare_series(const struct plan *plan)
+{
+    return plan->kind == PLAN_SERIES && plan->input->kind == PLAN_VALUES &&
+           plan_is_one_row(plan->input) && !plan->input->column_count;
+}
+
 static int decorrelate_join(struct optimizer *o, struct plan **link)
 {
     struct plan *join = *link, *hoisted = NULL;
@@ -207,6 +214,13 @@ static int decorrelate_join(struct optimizer *o, struct plan **link)
     join->join.dependent = tree_reads_any(join->right, l.outer);
     if (!join->join.dependent)
         return 0;
+    if (is_bare_series(join->right) && join->join.kind == JOIN_INNER) {
+        struct conjuncts conditions = { 0 };
+        join->right->input = join->input;
+        TRY(edit_refresh(o, join->right));
+        TRY(conjuncts_add(&o->exprs, &conditions, join->join.condition));
+        return edit_place(o, link, edit_filter(o, join->right, &conditions));
+    }
     if (plan_is_one_row(join->right) && join_gives_right(join->join.kind) && !join->join.condition)
         TRY(hoist_one_row(&l, join->input, join->right, &hoisted));
     if (hoisted) {

@@ -52,7 +52,7 @@ static int take_census(struct optimizer *o, struct plan **root, struct census *c
     return count_readers(c, *root, NULL, false);
 }
 
-static int inline_reader(struct optimizer *o, struct plan *reader, bool copies)
+int inline_reader(struct optimizer *o, struct plan *reader, bool copies)
 {
     struct plan *plan = reader->shared.target->plan;
     struct substitution renames;

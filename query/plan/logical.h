@@ -36,6 +36,9 @@ int fetch_late(struct optimizer *o, struct plan **link, bool *changed) MUST_CHEC
 /* Whether a join gives each left row just once, being a left join on a table's unique key. */
 bool join_is_lookup(struct plan *join);
 
+/* Puts a shared plan, or a copy of it, in the place of one of its readers. */
+int inline_reader(struct optimizer *o, struct plan *reader, bool copies) MUST_CHECK;
+
 /* For the two unnesting passes. */
 
 /* Makes an aggregate also group by `exprs`, as its first keys, under the names in `columns`. */

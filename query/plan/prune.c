@@ -93,8 +93,15 @@ static bool is_idle(struct plan *plan, const bool *needed)
         return !gives_needed(plan->right, needed) && join_is_lookup(plan);
     if (plan->kind == PLAN_WINDOW)
         return !plan->window.call_count;
-    return plan->kind == PLAN_JOIN && plan->join.kind == JOIN_MARK &&
-           !needed[plan->columns[plan->column_count - 1].id];
+    if (plan->kind != PLAN_JOIN)
+        return false;
+    if (plan->join.kind == JOIN_MARK)
+        return !needed[plan->columns[plan->column_count - 1].id];
+
+    bool is_unread = plan->join.kind == JOIN_SINGLE;
+    for (size_t i = 0; is_unread && i < plan->right->column_count; i++)
+        is_unread = !needed[plan->right->columns[i].id];
+    return is_unread;
 }
 
 /* Whether no two of its rows agree in all of `columns`, since an aggregate under it has made them

@@ -9,6 +9,7 @@ struct domain {
     size_t count;
     struct plan_column *columns; /* as the left side names them */
     struct shared_plan *values;
+    bool copies; /* it changes with each round of a recursion, so nothing can be shared */
 };
 
 /* Replaces the plan with its rows for every row of the domain, and sets `*given` to the columns in
@@ -21,9 +22,10 @@ static int unsupported(struct optimizer *o, const char *what)
 }
 
 /* A reader of all of `target`'s columns, which it gives as `columns`. */
-static struct plan *read_shared(struct optimizer *o, struct shared_plan *target,
+static struct plan *read_shared(struct domain *d, struct shared_plan *target,
                                 struct plan_column *columns)
 {
+    struct optimizer *o = d->o;
     size_t count = target->plan->column_count;
     struct plan *reader = columns ? edit_operator(o, PLAN_SHARED, NULL) : NULL;
     if (!reader || !(reader->shared.sources = EDIT_NEW(o, column_id, count)))
@@ -34,13 +36,13 @@ static struct plan *read_shared(struct optimizer *o, struct shared_plan *target,
     reader->shared.target = target;
     for (size_t i = 0; i < count; i++)
         reader->shared.sources[i] = target->plan->columns[i].id;
-    return reader;
+    return d->copies && inline_reader(o, reader, true) ? NULL : reader;
 }
 
 static struct plan *read_domain(struct domain *d, struct plan_column **given)
 {
     *given = edit_renumber(d->o, d->columns, d->count);
-    return read_shared(d->o, d->values, *given);
+    return read_shared(d, d->values, *given);
 }
 
 static const struct expr **column_exprs(struct domain *d, const struct plan_column *columns)
@@ -88,6 +90,58 @@ static int bind_outer(struct domain *d, struct plan *plan, struct plan *below,
     return substitute_operator(&s, plan);
 }
 
+/* What an aggregate with grouping sets gives in a column, from `read`, which is NULL for a value of
+ * the domain that had no rows: that value gets the one row of the empty set. */
+static const struct expr *restore_set_column(struct domain *d, const struct plan *plan,
+                                             size_t column, const struct expr *read)
+{
+    struct optimizer *o = d->o;
+    size_t key_count = plan->aggregate.key_count;
+    const struct expr *args[] = { read, edit_integer(o, TYPE_BIGINT, INT64_C(1) << d->count) };
+
+    if (column == plan->column_count - 1)
+        args[0] = expr_call(&o->exprs, "/", args, 2);
+    else if (column < key_count || !aggregate_counts(&plan->aggregate.calls[column - key_count]))
+        return read;
+    args[1] = edit_integer(o, TYPE_BIGINT, 0);
+    return expr_coalesce(&o->exprs, args, 2);
+}
+
+/* The domain has become the first keys; every grouping set now gets them. */
+static int widen_sets(struct domain *d, struct plan **link, struct plan_column **given)
+{
+    struct optimizer *o = d->o;
+    struct plan *plan = *link, *rows = plan;
+    const struct plan_column *columns = plan->columns;
+    uint64_t *sets = EDIT_NEW(o, uint64_t, plan->aggregate.set_count);
+    size_t empty_count = 0;
+    if (!sets || !(plan->columns = edit_renumber(o, columns, plan->column_count)))
+        return edit_failure(o);
+
+    for (size_t i = 0; i < plan->aggregate.set_count; i++)
+        empty_count += !plan->aggregate.sets[i];
+    if (empty_count > 1 || plan->aggregate.key_count >= GROUPING_SET_MAX_KEYS)
+        return unsupported(o, "a correlated subquery with these grouping sets");
+    for (size_t i = 0; i < plan->aggregate.set_count; i++)
+        sets[i] = ((plan->aggregate.sets[i] + 1) << d->count) - 1;
+    plan->aggregate.sets = sets;
+
+    *given = plan->columns;
+    if (empty_count) {
+        struct conjuncts same = { 0 };
+        TRY(edit_place(o, &rows, read_domain(d, given)));
+        TRY(match_domains(d, *given, plan->columns, &same));
+        rows = edit_join(o, JOIN_LEFT, rows, plan, &same);
+    }
+    TRY(edit_place(o, link,
+                   edit_project(o, rows, columns + d->count, plan->column_count - d->count)));
+    for (size_t i = d->count; i < plan->column_count; i++)
+        if (!((*link)->project.exprs[i - d->count] =
+                  restore_set_column(d, plan, i, edit_column(o, &plan->columns[i]))))
+            return edit_failure(o);
+    return edit_hand_on(o, *link, *given, d->count);
+}
+
 static int push_into_aggregate(struct domain *d, struct plan **link, struct plan_column **given)
 {
     struct plan *plan = *link;
@@ -96,10 +150,9 @@ static int push_into_aggregate(struct domain *d, struct plan **link, struct plan
     if (!keys || !(*given = edit_renumber(d->o, d->columns, d->count)))
         return edit_failure(d->o);
 
-    /* The column that tells the sets apart would change with the keys. */
-    if (plan->aggregate.set_count)
-        return unsupported(d->o, "a correlated subquery with grouping sets");
     TRY(aggregate_add_keys(d->o, plan, *given, keys, d->count));
+    if (plan->aggregate.set_count)
+        return widen_sets(d, link, given);
     if (has_keys)
         return 0;
 
@@ -312,6 +365,14 @@ static bool reads_working_table(const struct plan *plan)
     return reads_working_table(plan->input) || reads_working_table(plan->right);
 }
 
+/* Each subquery may copy those before it, so copies have to stay small. */
+enum { COPY_MAX_OPERATORS = 200 };
+
+static size_t count_operators(const struct plan *plan)
+{
+    return plan ? 1 + count_operators(plan->input) + count_operators(plan->right) : 0;
+}
+
 static struct shared_plan *share(struct optimizer *o, struct plan *plan, const char *name)
 {
     struct shared_plan *shared = plan ? EDIT_NEW(o, struct shared_plan, 1) : NULL;
@@ -327,6 +388,30 @@ static int mark_read(void *read, const struct expr **expr)
     return 0;
 }
 
+/* The right side need not be evaluated for a row that the join's condition rules out by itself, and
+ * must not be if the condition guards it against errors. `again` reads the rows of `left`. */
+static struct plan *keep_matchable(struct domain *d, const struct plan *join,
+                                   const struct plan *left, struct plan *again)
+{
+    struct conjuncts all = { 0 }, own = { 0 };
+    struct substitution s;
+
+    if (!again || conjuncts_add(&d->o->exprs, &all, join->join.condition) ||
+        substitution_init(&s, d->o))
+        return NULL;
+    for (size_t i = 0; i < left->column_count; i++)
+        if (substitution_rename(&s, &left->columns[i], again->columns[i].id))
+            return NULL;
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i]->is_volatile || !expr_reads_only(all.items[i], d->outer))
+            continue;
+        const struct expr *conjunct = substitute(&s, all.items[i]);
+        if (!conjunct || conjuncts_add(&d->o->exprs, &own, conjunct))
+            return NULL;
+    }
+    return edit_filter(d->o, again, &own);
+}
+
 /* Shares the join's left side, and groups a second reader of it into the domain. */
 static int make_domain(struct domain *d, struct plan *join)
 {
@@ -339,8 +424,8 @@ static int make_domain(struct domain *d, struct plan *join)
         return edit_failure(o);
 
     struct shared_plan *rows = share(o, left, "outer rows");
-    struct plan *again = rows ? read_shared(o, rows, edit_renumber(o, left->columns, count)) : NULL;
-    struct plan *distinct = edit_operator(o, PLAN_AGGREGATE, again);
+    struct plan *again = rows ? read_shared(d, rows, edit_renumber(o, left->columns, count)) : NULL;
+    struct plan *distinct = edit_operator(o, PLAN_AGGREGATE, keep_matchable(d, join, left, again));
     if (!distinct || !(d->values = share(o, distinct, "outer values")))
         return edit_failure(o);
 
@@ -355,7 +440,7 @@ static int make_domain(struct domain *d, struct plan *join)
     if (!(distinct->aggregate.keys = column_exprs(d, keys)) ||
         !(distinct->columns = edit_renumber(o, keys, d->count)))
         return edit_failure(o);
-    return edit_place(o, &join->input, read_shared(o, rows, left->columns));
+    return edit_place(o, &join->input, read_shared(d, rows, left->columns));
 }
 
 static int unnest_join(struct optimizer *o, struct plan *join, bool *changed)
@@ -368,10 +453,11 @@ static int unnest_join(struct optimizer *o, struct plan *join, bool *changed)
     join->join.dependent = false;
     if (!tree_reads_any(join->right, d.outer))
         return 0;
-    if (reads_working_table(join->input))
-        return unsupported(o, "this kind of correlated subquery in the recursive part of a query");
     *changed = true;
     TRY(unnest(o, &join->input, changed));
+    d.copies = reads_working_table(join->input);
+    if (d.copies && (plan_is_volatile(join->input) || count_operators(join->input) > COPY_MAX_OPERATORS))
+        return unsupported(o, "this kind of correlated subquery in the recursive part of a query");
     TRY(make_domain(&d, join));
     TRY(push_domain(&d, &join->right, &given));
     return add_domain_match(&d, join, d.columns, given);

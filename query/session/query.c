@@ -70,6 +70,9 @@ static int plan(struct prepared *p, struct error *err)
     } else if (statement->kind == STATEMENT_INSERT) {
         p->plan = statement->insert.plan;
         p->query.schema = statement->insert.table->contents.schema;
+    } else if (statement->kind == STATEMENT_CREATE_TABLE && statement->create_table.plan) {
+        p->plan = statement->create_table.plan;
+        p->query.schema = statement->create_table.schema;
     } else {
         return 0;
     }

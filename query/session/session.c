@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "query/session/load.h"
-#include "query/session/query.h"
+#include "query/session/query_store.h"
 
 struct session {
     struct embedded *engine;
@@ -27,10 +26,10 @@ void session_destroy(struct session *session)
 }
 
 static int create_table(struct transaction *transaction, const struct statement *statement,
-                        struct error *err)
+                        struct segment *rows, struct error *err)
 {
     struct table_contents contents = { statement->create_table.name, statement->create_table.schema,
-                                       .declared = true };
+                                       .declared = true, .segment_count = rows != NULL, .segments = &rows };
     const struct snapshot *snapshot = transaction_snapshot(transaction);
 
     if (!snapshot_find(snapshot, contents.name))
@@ -49,12 +48,12 @@ static int drop_tables(struct transaction *transaction, const struct statement *
 }
 
 static int change_catalogue(struct store *store, const struct statement *statement,
-                            struct error *err)
+                            struct segment *rows, struct error *err)
 {
     struct transaction *transaction;
 
     TRY(transaction_begin(store, &transaction, err));
-    int rc = statement->kind == STATEMENT_CREATE_TABLE ? create_table(transaction, statement, err)
+    int rc = statement->kind == STATEMENT_CREATE_TABLE ? create_table(transaction, statement, rows, err)
                                                        : drop_tables(transaction, statement, err);
     if (!rc)
         return transaction_commit(transaction, err);
@@ -62,16 +61,15 @@ static int change_catalogue(struct store *store, const struct statement *stateme
     return rc;
 }
 
-static int insert(struct prepared *prepared, struct job *job, struct error *err)
+static int create_table_as(struct prepared *prepared, struct job *job, struct error *err)
 {
-    struct runtime runtime = embedded_runtime(prepared->engine, &prepared->settings);
-    struct rows *rows;
-    bool done;
+    struct segment *rows = NULL;
 
-    TRY(query_fetch(&prepared->query, FETCH_ALL, job, &rows, &done, err));
-    int rc =
-        load_insert(prepared->engine->store, &runtime, prepared->statement.insert.table, rows, err);
-    rows_unref(rows);
+    if (prepared->plan)
+        TRY(query_write_segment(prepared, NULL, job, &rows, err));
+    int rc = change_catalogue(prepared->engine->store, &prepared->statement, rows, err);
+    if (rows)
+        segment_unref(rows);
     return rc;
 }
 
@@ -108,11 +106,13 @@ int session_execute(struct session *session, struct text sql, unsigned first_lin
         rc = embedded_set_views(session->engine, &prepared->statement, err);
         break;
     case STATEMENT_INSERT:
-        rc = insert(prepared, job, err);
+        rc = query_insert(prepared, job, err);
         break;
     case STATEMENT_CREATE_TABLE:
+        rc = create_table_as(prepared, job, err);
+        break;
     case STATEMENT_DROP_TABLE:
-        rc = change_catalogue(session->engine->store, &prepared->statement, err);
+        rc = change_catalogue(session->engine->store, &prepared->statement, NULL, err);
         break;
     }
     query_destroy(&prepared->query);

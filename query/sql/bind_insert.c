@@ -4,6 +4,7 @@
 #include "query/sql/bind_query.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
+#include "query/sql/with.h"
 
 /* Which columns of the table the query fills. */
 struct destination {
@@ -80,7 +81,8 @@ int bind_insert(struct binder *b, const PgQuery__InsertStmt *insert)
     struct table *table;
     struct destination destination;
 
-    TRY(refuse_other_fields(b, &insert->base, "relation cols select_stmt"));
+    TRY(refuse_other_fields(b, &insert->base, "relation cols select_stmt with_clause"));
+    TRY(bind_with(b, insert->with_clause));
     TRY(read_table_name(b, insert->relation, &name));
     TRY(find_table(b, name, true, &table));
     TRY(read_destination(b, insert, &table->contents.schema, &destination));

@@ -1,6 +1,7 @@
 /* CREATE TABLE and DROP TABLE. */
 #include "query/sql/bind_change.h"
 
+#include "query/sql/bind_query.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
 #include "query/sql/scope.h"
@@ -69,6 +70,20 @@ static int bind_definition(struct binder *b, const PgQuery__Node *element, struc
     return bind_constraints(b, node, out);
 }
 
+static int read_new_name(struct binder *b, const PgQuery__RangeVar *node, bool may_exist,
+                         struct name *name, struct table **existing)
+{
+    TRY(read_table_name(b, node, name));
+    if (name->quoted)
+        *existing = snapshot_find(b->snapshot, name->text);
+    else
+        TRY(find_table(b, *name, false, existing));
+    if (*existing && !may_exist)
+        return sql_error(b->err, name->location, "table \"%s\" already exists",
+                         (*existing)->contents.name);
+    return 0;
+}
+
 int bind_create_table(struct binder *b, const PgQuery__CreateStmt *create)
 {
     struct name name;
@@ -76,14 +91,7 @@ int bind_create_table(struct binder *b, const PgQuery__CreateStmt *create)
     struct name_list names = { 0 };
 
     TRY(refuse_other_fields(b, &create->base, "relation table_elts if_not_exists"));
-    TRY(read_table_name(b, create->relation, &name));
-    if (name.quoted)
-        existing = snapshot_find(b->snapshot, name.text);
-    else
-        TRY(find_table(b, name, false, &existing));
-    if (existing && !create->if_not_exists)
-        return sql_error(b->err, name.location, "table \"%s\" already exists",
-                         existing->contents.name);
+    TRY(read_new_name(b, create->relation, create->if_not_exists, &name, &existing));
     if (!create->n_table_elts)
         return refuse_feature(b, name.location, "a table of no columns");
 
@@ -98,6 +106,42 @@ int bind_create_table(struct binder *b, const PgQuery__CreateStmt *create)
     statement->create_table.name = existing ? existing->contents.name : name.text;
     statement->create_table.schema = (struct schema){ create->n_table_elts, columns };
     statement->create_table.if_not_exists = create->if_not_exists;
+    return 0;
+}
+
+int bind_create_table_as(struct binder *b, const PgQuery__CreateTableAsStmt *create)
+{
+    const PgQuery__IntoClause *into = create->into;
+    struct name_list names = { 0 };
+    struct name name;
+    struct table *existing;
+
+    if (create->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
+        return refuse_feature(b, -1, "CREATE MATERIALIZED VIEW");
+    if (create->query->node_case != NODE_KIND(SELECT_STMT))
+        return refuse_feature(b, -1, "CREATE TABLE AS EXECUTE");
+    TRY(refuse_other_fields(b, &into->base, "rel col_names skip_data"));
+    TRY(read_new_name(b, into->rel, create->if_not_exists, &name, &existing));
+
+    struct plan *plan = bind_query(b, create->query->select_stmt, NULL);
+    TRY(bind_status(b, plan));
+    TRY(rename_columns(b, plan->columns, plan->column_count, name, into->col_names,
+                       into->n_col_names));
+    struct column *columns = ARENA_NEW(b->arena, struct column, plan->column_count);
+    if (!columns)
+        return error_memory(b->err);
+    for (size_t i = 0; i < plan->column_count; i++) {
+        const struct plan_column *column = &plan->columns[i];
+        TRY(add_column_name(b, &names, (struct name){ column->name, name.location, true }));
+        columns[i] = (struct column){ .name = column->name, .type = column->type, .id = i + 1 };
+    }
+
+    struct statement *statement = b->statement;
+    statement->kind = STATEMENT_CREATE_TABLE;
+    statement->create_table.name = existing ? existing->contents.name : name.text;
+    statement->create_table.schema = (struct schema){ plan->column_count, columns };
+    statement->create_table.if_not_exists = create->if_not_exists;
+    statement->create_table.plan = existing || into->skip_data ? NULL : plan;
     return 0;
 }
 

@@ -15,7 +15,6 @@ static const struct feature {
     { "coldeflist", "a list of column types" },
     { "compression", "COMPRESSION", "compression" },
     { "concurrent", "CONCURRENTLY", "concurrently" },
-    { "create_table_as_stmt", "CREATE ... AS" },
     { "cycle_clause", "CYCLE", "cycle" },
     { "delete_stmt", "DELETE" },
     { "fdwoptions", "OPTIONS", "options" },
@@ -30,7 +29,7 @@ static const struct feature {
     { "named_arg_expr", "a named argument" },
     { "of_typename", "CREATE TABLE OF", "of" },
     { "on_conflict_clause", "ON CONFLICT" },
-    { "oncommit", "ON COMMIT", "on" },
+    { "oncommit on_commit", "ON COMMIT", "on" },
     { "options", "WITH (options)", "with" },
     { "ordinality", "WITH ORDINALITY", "ordinality" },
     { "over", "OVER here", "over" },
@@ -45,11 +44,11 @@ static const struct feature {
     { "set_to_default", "DEFAULT in an expression" },
     { "setof", "SETOF" },
     { "table_like_clause", "CREATE TABLE LIKE" },
-    { "tablespacename", "TABLESPACE", "tablespace" },
+    { "tablespacename table_space_name", "TABLESPACE", "tablespace" },
     { "update_stmt", "UPDATE" },
     { "use_op", "ORDER BY ... USING", "using" },
     { "with_check_option", "WITH CHECK OPTION" },
-    { "with_clause", "WITH" },
+    { "with_clause", "WITH here" },
 };
 
 static const struct feature *find_feature(const char *tree_name)

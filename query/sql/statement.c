@@ -79,6 +79,8 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return bind_set(b, node->variable_set_stmt);
     case NODE_KIND(CREATE_STMT):
         return bind_create_table(b, node->create_stmt);
+    case NODE_KIND(CREATE_TABLE_AS_STMT):
+        return bind_create_table_as(b, node->create_table_as_stmt);
     case NODE_KIND(INSERT_STMT):
         return bind_insert(b, node->insert_stmt);
     case NODE_KIND(VIEW_STMT):

@@ -35,6 +35,7 @@ struct statement {
             const char *name;
             struct schema schema; /* with ids from 1 */
             bool if_not_exists;
+            struct plan *plan; /* gives its first rows, or is NULL */
         } create_table;
         struct {
             struct table *table;

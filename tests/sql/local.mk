@@ -11,3 +11,5 @@ check_PROGRAMS += %D%/reference
 EXTRA_DIST += %D%/grouping_sets.test %D%/statistics.test %D%/windows.test
 EXTRA_DIST += %D%/dates.test
 EXTRA_DIST += %D%/joins.test
+EXTRA_DIST += %D%/cases.test %D%/clauses.test %D%/from.test %D%/insert_select.test \
+	%D%/sets.test %D%/subqueries.test %D%/with.test %D%/sqllogictest

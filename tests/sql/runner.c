@@ -16,7 +16,7 @@ static const char usage[] = "usage: runner [--once] FILE...    --once: with defa
                             "       runner --csv ROWS SEED     print what `load` generates\n";
 
 struct variant {
-    char name[64];
+    char name[96];
     struct settings settings;
 };
 
@@ -34,12 +34,15 @@ static struct settings *add_variant(struct variant *variants, size_t *count, con
     return &variant->settings;
 }
 
-/* The first has the default settings. */
+/* The first has the default settings. Every way to scan meets every instruction set, and the ways
+ * to filter joins go along with them. */
 static size_t list_variants(struct variant *variants)
 {
-    static const char *const choices[] = { [CHOICE_AUTO] = "implied_index=auto",
-                                           [CHOICE_ON] = "implied_index=on",
-                                           [CHOICE_OFF] = "implied_index=off" };
+    static const char *const choices[] = {
+        [CHOICE_AUTO] = "implied_index=auto early_join_filter=auto",
+        [CHOICE_ON] = "implied_index=on early_join_filter=on",
+        [CHOICE_OFF] = "implied_index=off early_join_filter=off",
+    };
     static const char *const levels[] = {
         [ISA_PORTABLE] = " simd=portable", [ISA_AVX2] = " simd=avx2", [ISA_AVX512] = " simd=avx512"
     };
@@ -48,12 +51,14 @@ static size_t list_variants(struct variant *variants)
     for (int isa = isa_best(); isa >= ISA_PORTABLE; isa--) {
         for (size_t choice = 0; choice < COUNT_OF(choices); choice++) {
             struct settings *settings = add_variant(variants, &count, choices[choice], levels[isa]);
-            settings->implied_index = choice;
+            settings->implied_index = settings->early_join_filter = choice;
             settings->simd = isa;
         }
     }
-    add_variant(variants, &count, "pushdown", "=off")->pushdown = false;
-    add_variant(variants, &count, "threads", "=1")->threads = 1;
+    struct settings *plain = add_variant(variants, &count, "pushdown=off", " threads=1");
+    plain->pushdown = false;
+    plain->threads = 1;
+    add_variant(variants, &count, "optimizer", "=off")->optimizer = false;
     return count;
 }
 
