@@ -254,11 +254,12 @@ int optimize_prepare(struct optimizer *o, struct plan **root)
     TRY(prepare(o, *root));
     for (size_t i = 0; i < o->shared_count; i++)
         TRY(prepare(o, o->shared[i]->plan));
+    /* Always, since a LIMIT can stop an endless recursion only if it reads that directly. */
+    TRY(inline_readers(o, root));
+    TRY(take_census(o, root, &c));
     if (!o->settings->optimizer)
         return 0;
 
-    TRY(inline_readers(o, root));
-    TRY(take_census(o, root, &c));
     TRY(divide_after_sums(o, root));
     for (size_t i = 0; i < o->shared_count; i++)
         TRY(divide_after_sums(o, &o->shared[i]->plan));
