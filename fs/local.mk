@@ -39,6 +39,7 @@ colfs_SOURCES += %D%/tree/sentence.c %D%/tree/sentence.h
 colfs_SOURCES += %D%/tree/state.h
 colfs_SOURCES += %D%/tree/stream.c %D%/tree/stream.h
 colfs_SOURCES += %D%/tree/stream_file.c %D%/tree/stream_file.h
+colfs_SOURCES += %D%/tree/columns.c %D%/tree/columns.h %D%/tree/shown.c %D%/tree/shown.h
 colfs_SOURCES += %D%/tree/table.c %D%/tree/table.h
 colfs_SOURCES += %D%/tree/tree.c %D%/tree/tree.h
 

@@ -59,6 +59,8 @@ int command_sql(const struct options *options, struct budget *budget, uint64_t *
 
     if (!format_find(format))
         return error_set(err, -EINVAL, "the format \"%s\" is not supported", format);
+    if (format_is_spooled(format_find(format)) && isatty(STDOUT_FILENO))
+        return error_set(err, -EINVAL, "%s is not text; send it to a file or a pipe", format);
     if (!options->sql && isatty(STDIN_FILENO)) {
         error_format(err, -EOPNOTSUPP, "a prompt is not supported");
         error_hint(err, "give the SQL as an argument, or in a pipe or a file");

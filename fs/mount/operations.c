@@ -98,7 +98,7 @@ static void reply_attributes(fuse_req_t req, const struct attributes *attributes
 static void describe_handle(struct handle *handle, struct fuse_file_info *file)
 {
     file->fh = (uintptr_t)handle;
-    file->direct_io = true;
+    file->direct_io = !handle_is_cached(handle);
     file->nonseekable = !handle_is_seekable(handle);
     file->noflush = !handle_wants_flush(handle);
 }

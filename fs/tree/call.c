@@ -121,8 +121,8 @@ int64_t calls_review(struct tree *tree)
     LIST_FOREACH (call, &tree->calls, link) {
         if (call->signalled)
             react_to_signals(call);
-        if (call->abandoned && call->purpose == CALL_AWAITS && now_ns >= call->cancel_at_ns &&
-            !job_is_wanted(tree, call->job))
+        if (call->abandoned && call->purpose != CALL_STREAMS && call->job &&
+            now_ns >= call->cancel_at_ns && !job_is_wanted(tree, call->job))
             call->job->cancelled = true;
         if (call->signalled || call->abandoned)
             next_ns = now_ns + REVIEW_INTERVAL_NS;

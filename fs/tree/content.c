@@ -1,6 +1,8 @@
 #include "fs/tree/content.h"
 
+#include "fs/tree/columns.h"
 #include "fs/tree/run.h"
+#include "fs/tree/shown.h"
 #include "store/base/yaml_out.h"
 #include "store/format/render.h"
 
@@ -14,9 +16,11 @@ struct text buffer_range(const struct buffer *buffer, uint64_t offset, size_t si
 int content_show_rows(struct call *call, struct content *content, const struct node *node,
                       struct rows *rows)
 {
-    struct runtime runtime = tree_engine_status(call->tree).runtime;
+    size_t column = ALL_COLUMNS;
 
-    return rendering_create(rows, node->format, true, &runtime, &content->rendering, &call->err);
+    if (node->format == &format_column)
+        TRY(columns_find(call, &rows->schema, node->name, &column));
+    return shown_open(call, rows, column, node->format, &content->shown);
 }
 
 int content_show_schema(struct call *call, struct content *content, const struct schema *schema,
@@ -51,8 +55,8 @@ static void content_unref(struct node *node, struct content *content)
         return;
     if (node->content == content)
         node->content = NULL;
-    if (content->rendering)
-        rendering_destroy(content->rendering);
+    if (content->shown)
+        shown_close(content->shown);
     if (content->run)
         run_close(content->run);
     buffer_fini(&content->text);
@@ -86,26 +90,7 @@ static int content_get(struct call *call, struct node *node, struct content **ou
         content_unref(node, content);
         return rc;
     }
-    content->has_size = !content->rendering;
-    content->size_bytes = content->text.size;
     *out = content;
-    return 0;
-}
-
-static int content_measure(struct call *call, struct content *content)
-{
-    uint64_t size_bytes;
-
-    if (content->has_size)
-        return 0;
-    TRY(call_claim(call, &content->busy));
-    call_leave(call);
-    int rc = rendering_size(content->rendering, &size_bytes, &call->err);
-    call_enter(call);
-    call_unclaim(call, &content->busy);
-    TRY(rc);
-    content->size_bytes = size_bytes;
-    content->has_size = true;
     return 0;
 }
 
@@ -114,23 +99,13 @@ int content_getattr(struct call *call, struct node *node, struct stat *stat)
     struct content *content;
 
     TRY(content_get(call, node, &content));
-    int rc = content_measure(call, content);
-    stat->st_size = (off_t)content->size_bytes;
+    uint64_t size_bytes = content->text.size;
+    int rc = content->shown ? shown_size(call, content->shown, &size_bytes) : 0;
+    stat->st_size = (off_t)size_bytes;
     stat->st_mtim = content->modified;
-    if (content->size_bytes > LARGE_BLOCK_BYTES / 8)
+    if (size_bytes > LARGE_BLOCK_BYTES / 8)
         stat->st_blksize = LARGE_BLOCK_BYTES;
     content_unref(node, content);
-    return rc;
-}
-
-static int read_rendering(struct call *call, struct content *content, uint64_t offset, size_t size,
-                          struct text *out)
-{
-    TRY(call_claim(call, &content->busy));
-    call_leave(call);
-    int rc = rendering_read(content->rendering, offset, size, out, &call->err);
-    call_enter(call);
-    call_unclaim(call, &content->busy);
     return rc;
 }
 
@@ -139,14 +114,14 @@ static int content_read(struct call *call, struct handle *handle, uint64_t offse
 {
     struct content *content = handle->node->content;
 
-    if (!content->rendering || (content->has_size && offset >= content->size_bytes)) {
+    if (!content->shown) {
         *out = buffer_range(&content->text, offset, size);
         return 0;
     }
 
     /* An abandoned read may outlast its handle. */
     struct node *node = node_use(handle->node);
-    int rc = read_rendering(call, content_ref(content), offset, size, out);
+    int rc = shown_read(call, content_ref(content)->shown, offset, size, out);
     content_unref(node, content);
     node_unuse(node);
     return rc;
@@ -159,6 +134,10 @@ static void content_release(struct call *call, struct handle *handle)
 }
 
 static const struct handle_ops content_ops = { .read = content_read, .release = content_release };
+/* Readers of a spooled format may map it, which needs the page cache. */
+static const struct handle_ops spool_ops = { .is_cached = true,
+                                             .read = content_read,
+                                             .release = content_release };
 
 int content_open(struct call *call, struct node *node, int flags, struct handle **out)
 {
@@ -171,7 +150,8 @@ int content_open(struct call *call, struct node *node, int flags, struct handle 
      * the node was idle, so its content is no older than this open. */
     if (!node->content)
         node->content = content;
-    *out = handle_create(call, node, &content_ops, sizeof **out);
+    bool is_spooled = node->content->shown && format_is_spooled(node->format);
+    *out = handle_create(call, node, is_spooled ? &spool_ops : &content_ops, sizeof **out);
     if (*out)
         content_ref(node->content);
     content_unref(node, content);

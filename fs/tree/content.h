@@ -9,17 +9,13 @@
 
 struct content {
     struct buffer text;
-    struct rendering *rendering; /* instead of the text */
-    struct run *run;             /* held with run_open(), if it shows a result */
+    struct shown *shown; /* instead of the text */
+    struct run *run;     /* held with run_open(), if it shows a result */
     struct timespec modified;
-
     size_t references;
-    bool busy; /* guards the rendering */
-    bool has_size;
-    uint64_t size_bytes;
 };
 
-/* For generate(): shows `rows` in the node's format. */
+/* For generate(): shows `rows` in the node's format, or the column that it is named for. */
 int content_show_rows(struct call *call, struct content *content, const struct node *node,
                       struct rows *rows) MUST_CHECK;
 /* For generate(): shows schema.yaml. */

@@ -92,6 +92,8 @@ int members_lookup(struct call *call, struct node *directory, const char *name, 
             return error_set(&call->err, -ENOENT, "this file is not supported");
         if (member->takes_format)
             TRY(directory_find_format(call, extension, &target.format));
+        if (member->takes_format && !member->kind->generate && format_is_spooled(target.format))
+            return error_set(&call->err, -ENOENT, "only text formats can be streamed");
         return node_find(call, directory, name, target, out);
     }
     return -ENOENT;

@@ -2,6 +2,7 @@
 
 #include "fs/tree/call.h"
 #include "fs/tree/query_directory.h"
+#include "fs/tree/shown.h"
 #include "fs/tree/state.h"
 
 struct janitor {
@@ -34,6 +35,7 @@ static void *janitor_main(void *context)
         }
         janitor->due_ns = NEVER;
         janitor_wake(tree, calls_review(tree));
+        janitor_wake(tree, shown_expire(tree, runtime_clock_ns()));
         janitor_wake(tree, query_directory_sync_if_due(tree));
     }
     tree_unlock(tree);

@@ -87,6 +87,7 @@ void node_destroy_all(struct tree *tree);
 
 struct handle_ops {
     bool is_stream;
+    bool is_cached; /* by the kernel, until the file is next opened */
     int (*read)(struct call *call, struct handle *handle, uint64_t offset, size_t size,
                 struct text *out);
     int (*write)(struct call *call, struct handle *handle, uint64_t offset, struct text *data);

@@ -1,5 +1,6 @@
 #include "fs/tree/result.h"
 
+#include "fs/tree/columns.h"
 #include "fs/tree/content.h"
 #include "fs/tree/directory.h"
 #include "fs/tree/file_name.h"
@@ -98,6 +99,37 @@ static const struct node_kind error_kind = GENERATED_FILE(error_generate);
 static const struct node_kind plan_kind = GENERATED_FILE(plan_generate);
 static const struct node_kind stream_kind = STREAM_FILE(result_stream_open);
 
+/* results/NAME/columns/, whose names come from the plan, so that they run nothing. */
+
+static int result_columns_lookup(struct call *call, struct node *directory, const char *name,
+                                 struct node **out)
+{
+    struct query *query;
+
+    TRY(run_plan(call, directory->subject, &query));
+    int rc = columns_lookup(call, directory, name, &query->schema, &data_kind, out);
+    call->tree->engine->ops->query_close(query);
+    return rc;
+}
+
+static int result_columns_list(struct call *call, struct node *directory, struct listing *listing)
+{
+    struct query *query;
+
+    TRY(run_plan(call, directory->subject, &query));
+    int rc = columns_list(call, directory, &query->schema, listing);
+    call->tree->engine->ops->query_close(query);
+    return rc;
+}
+
+static const struct node_kind columns_kind = {
+    .mode = S_IFDIR | 0755,
+    .identity = NODE_SHARED,
+    .lookup = result_columns_lookup,
+    .list = result_columns_list,
+    .open = directory_open,
+};
+
 /* results/NAME/ */
 
 static const struct member members[] = {
@@ -107,7 +139,7 @@ static const struct member members[] = {
     { "plan", &plan_kind },
     { "profile.yaml", &profile_kind },
     { "schema.yaml", &schema_kind },
-    { "columns" },
+    { "columns", &columns_kind },
     { NULL },
 };
 

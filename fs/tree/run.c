@@ -3,6 +3,7 @@
 #include "fs/tree/late_work.h"
 #include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
+#include "fs/tree/shown.h"
 
 /* Long enough for one program's several looks to agree. */
 #define EXPIRY_NS (2 * NANOS_PER_SECOND)
@@ -77,6 +78,8 @@ void runs_make_room(struct tree *tree)
 {
     struct run *run = TAILQ_FIRST(&tree->kept_runs);
 
+    if (!LIST_EMPTY(&tree->shown) && memory_is_short(tree))
+        shown_expire(tree, NEVER);
     for (struct run *next; run && memory_is_short(tree); run = next) {
         next = TAILQ_NEXT(run, link);
         if (!run->readers && run->rows)

@@ -31,6 +31,7 @@ struct tree {
     struct timespec tables_modified;
 
     TAILQ_HEAD(, run) kept_runs; /* the least recently used first */
+    LIST_HEAD(, shown) shown;
     struct query_directory *queries;
     struct buffer log;
     struct timespec log_modified;

@@ -35,17 +35,36 @@ void stream_fini(struct stream *stream)
     stream->source = (struct stream_source){ 0 };
 }
 
-static int fetch_rows(struct stream *stream, size_t memory_limit, struct job *job,
-                      struct rows **out, struct error *err)
+/* Unless sizes are stored, no byte of a part comes before all of it is measured. */
+static int take_rows(struct stream *stream, size_t size_bytes, struct budget *budget,
+                     struct rows **out, struct error *err)
 {
-    size_t size_bytes = MIN(stream->fetch_bytes, memory_limit / FETCH_MAX_SHARE_OF_MEMORY);
+    struct rows *rows = stream->source.rows;
+    size_t rest = rows->batch_count - stream->next_batch;
 
-    if (stream->source.rows) {
-        *out = rows_ref(stream->source.rows);
+    if (format_has_stored_sizes(stream->format) || size_bytes == FETCH_ALL) {
+        *out = rows_ref(rows);
         stream->is_last_part = true;
         return 0;
     }
+    size_t count = MIN(rest, divide_up(size_bytes, FETCH_SECOND_BYTES));
+    struct rows_window window = { ALL_COLUMNS, stream->next_batch, count };
+    stream->next_batch += count;
+    stream->is_last_part = count == rest;
+    return rows_open_window(rows, window, budget, out, err);
+}
+
+static int fetch_rows(struct stream *stream, const struct engine_status *status, struct job *job,
+                      struct rows **out, struct error *err)
+{
+    size_t size_bytes =
+        MIN(stream->fetch_bytes, status->settings.memory_limit / FETCH_MAX_SHARE_OF_MEMORY);
+
     stream->fetch_bytes = MIN(MAX(size_bytes * FETCH_GROWTH, FETCH_SECOND_BYTES), FETCH_MAX_BYTES);
+    if (format_is_spooled(stream->format))
+        size_bytes = FETCH_ALL;
+    if (stream->source.rows)
+        return take_rows(stream, size_bytes, status->runtime.budget, out, err);
     return stream->engine->ops->query_fetch(stream->source.query, size_bytes, job, out,
                                             &stream->is_last_part, err);
 }
@@ -58,15 +77,19 @@ static int next_part(struct stream *stream, struct job *job, struct error *err)
 
     drop_part(stream);
     stream->engine->ops->status(stream->engine, &status);
-    TRY(fetch_rows(stream, status.settings.memory_limit, job, &rows, err));
-    if (rows->row_count || (stream->is_last_part && !stream->has_begun)) {
-        rc = rendering_create(rows, stream->format, !stream->has_begun, &status.runtime,
-                              &stream->part, err);
+    TRY(fetch_rows(stream, &status, job, &rows, err));
+    if (rows->batch_count || stream->is_last_part) {
+        struct file_part part = { !stream->has_begun, stream->is_last_part };
+        rc = rendering_create(rows, stream->format, part, &status.runtime, &stream->part, err);
         stream->has_begun = true;
         stream->row_count += rows->row_count;
     }
     rows_unref(rows);
-    return rc;
+    if (rc || !stream->part)
+        return rc;
+
+    uint64_t size_bytes;
+    return rendering_size(stream->part, job, &size_bytes, err); /* where the job can stop it */
 }
 
 int stream_peek(struct stream *stream, size_t size, struct job *job, struct text *out,

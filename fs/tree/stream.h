@@ -20,6 +20,7 @@ struct stream {
     struct rendering *part; /* of the rows last fetched */
     uint64_t offset;        /* in that part */
     size_t fetch_bytes;
+    size_t next_batch;  /* of source.rows */
     uint64_t row_count; /* so far */
     bool has_begun, is_last_part;
 };

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/tree/columns.h"
 #include "fs/tree/content.h"
 #include "fs/tree/directory.h"
 #include "fs/tree/file_name.h"
@@ -87,6 +88,35 @@ static const struct node_kind data_kind = GENERATED_FILE(data_generate);
 static const struct node_kind schema_kind = GENERATED_FILE(schema_generate);
 static const struct node_kind stream_kind = STREAM_FILE(table_stream_open);
 
+static int table_columns_lookup(struct call *call, struct node *directory, const char *name,
+                                struct node **out)
+{
+    struct table_view view;
+
+    TRY(open_view(call, directory->subject, &view));
+    int rc = columns_lookup(call, directory, name, &view.rows->schema, &data_kind, out);
+    rows_unref(view.rows);
+    return rc;
+}
+
+static int table_columns_list(struct call *call, struct node *directory, struct listing *listing)
+{
+    struct table_view view;
+
+    TRY(open_view(call, directory->subject, &view));
+    int rc = columns_list(call, directory, &view.rows->schema, listing);
+    rows_unref(view.rows);
+    return rc;
+}
+
+static const struct node_kind columns_kind = {
+    .mode = S_IFDIR | 0755,
+    .identity = NODE_SHARED,
+    .lookup = table_columns_lookup,
+    .list = table_columns_list,
+    .open = directory_open,
+};
+
 /* tables/NAME.EXT, for the formats that can be written too. */
 
 static int loadable_getattr(struct call *call, struct node *node, struct stat *stat)
@@ -134,7 +164,7 @@ static const struct member members[] = {
     { "data", &data_kind, .takes_format = true, .listed_as = "data.csv" },
     { "stream", &stream_kind, .takes_format = true },
     { "schema.yaml", &schema_kind },
-    { "columns" },
+    { "columns", &columns_kind },
     { "stats.yaml" },
     { NULL },
 };

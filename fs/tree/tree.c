@@ -11,6 +11,7 @@
 #include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
 #include "fs/tree/root.h"
+#include "fs/tree/shown.h"
 
 enum { SMALL_BLOCK_BYTES = 4096, STAT_BLOCK_BYTES = 512 };
 
@@ -95,6 +96,7 @@ int tree_finish(struct tree *tree, struct error *err)
 
 void tree_destroy(struct tree *tree)
 {
+    shown_expire(tree, NEVER);
     node_destroy_all(tree);
     query_directory_close(tree);
     buffer_fini(&tree->log);
@@ -263,6 +265,11 @@ int tree_open(struct call *call, struct node *node, int flags, struct handle **o
 bool handle_is_seekable(const struct handle *handle)
 {
     return !handle->ops->is_stream;
+}
+
+bool handle_is_cached(const struct handle *handle)
+{
+    return handle->ops->is_cached;
 }
 
 bool handle_wants_flush(const struct handle *handle)

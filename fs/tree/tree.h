@@ -90,6 +90,7 @@ int tree_rename(struct call *call, struct node *directory, const char *name,
 int tree_open(struct call *call, struct node *node, int flags, struct handle **out) MUST_CHECK;
 bool handle_is_seekable(const struct handle *handle);
 /* Whether tree_flush() has anything to do. */
+bool handle_is_cached(const struct handle *handle);
 bool handle_wants_flush(const struct handle *handle);
 
 /* The bytes are borrowed until the lock is dropped. */

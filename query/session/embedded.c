@@ -16,7 +16,8 @@ struct settings embedded_settings(struct embedded *engine)
 
 struct runtime embedded_runtime(struct embedded *engine, const struct settings *settings)
 {
-    return (struct runtime){ &engine->budget, engine->pool, settings->threads, settings->simd };
+    return (struct runtime){ &engine->budget, engine->pool, settings->threads, settings->simd,
+                             engine->vfs };
 }
 
 static int apply_set(const struct statement *set, struct settings *settings,

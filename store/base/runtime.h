@@ -10,6 +10,7 @@ struct runtime {
     struct pool *pool;
     unsigned threads;
     enum isa isa;
+    struct vfs *vfs; /* for temporary files */
 };
 
 /* Calls work(context, worker, piece) for each piece below `count`, on the runtime's threads. */

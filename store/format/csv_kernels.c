@@ -83,8 +83,29 @@ static void field_sizes(const struct text *texts, size_t count, uint32_t *sizes)
         sizes[i] = field_size(texts[i]);
 }
 
+static uint64_t find_escapes(const struct text *texts, size_t count, char special)
+{
+    uint64_t found = 0;
+
+    for (size_t t = 0; t < count; t++) {
+        struct text text = texts[t];
+        for (size_t at = 0; at < text.size; at += STEP_BYTES) {
+            uint64_t hits = 0;
+            for (int i = 0; i < STEP_BYTES; i += SIMD_BYTES) {
+                simd_i8 bytes = *(const simd_i8 *)(text.data + at + i);
+                hits |=
+                    simd_bits8((bytes == (int8_t)special) | (bytes == '\\') | ((bytes & -32) == 0))
+                    << i;
+            }
+            found |= (uint64_t)(hits << (STEP_BYTES - MIN(text.size - at, STEP_BYTES)) != 0) << t;
+        }
+    }
+    return found;
+}
+
 const struct csv_kernels WITH_ISA(csv_kernels) = {
     .decimals32 = decimals32,
     .decimals64 = decimals64,
     .field_sizes = field_sizes,
+    .find_escapes = find_escapes,
 };

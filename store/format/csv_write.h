@@ -12,5 +12,5 @@
 uint64_t csv_measure(struct type type, const struct vector *vector, size_t first, size_t row_count,
                      enum isa isa);
 
-int csv_write_header(struct writer *writer, struct error *err) MUST_CHECK;
+int csv_write_header(struct writer *writer, struct layout *layout, struct error *err) MUST_CHECK;
 int csv_write_batch(struct writer *writer, const struct batch *batch, struct error *err) MUST_CHECK;

@@ -2,9 +2,23 @@
 
 #include <utf8proc.h>
 
+#include "store/vector/number_text.h"
+
 static bool is_plain_ascii(char byte)
 {
     return byte >= ' ' && byte <= '~';
+}
+
+bool is_plain_text(const char *text, size_t size)
+{
+    uint64_t others = 0;
+
+    for (size_t at = 0; at < size; at += sizeof others) {
+        uint64_t word = word_load(text + at), low = word & EVERY_BYTE(0x7f);
+        uint64_t outside = word | (low + EVERY_BYTE(1)) | ~(low + EVERY_BYTE(0x80 - ' '));
+        others |= outside & EVERY_BYTE(0x80) >> 8 * (8 - MIN(size - at, 8));
+    }
+    return !others;
 }
 
 /* Besides the C0 and C1 controls, those that break a line or reorder the text after them. */

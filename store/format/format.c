@@ -1,19 +1,34 @@
 #include "store/format/format.h"
 
 #include "store/format/csv_write.h"
-#include "store/format/render.h"
+#include "store/format/json_write.h"
+#include "store/format/md_write.h"
+#include "store/format/tsv_write.h"
 #include "store/format/txt_write.h"
 
 static const struct format formats[] = {
-    { .extension = "csv",
-      .has_stored_sizes = true,
-      .write_header = csv_write_header,
+    { "csv", .has_stored_sizes = true, .write_header = csv_write_header,
       .write_batch = csv_write_batch },
-    { .extension = "txt",
-      .survey = txt_survey,
-      .write_header = txt_write_header,
+    { "tsv", .write_header = tsv_write_header, .write_batch = tsv_write_batch },
+    { "json", .write_header = json_write_header, .write_batch = json_write_batch,
+      .footer = JSON_FOOTER },
+    { "jsonl", .write_header = jsonl_write_header, .write_batch = jsonl_write_batch },
+    { "md", .write_header = md_write_header, .write_batch = md_write_batch },
+    { "txt", .survey = txt_survey, .write_header = txt_write_header,
       .write_batch = txt_write_batch },
 };
+
+const struct format format_column = { "", .write_batch = tsv_write_batch };
+
+bool format_is_spooled(const struct format *format)
+{
+    return format->write_file;
+}
+
+bool format_has_stored_sizes(const struct format *format)
+{
+    return format->has_stored_sizes;
+}
 
 const struct format *format_find(const char *extension)
 {

@@ -1,4 +1,4 @@
-/* A rendering keeps the text of a few spans of batches.
+/* A rendering keeps the text of a few spans of batches, or else a spool.
  *
  * R1. Spans never overlap. One that is busy belongs to its task, but for `first`, `end` and
  *     `last_read`, which the task does not change.
@@ -31,6 +31,7 @@ struct span {
 
 struct rendering {
     struct text_map map;
+    struct spool spool; /* empty until it is whole */
     struct span spans[SPAN_COUNT];
     struct task_group tasks;
     struct job job;       /* cancelled to end the tasks early */
@@ -55,14 +56,15 @@ static void render_span(struct task *task)
     span->state = rc ? SPAN_EMPTY : SPAN_READY;
 }
 
-int rendering_create(struct rows *rows, const struct format *format, bool with_header,
+int rendering_create(struct rows *rows, const struct format *format, struct file_part part,
                      const struct runtime *runtime, struct rendering **out, struct error *err)
 {
     struct rendering *rendering = memory_zalloc(runtime->budget, sizeof *rendering);
     if (!rendering)
         return error_memory(err);
 
-    text_map_init(&rendering->map, rows, format, with_header, runtime);
+    text_map_init(&rendering->map, rows, format, part, runtime);
+    spool_init(&rendering->spool, runtime->vfs, runtime->budget);
     buffer_init(&rendering->joined, runtime->budget);
     SPAN_FOR_EACH (span, rendering) {
         span->task.run = render_span;
@@ -73,8 +75,7 @@ int rendering_create(struct rows *rows, const struct format *format, bool with_h
     return 0;
 }
 
-/* Stops the tasks and frees all the text. */
-static void drop_spans(struct rendering *rendering)
+void rendering_rest(struct rendering *rendering)
 {
     rendering->job.cancelled = true;
     pool_wait(rendering->map.runtime.pool, &rendering->tasks, 0);
@@ -91,14 +92,49 @@ void rendering_destroy(struct rendering *rendering)
     if (!rendering)
         return;
 
-    drop_spans(rendering);
+    rendering_rest(rendering);
+    spool_fini(&rendering->spool);
     text_map_fini(&rendering->map);
     memory_free(rendering);
 }
 
-int rendering_size(struct rendering *rendering, uint64_t *size_bytes, struct error *err)
+static int fill_spool(struct rendering *rendering, struct job *job, struct error *err)
 {
-    return text_map_size(&rendering->map, size_bytes, err);
+    const struct text_map *map = &rendering->map;
+
+    if (spool_size(&rendering->spool))
+        return 0;
+    int rc = map->format->write_file(map->rows, &map->runtime, job, &rendering->spool, err);
+    if (rc)
+        spool_fini(&rendering->spool);
+    return rc;
+}
+
+int rendering_size(struct rendering *rendering, struct job *job, uint64_t *size_bytes,
+                   struct error *err)
+{
+    if (!format_is_spooled(rendering->map.format))
+        return text_map_size(&rendering->map, job, size_bytes, err);
+    TRY(fill_spool(rendering, job, err));
+    *size_bytes = spool_size(&rendering->spool);
+    return 0;
+}
+
+static int read_spool(struct rendering *rendering, uint64_t offset, size_t size, struct text *out,
+                      struct error *err)
+{
+    TRY(fill_spool(rendering, &rendering->job, err));
+    uint64_t file_size = spool_size(&rendering->spool);
+    offset = MIN(offset, file_size);
+    size = MIN(size, file_size - offset);
+
+    char *data = buffer_reserve(&rendering->joined, size);
+    if (!data) {
+        buffer_fini(&rendering->joined);
+        return error_memory(err);
+    }
+    *out = (struct text){ data, size };
+    return spool_read(&rendering->spool, data, size, offset, err);
 }
 
 static struct span *find_span(struct rendering *rendering, size_t batch)
@@ -176,14 +212,19 @@ static int fetch_span(struct rendering *rendering, uint64_t offset, uint64_t end
 static int fetch_piece(struct rendering *rendering, uint64_t offset, uint64_t end, struct text *out,
                        struct error *err)
 {
-    const struct buffer *text = &rendering->map.header;
-    uint64_t start = 0;
+    const struct text_map *map = &rendering->map;
+    const struct buffer *text = &map->header;
+    uint64_t start = 0, footer_start = map->offsets[map->rows->batch_count];
 
+    if (offset >= footer_start) {
+        *out = (struct text){ map->footer.data + (offset - footer_start), end - offset };
+        return 0;
+    }
     if (offset >= text->size) {
         struct span *span;
         TRY(fetch_span(rendering, offset, end, &span, err));
         text = &span->text;
-        start = rendering->map.offsets[span->first];
+        start = map->offsets[span->first];
     }
     *out = (struct text){ text->data + (offset - start), MIN(end, start + text->size) - offset };
     return 0;
@@ -250,8 +291,10 @@ int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, st
 {
     const struct text_map *map = &rendering->map;
 
-    TRY(text_map_build(&rendering->map, err));
-    uint64_t file_size = map->offsets[map->rows->batch_count];
+    if (format_is_spooled(map->format))
+        return read_spool(rendering, offset, size, out, err);
+    TRY(text_map_build(&rendering->map, &rendering->job, err));
+    uint64_t file_size = map->offsets[map->rows->batch_count] + map->footer.size;
     if (offset >= file_size || size == 0) {
         *out = text_empty;
         return 0;
@@ -266,13 +309,13 @@ int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, st
     int rc = fetch_range(rendering, offset, end, out, err);
     if (rc == -ENOMEM) {
         /* What was kept or rendered ahead must not be the reason. */
-        drop_spans(rendering);
+        rendering_rest(rendering);
         rendering->run_start = offset;
         in_order = false;
         rc = fetch_range(rendering, offset, end, out, err);
     }
     if (rc) {
-        drop_spans(rendering);
+        rendering_rest(rendering);
         return rc;
     }
     rendering->run_end = end;

@@ -118,7 +118,7 @@ static int spell_rows(struct type type, const struct vector *vector, size_t firs
 {
     struct tile tile = { .values = (const char *)vector->data + first * vector_stride(vector),
                          .count = count,
-                         .nulls = tile_nulls(vector, first) & UINT64_MAX >> (TILE_ROWS - count),
+                         .nulls = tile_nulls(vector, first) & tile_rows(count),
                          .scale = type.scale,
                          .cells = cells };
 

@@ -15,6 +15,18 @@ static inline uint64_t tile_nulls(const struct vector *vector, size_t first)
     return vector->nulls ? vector->nulls[first / TILE_ROWS] : 0;
 }
 
+/* The low `count` bits, for a count from 1 to TILE_ROWS. */
+static inline uint64_t tile_rows(size_t count)
+{
+    return UINT64_MAX >> (TILE_ROWS - count);
+}
+
+/* Whether a table for people sets the type's values to the right. */
+static inline bool is_set_right(struct type type)
+{
+    return type.id >= TYPE_SMALLINT && type.id <= TYPE_DOUBLE;
+}
+
 /* Fills `count` <= TILE_ROWS cells with what value_format() gives for the rows from `first`, and
  * with the empty text for NULL. */
 int spell_tile(struct type type, const struct vector *vector, size_t first, size_t count,

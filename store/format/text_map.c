@@ -3,20 +3,24 @@
 #include <inttypes.h>
 
 void text_map_init(struct text_map *map, struct rows *rows, const struct format *format,
-                   bool with_header, const struct runtime *runtime)
+                   struct file_part part, const struct runtime *runtime)
 {
     *map = (struct text_map){ .rows = rows_ref(rows),
                               .format = format,
-                              .with_header = with_header,
+                              .part = part,
+                              .footer = text_empty,
                               .runtime = *runtime,
                               .layout = { .schema = &rows->schema, .isa = runtime->isa } };
+    if (part.is_last && format->footer)
+        map->footer = (struct text){ format->footer, strlen(format->footer) };
     buffer_init(&map->header, runtime->budget);
+    arena_init(&map->layout.arena, runtime->budget);
 }
 
 void text_map_fini(struct text_map *map)
 {
     memory_free(map->offsets);
-    memory_free(map->layout.widths);
+    arena_fini(&map->layout.arena);
     buffer_fini(&map->header);
     rows_unref(map->rows);
 }
@@ -24,6 +28,7 @@ void text_map_fini(struct text_map *map)
 /* One parallel run of a format's function over all the batches, whose text is not kept. */
 struct pass {
     const struct text_map *map;
+    struct job *job;
     batch_writer *write;
     uint64_t *sizes; /* of each batch's text, if wanted */
     atomic_size_t next_batch;
@@ -42,12 +47,17 @@ struct pass_worker {
 static int pass_visit(void *context, const struct batch *batch, struct error *err)
 {
     struct pass_worker *worker = context;
-    struct buffer *out = worker->writer.out;
+    struct pass *pass = worker->pass;
+    struct writer *writer = &worker->writer;
+    struct buffer *out = writer->out;
 
-    out->size = 0;
-    TRY(worker->pass->write(&worker->writer, batch, err));
-    if (worker->pass->sizes)
-        worker->pass->sizes[worker->batch++] = out->size;
+    TRY(job_check(pass->job, err));
+    out->size = writer->counted_bytes = 0;
+    writer->at_first_row = pass->map->part.is_first && worker->batch == 0;
+    TRY(pass->write(writer, batch, err));
+    if (pass->sizes)
+        pass->sizes[worker->batch] = out->size + writer->counted_bytes;
+    worker->batch++;
     return buffer_check(out, err);
 }
 
@@ -63,6 +73,7 @@ static void pass_work(void *context, unsigned number)
     (void)number;
     buffer_init(&text, map->runtime.budget);
     writer_init(&worker.writer, &map->layout, &text);
+    worker.writer.only_measures = true;
     while (!atomic_load(&pass->failed) &&
            (worker.batch = atomic_fetch_add(&pass->next_batch, PASS_CLAIM_BATCHES)) <
                rows->batch_count) {
@@ -75,53 +86,56 @@ static void pass_work(void *context, unsigned number)
     buffer_fini(&text);
 }
 
-static int pass_run(const struct text_map *map, batch_writer *write, uint64_t *sizes,
-                    struct error *err)
+static int pass_run(const struct text_map *map, struct job *job, batch_writer *write,
+                    uint64_t *sizes, struct error *err)
 {
-    struct pass pass = { .map = map, .write = write, .sizes = sizes, .err = err };
+    struct pass pass = { .map = map, .job = job, .write = write, .sizes = sizes, .err = err };
     size_t claims = divide_up(map->rows->batch_count, PASS_CLAIM_BATCHES);
 
     pool_run(map->runtime.pool, MIN(map->runtime.threads, claims), pass_work, &pass);
     return atomic_load(&pass.failed) ? error_code(err->code) : 0;
 }
 
-static int survey(struct text_map *map, struct error *err)
+static int survey(struct text_map *map, struct job *job, struct error *err)
 {
     struct layout *layout = &map->layout;
 
-    memory_free(layout->widths);
-    layout->widths =
-        memory_zalloc(map->runtime.budget, layout->schema->column_count * sizeof *layout->widths);
-    return layout->widths ? pass_run(map, map->format->survey, NULL, err) : error_memory(err);
+    layout->widths = ARENA_NEW(&layout->arena, atomic_size_t, layout->schema->column_count);
+    return layout->widths ? pass_run(map, job, map->format->survey, NULL, err) : error_memory(err);
 }
 
 /* Settles the layout and writes the header, once. */
-static int lay_out(struct text_map *map, struct error *err)
+static int lay_out(struct text_map *map, struct job *job, struct error *err)
 {
+    const struct format *format = map->format;
     struct writer writer;
 
-    if (map->header.data)
+    if (map->is_laid_out)
         return 0;
-    if (map->format->survey)
-        TRY(survey(map, err));
+    arena_reset(&map->layout.arena);
+    buffer_fini(&map->header);
+    if (format->survey)
+        TRY(survey(map, job, err));
 
     writer_init(&writer, &map->layout, &map->header);
-    int rc = map->format->write_header(&writer, err);
+    int rc = format->write_header ? format->write_header(&writer, &map->layout, err) : 0;
     writer_fini(&writer);
-    if (rc || (rc = buffer_check(&map->header, err)))
-        buffer_fini(&map->header);
-    if (!map->with_header)
+    TRY(rc);
+    TRY(buffer_check(&map->header, err));
+    if (!map->part.is_first)
         map->header.size = 0;
-    return rc;
+    map->is_laid_out = true;
+    return 0;
 }
 
-static int fill_offsets(const struct text_map *map, uint64_t *offsets, struct error *err)
+static int fill_offsets(const struct text_map *map, struct job *job, uint64_t *offsets,
+                        struct error *err)
 {
     struct rows *rows = map->rows;
     bool stored = map->format->has_stored_sizes;
 
     TRY(stored ? rows->ops->csv_sizes(rows, offsets + 1, err)
-               : pass_run(map, map->format->write_batch, offsets + 1, err));
+               : pass_run(map, job, map->format->write_batch, offsets + 1, err));
     offsets[0] = map->header.size;
     for (size_t i = 0; i < rows->batch_count; i++)
         offsets[i + 1] += offsets[i];
@@ -130,15 +144,15 @@ static int fill_offsets(const struct text_map *map, uint64_t *offsets, struct er
     return 0;
 }
 
-int text_map_build(struct text_map *map, struct error *err)
+int text_map_build(struct text_map *map, struct job *job, struct error *err)
 {
     if (map->offsets)
         return 0;
-    TRY(lay_out(map, err));
+    TRY(lay_out(map, job, err));
 
     uint64_t *offsets =
         memory_alloc(map->runtime.budget, (map->rows->batch_count + 1) * sizeof *offsets);
-    int rc = offsets ? fill_offsets(map, offsets, err) : error_memory(err);
+    int rc = offsets ? fill_offsets(map, job, offsets, err) : error_memory(err);
     if (rc)
         memory_free(offsets);
     else
@@ -146,14 +160,14 @@ int text_map_build(struct text_map *map, struct error *err)
     return rc;
 }
 
-int text_map_size(struct text_map *map, uint64_t *size_bytes, struct error *err)
+int text_map_size(struct text_map *map, struct job *job, uint64_t *size_bytes, struct error *err)
 {
     if (map->format->has_stored_sizes) {
-        TRY(lay_out(map, err));
+        TRY(lay_out(map, job, err));
         *size_bytes = map->header.size + map->rows->csv_bytes;
     } else {
-        TRY(text_map_build(map, err));
-        *size_bytes = map->offsets[map->rows->batch_count];
+        TRY(text_map_build(map, job, err));
+        *size_bytes = map->offsets[map->rows->batch_count] + map->footer.size;
     }
     return 0;
 }
@@ -187,6 +201,7 @@ static int write_checked(void *context, const struct batch *batch, struct error 
     size_t start = out->size;
 
     TRY(job_check(checked->job, err));
+    checked->writer.at_first_row = checked->map->part.is_first && offset == checked->map->offsets;
     TRY(checked->map->format->write_batch(&checked->writer, batch, err));
     TRY(buffer_check(out, err));
     if (out->size - start != offset[1] - offset[0])

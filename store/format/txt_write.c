@@ -5,11 +5,6 @@
 
 enum alignment { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT };
 
-static enum alignment type_alignment(struct type type)
-{
-    return type.id >= TYPE_SMALLINT && type.id <= TYPE_DOUBLE ? ALIGN_RIGHT : ALIGN_LEFT;
-}
-
 /* Appends the cell, and returns its width. */
 static size_t append_cell(struct buffer *out, struct text cell, enum type_id id)
 {
@@ -21,7 +16,7 @@ static size_t append_cell(struct buffer *out, struct text cell, enum type_id id)
 
 static size_t cell_width(struct buffer *out, struct text cell, enum type_id id)
 {
-    if (id != TYPE_TEXT)
+    if (id != TYPE_TEXT || is_plain_text(cell.data, cell.size))
         return cell.size;
     size_t size = out->size, width = escape_controls(out, cell.data, cell.size);
     out->size = size;
@@ -48,8 +43,12 @@ int txt_survey(struct writer *writer, const struct batch *batch, struct error *e
             arena_reset(&writer->tile_arena);
             TRY(spell_tile(type, &batch->columns[c], first, count, &writer->tile_arena, cells,
                            err));
-            for (size_t row = 0; row < count; row++)
-                widen(&writer->layout->widths[c], cell_width(writer->out, cells[row], type.id));
+            size_t width = 0;
+            for (size_t row = 0; row < count; row++) {
+                size_t this_width = cell_width(writer->out, cells[row], type.id);
+                width = MAX(width, this_width);
+            }
+            widen(&writer->layout->widths[c], width);
         }
     }
     return 0;
@@ -87,13 +86,15 @@ static void write_cell(struct writer *writer, size_t column, struct text cell, e
     }
 }
 
-int txt_write_header(struct writer *writer, struct error *err)
+int txt_write_header(struct writer *writer, struct layout *layout, struct error *err)
 {
-    const struct layout *layout = writer->layout;
     struct buffer *out = writer->out;
 
     for (size_t c = 0; c < layout->schema->column_count; c++) {
-        const char *name = layout->schema->columns[c].name;
+        /* A name has no slack of its own. */
+        const char *name = arena_strdup(&writer->tile_arena, layout->schema->columns[c].name);
+        if (!name)
+            return error_memory(err);
         struct text cell = { name, strlen(name) };
         widen(&layout->widths[c], cell_width(out, cell, TYPE_TEXT));
         write_cell(writer, c, cell, TYPE_TEXT, ALIGN_CENTRE);
@@ -125,7 +126,7 @@ int txt_write_batch(struct writer *writer, const struct batch *batch, struct err
         for (size_t row = 0; row < count; row++) {
             for (size_t c = 0; c < batch->column_count; c++)
                 write_cell(writer, c, cells[c * count + row], columns[c].type.id,
-                           type_alignment(columns[c].type));
+                           is_set_right(columns[c].type) ? ALIGN_RIGHT : ALIGN_LEFT);
             buffer_puts(writer->out, "\n");
         }
     }

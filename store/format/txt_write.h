@@ -11,5 +11,5 @@
 enum { TXT_MAX_WIDTH = 200 };
 
 int txt_survey(struct writer *writer, const struct batch *batch, struct error *err) MUST_CHECK;
-int txt_write_header(struct writer *writer, struct error *err) MUST_CHECK;
+int txt_write_header(struct writer *writer, struct layout *layout, struct error *err) MUST_CHECK;
 int txt_write_batch(struct writer *writer, const struct batch *batch, struct error *err) MUST_CHECK;

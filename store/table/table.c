@@ -143,6 +143,7 @@ static size_t group_of_block(const struct layout *layout, size_t block)
 /* One call of read(). */
 struct reading {
     const struct table_contents *contents;
+    size_t first_column, column_count;
     enum isa isa;
     struct column_reader *readers;
     struct vector *columns;
@@ -159,9 +160,9 @@ static int visit_block(struct reading *reading, const struct row_group *group, s
     struct batch batch = { .row_count = MIN(BATCH_ROWS, group->row_count - block * BATCH_ROWS),
                            .columns = reading->columns };
     int rc = 0;
-    while (!rc && batch.column_count < reading->contents->schema.column_count) {
+    while (!rc && batch.column_count < reading->column_count) {
         size_t i = batch.column_count++;
-        column_reader_open(&reading->readers[i], group, i, reading->isa);
+        column_reader_open(&reading->readers[i], group, reading->first_column + i, reading->isa);
         rc = column_decode(&reading->readers[i], block, &reading->arena, &reading->columns[i], err);
     }
     if (rc)
@@ -175,15 +176,17 @@ static int visit_block(struct reading *reading, const struct row_group *group, s
     return rc;
 }
 
-static int table_read(struct rows *rows, size_t first, size_t count, const struct runtime *runtime,
-                      rows_visitor *visit, void *context, struct error *err)
+static int read_columns(struct rows *rows, size_t first_column, size_t column_count, size_t first,
+                        size_t count, const struct runtime *runtime, rows_visitor *visit,
+                        void *context, struct error *err)
 {
     assert(first + count <= rows->batch_count);
     const struct layout *layout;
     TRY(need_layout(rows, &layout, err));
 
-    size_t column_count = rows->schema.column_count;
     struct reading reading = {
+        .first_column = first_column,
+        .column_count = column_count,
         .contents = &stored_table_of(rows)->table.contents,
         .isa = runtime->isa,
         .readers = memory_alloc(runtime->budget, column_count * sizeof(struct column_reader)),
@@ -203,6 +206,20 @@ static int table_read(struct rows *rows, size_t first, size_t count, const struc
     memory_free(reading.columns);
     memory_free(reading.readers);
     return rc;
+}
+
+static int table_read(struct rows *rows, size_t first, size_t count, const struct runtime *runtime,
+                      rows_visitor *visit, void *context, struct error *err)
+{
+    return read_columns(rows, 0, rows->schema.column_count, first, count, runtime, visit, context,
+                        err);
+}
+
+static int table_read_column(struct rows *rows, size_t column, size_t first, size_t count,
+                             const struct runtime *runtime, rows_visitor *visit, void *context,
+                             struct error *err)
+{
+    return read_columns(rows, column, 1, first, count, runtime, visit, context, err);
 }
 
 static int table_csv_sizes(struct rows *rows, uint64_t *sizes, struct error *err)
@@ -227,6 +244,7 @@ static void table_destroy(struct rows *rows)
 
 static const struct rows_ops table_ops = {
     .read = table_read,
+    .read_column = table_read_column,
     .csv_sizes = table_csv_sizes,
     .destroy = table_destroy,
 };

@@ -27,7 +27,23 @@ struct rows_ops {
     /* Gives the CSV size of each of the batch_count batches, without reading them. */
     int (*csv_sizes)(struct rows *rows, uint64_t *sizes, struct error *err);
     void (*destroy)(struct rows *rows);
+    /* If one column costs less than all: read(), with batches of that column alone. */
+    int (*read_column)(struct rows *rows, size_t column, size_t first, size_t count,
+                       const struct runtime *runtime, rows_visitor *visit, void *context,
+                       struct error *err);
 };
 
 struct rows *rows_ref(struct rows *rows);
 void rows_unref(struct rows *rows);
+
+#define ALL_COLUMNS SIZE_MAX
+
+/* Some batches of other rows, with one of their columns or all. */
+struct rows_window {
+    size_t column;
+    size_t first_batch, batch_count;
+};
+
+/* Takes its own reference to `rows`. The window knows neither its row count nor its CSV sizes. */
+int rows_open_window(struct rows *rows, struct rows_window window, struct budget *budget,
+                     struct rows **out, struct error *err) MUST_CHECK;

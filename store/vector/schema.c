@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <utf8proc.h>
+#include <xxhash.h>
 
 int schema_copy(const struct schema *schema, struct arena *arena, struct schema *out,
                 struct error *err)
@@ -74,4 +75,47 @@ int schema_find(const struct schema *schema, const char *name)
             found = found == NAME_MISSING ? (int)i : NAME_AMBIGUOUS;
     }
     return found;
+}
+
+struct name_slot {
+    const char *name;
+    size_t last_suffix; /* 0 until a column has been given the name */
+};
+
+static struct name_slot *find_slot(struct name_slot *slots, size_t slot_count, const char *name)
+{
+    size_t at = XXH3_64bits(name, strlen(name)) % slot_count;
+
+    while (slots[at].name && strcmp(slots[at].name, name) != 0)
+        at = (at + 1) % slot_count;
+    return &slots[at];
+}
+
+int schema_with_unique_names(const struct schema *schema, struct arena *arena, struct schema *out,
+                             struct error *err)
+{
+    size_t count = schema->column_count, slot_count = 2 * count + 1;
+    struct column *columns = arena_copy(arena, schema->columns, count * sizeof *columns);
+    struct name_slot *slots = ARENA_NEW(arena, struct name_slot, slot_count);
+    if (!columns || !slots)
+        return error_memory(err);
+
+    for (size_t i = 0; i < count; i++)
+        find_slot(slots, slot_count, columns[i].name)->name = columns[i].name;
+    for (size_t i = 0; i < count; i++) {
+        struct name_slot *first = find_slot(slots, slot_count, columns[i].name), *slot = first;
+        if (!first->last_suffix) {
+            first->last_suffix = 1;
+            continue;
+        }
+        while (slot->name) {
+            columns[i].name = arena_printf(arena, "%s_%zu", first->name, ++first->last_suffix);
+            if (!columns[i].name)
+                return error_memory(err);
+            slot = find_slot(slots, slot_count, columns[i].name);
+        }
+        slot->name = columns[i].name;
+    }
+    *out = (struct schema){ count, columns };
+    return 0;
 }

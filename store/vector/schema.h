@@ -33,3 +33,7 @@ enum { NAME_MISSING = -1, NAME_AMBIGUOUS = -2 };
 
 /* The index of the column with exactly this name, else of the only one that matches it. */
 int schema_find(const struct schema *schema, const char *name);
+
+/* Gives each repeat of a name the first free one of NAME_2, NAME_3, ... Others stay borrowed. */
+int schema_with_unique_names(const struct schema *schema, struct arena *arena, struct schema *out,
+                             struct error *err) MUST_CHECK;

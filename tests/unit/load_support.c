@@ -141,10 +141,10 @@ static struct outcome describe(struct test_loader *loader, struct table_view vie
                       type_name(view.rows->schema.columns[i].type).text);
     for (size_t i = 0; i < view.note_count; i++)
         buffer_printf(&notes, "%s\n", view.notes[i]);
-    ASSERT_OK(
-        rendering_create(view.rows, format_find("csv"), true, &loader->runtime, &rendering, &err),
-        &err);
-    ASSERT_OK(rendering_size(rendering, &size, &err), &err);
+    ASSERT_OK(rendering_create(view.rows, format_find("csv"), WHOLE_FILE, &loader->runtime,
+                               &rendering, &err),
+              &err);
+    ASSERT_OK(rendering_size(rendering, &(struct job){ 0 }, &size, &err), &err);
     ASSERT_OK(rendering_read(rendering, 0, size, &csv, &err), &err);
     struct outcome outcome = { take_string(&types), strndup(csv.data, csv.size),
                                take_string(&notes) };

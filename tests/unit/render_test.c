@@ -152,9 +152,9 @@ static struct rendering *open_rendering(const char *extension, bool with_header)
 {
     struct rendering *rendering;
 
-    ASSERT_OK(
-        rendering_create(&rows, format_find(extension), with_header, &runtime, &rendering, &err),
-        &err);
+    ASSERT_OK(rendering_create(&rows, format_find(extension),
+                               (struct file_part){ with_header, true }, &runtime, &rendering, &err),
+              &err);
     return rendering;
 }
 
@@ -164,7 +164,7 @@ static const char *render_whole(const char *extension, bool with_header)
     struct text text;
     uint64_t size;
 
-    ASSERT_OK(rendering_size(rendering, &size, &err), &err);
+    ASSERT_OK(rendering_size(rendering, &(struct job){ 0 }, &size, &err), &err);
     ASSERT_OK(rendering_read(rendering, 0, SIZE_MAX, &text, &err), &err);
     ck_assert_uint_eq(text.size, size);
     const char *copy = arena_strndup(&arena, text.data, text.size);
@@ -299,7 +299,7 @@ START_TEST(renders_only_what_is_read)
     struct rendering *rendering = open_rendering("csv", true);
     uint64_t size;
 
-    ASSERT_OK(rendering_size(rendering, &size, &err), &err);
+    ASSERT_OK(rendering_size(rendering, &(struct job){ 0 }, &size, &err), &err);
     ck_assert_uint_eq(size, expected.size);
     ck_assert_uint_eq(batches_read, 0);
     for (uint64_t back = 1; back <= sizes[MAX_BATCHES - 1] + 1000; back += 500)
