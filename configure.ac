@@ -16,6 +16,12 @@ AC_C_BIGENDIAN([AC_MSG_ERROR([colfs needs a little-endian machine])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.12])
 PKG_CHECK_MODULES([ENGINE], [libzstd yaml-0.1 libxxhash libutf8proc libmd libpcre2-8])
+PKG_CHECK_MODULES([PARQUET], [zlib snappy liblz4 libbrotlidec])
+AC_ARG_WITH([xlsx], [AS_HELP_STRING([--without-xlsx], [leave out xlsx even if libxlsxwriter is there])])
+AS_IF([test "$with_xlsx" != no],
+      [PKG_CHECK_MODULES([XLSX], [xlsxwriter],
+                         [AC_DEFINE([HAVE_XLSXWRITER], [1], [Whether xlsx can be written.])],
+                         [AS_IF([test "$with_xlsx" = yes], [AC_MSG_ERROR([libxlsxwriter is missing])])])])
 PKG_CHECK_MODULES([CHECK], [check libcrypto], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],

@@ -19,11 +19,7 @@ static const struct loader *const loaders[INPUT_PARQUET + 1] = {
 /* A load plans to use half of the memory limit, and gives up threads before full row groups. */
 static void plan_memory(struct load *load)
 {
-    size_t limit = SIZE_MAX;
-
-    for (const struct budget *budget = load->runtime.budget; budget; budget = budget->parent)
-        limit = MIN(limit, budget->limit_bytes);
-    size_t room = limit / 2 / PIECE_OVERHEAD;
+    size_t room = budget_limit(load->runtime.budget) / 2 / PIECE_OVERHEAD;
     size_t affordable = MAX(room / PIECE_AMPLE_BYTES, 2 + SPARE_PIECES) - SPARE_PIECES;
     load->width = MIN(load->runtime.threads, affordable);
     load->piece_bytes =

@@ -22,6 +22,15 @@ void budget_init(struct budget *budget, struct budget *parent, size_t limit_byte
     *budget = (struct budget){ .parent = parent, .limit_bytes = limit_bytes };
 }
 
+size_t budget_limit(const struct budget *budget)
+{
+    size_t limit = SIZE_MAX;
+
+    for (; budget; budget = budget->parent)
+        limit = MIN(limit, budget->limit_bytes);
+    return limit;
+}
+
 static void budget_release(struct budget *budget, const struct budget *until, size_t size)
 {
     for (; budget != until; budget = budget->parent)

@@ -26,6 +26,8 @@ struct budget {
 };
 
 void budget_init(struct budget *budget, struct budget *parent, size_t limit_bytes);
+/* The lowest limit of the budget and its ancestors. */
+size_t budget_limit(const struct budget *budget);
 
 /* These return NULL when the budget or the system has no room. */
 void *memory_alloc(struct budget *budget, size_t size) MUST_CHECK;

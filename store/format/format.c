@@ -3,8 +3,10 @@
 #include "store/format/csv_write.h"
 #include "store/format/json_write.h"
 #include "store/format/md_write.h"
+#include "store/format/parquet/write.h"
 #include "store/format/tsv_write.h"
 #include "store/format/txt_write.h"
+#include "store/format/xlsx_write.h"
 
 static const struct format formats[] = {
     { "csv", .has_stored_sizes = true, .write_header = csv_write_header,
@@ -16,6 +18,8 @@ static const struct format formats[] = {
     { "md", .write_header = md_write_header, .write_batch = md_write_batch },
     { "txt", .survey = txt_survey, .write_header = txt_write_header,
       .write_batch = txt_write_batch },
+    { "parquet", parquet_write },
+    { "xlsx", xlsx_write },
 };
 
 const struct format format_column = { "", .write_batch = tsv_write_batch };

@@ -24,3 +24,6 @@ kernel_sources += %D%/csv_scan_kernels.c %D%/csv_scan_kernels.h
 kernel_sources += %D%/csv_value_kernels.c %D%/csv_value_kernels.h
 libstore_a_SOURCES += %D%/input.c %D%/input.h
 libstore_a_SOURCES += %D%/json_scan.c %D%/json_scan.h
+libstore_a_SOURCES += %D%/xlsx_write.c %D%/xlsx_write.h
+AM_CPPFLAGS += $(XLSX_CFLAGS)
+LDADD += $(XLSX_LIBS)
