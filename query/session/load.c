@@ -14,6 +14,7 @@ enum {
 static const struct loader *const loaders[INPUT_PARQUET + 1] = {
     [INPUT_CSV] = &text_loader,
     [INPUT_TSV] = &text_loader,
+    [INPUT_PARQUET] = &parquet_loader,
 };
 
 /* A load plans to use half of the memory limit, and gives up threads before full row groups. */

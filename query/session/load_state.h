@@ -30,6 +30,7 @@ struct loader {
 };
 
 extern const struct loader text_loader;
+extern const struct loader parquet_loader;
 
 struct load {
     const struct loader *loader;

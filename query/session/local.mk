@@ -6,3 +6,4 @@ libquery_a_SOURCES += %D%/load.c %D%/load.h %D%/load_state.h
 libquery_a_SOURCES += %D%/load_body.c %D%/load_insert.c %D%/load_tail.c %D%/load_work.c
 libquery_a_SOURCES += %D%/load_text.c %D%/load_text.h
 libquery_a_SOURCES += %D%/query_store.c %D%/query_store.h
+libquery_a_SOURCES += %D%/load_parquet.c

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.harness.answers import WrongAnswer
 from tests.harness.mount import SHARED_DATA, ColfsError
-from tests.oracle import comparison, files, random_queries, tpc_queries
+from tests.oracle import comparison, files, formats_out, parquet_in, random_queries, tpc_queries
 
 
 class Tap:
@@ -35,7 +35,7 @@ class Tap:
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
-    parser.add_argument("--only", choices=["files", "random", "joins", "tpc"], help="run one part")
+    parser.add_argument("--only", choices=["files", "formats", "random", "joins", "tpc"], help="run one part")
     parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
     parser.add_argument(
         "--count", type=int, default=12, help="random queries of each shape on the big table"
@@ -48,6 +48,9 @@ def main():
     with tempfile.TemporaryDirectory(prefix="colfs-oracle-") as scratch:
         if options.only in (None, "files"):
             files.run(tap, Path(scratch), options.shared)
+        if options.only in (None, "formats"):
+            parquet_in.run(tap, Path(scratch), options.shared, options.seed)
+            formats_out.run(tap, Path(scratch))
         if options.only in (None, "random"):
             random_queries.run(tap, Path(scratch), options.seed, options.count)
         if options.only in (None, "joins"):

@@ -25,3 +25,5 @@ check_PROGRAMS += %D%/load_test %D%/load_cases_test %D%/load_random_test
 
 check_PROGRAMS += %D%/sql_test
 %C%_sql_test_LDADD = $(unit_ldadd)
+check_PROGRAMS += %D%/parquet_test
+%C%_parquet_test_LDADD = %D%/libstore_support.a $(unit_ldadd)

@@ -3,3 +3,7 @@ LDADD += $(PARQUET_LIBS)
 libstore_a_SOURCES += %D%/chunk_pages.c %D%/chunk_writer.c %D%/chunk_writer.h
 libstore_a_SOURCES += %D%/hybrid.c %D%/hybrid.h %D%/spec.h %D%/thrift.c %D%/thrift.h
 libstore_a_SOURCES += %D%/write.c %D%/write.h
+libstore_a_SOURCES += %D%/convert.c %D%/convert.h %D%/decode.c %D%/decode.h
+libstore_a_SOURCES += %D%/fields.c %D%/fields.h %D%/file.c %D%/file.h
+libstore_a_SOURCES += %D%/leaf_reader.c %D%/leaf_reader.h %D%/nested.c %D%/nested.h
+libstore_a_SOURCES += %D%/pages.c %D%/pages.h %D%/read.c %D%/read.h
