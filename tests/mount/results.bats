@@ -12,7 +12,7 @@ differs_from() { [[ $(t cat "db/$1") != "$2" ]]; }
     holds results/q.csv tz,count -6,2 -5,1
     holds results/q/data.csv tz,count -6,2 -5,1
     holds results/q/stream.csv tz,count -6,2 -5,1
-    same "$(t ls db/results/q | xargs)" 'data.csv error plan profile.yaml schema.yaml'
+    same "$(t ls db/results/q | xargs)" 'columns data.csv error plan profile.yaml schema.yaml'
     contains "$(t cat db/results/q/schema.yaml)" '{name: count, type: bigint}'
     contains "$(t cat db/results/q/plan)" Scan
     contains "$(t cat db/results/q/profile.yaml)" 'rows: 2'

@@ -11,7 +11,7 @@ load helper
     done
     same "$(t stat -c %s db/tables/big.csv db/tables/big/data.csv | uniq)" "$(stat -c %s big.csv)"
     same "$(t ls db/tables)" big
-    same "$(t ls db/tables/big | xargs)" 'data.csv schema.yaml'
+    same "$(t ls db/tables/big | xargs)" 'columns data.csv schema.yaml'
 }
 
 @test "tail, dd, tar and cp see the bytes that cat does" {
@@ -46,7 +46,7 @@ PYTHON
 
 @test "txt is aligned, and has an exact size too" {
     put tables/t.csv id,name 1,alpha 200,b
-    t cat db/tables/t.txt >t.txt
+    t cat db/tables/t.md >t.txt
     same "$(t stat -c %s db/tables/t/data.txt)" "$(stat -c %s t.txt)"
     same "$(awk '/alpha/ { print index($0, "alpha") }' t.txt)" "$(awk '/200/ { print index($0, "b") }' t.txt)"
 }
@@ -129,7 +129,7 @@ PYTHON
     fails_with 'not permitted' 'mkdir db/tables/d'
     fails_with 'not permitted' 'ln -s t db/queries/link'
     fails_with 'not permitted' 'touch db/new'
-    for file in tables/t/data.csv tables/t/schema.yaml tables/t.txt log README.md; do
+    for file in tables/t/data.csv tables/t/schema.yaml tables/t.md log README.md; do
         fails_with 'Permission denied' "echo a > db/$file"
     done
     fails_with 'Permission denied' 'rm db/ctl'

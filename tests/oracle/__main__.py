@@ -35,7 +35,9 @@ class Tap:
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
-    parser.add_argument("--only", choices=["files", "formats", "random", "joins", "tpc"], help="run one part")
+    parser.add_argument(
+        "--only", choices=["files", "formats", "random", "joins", "tpc"], help="run one part"
+    )
     parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
     parser.add_argument(
         "--count", type=int, default=12, help="random queries of each shape on the big table"

@@ -21,7 +21,7 @@ COLUMNS = {
     "flag": ("boolean", "n % 3 = 0"),
     "small": ("smallint", "n % 65536 - 32768"),
     "rising": ("integer", "n"),
-    "big": ("bigint", "hash(n) // 2 - 4611686018427387904"),
+    "big": ("bigint", "(hash(n) // 2)::bigint - 4611686018427387904"),
     "cents": ("numeric(9,2)", "(n % 700 - 300) * 0.25"),
     "long": ("numeric(18,4)", "n * n * -1.0625"),
     "wide": ("numeric(38,3)", "(n - 70000)::hugeint * 99999999999999999999999"),
