@@ -266,14 +266,11 @@ const struct expr *bind_expr(const struct clause *clause, const PgQuery__Node *n
 {
     struct binder *b = clause->binder;
     int outer_position = b->exprs.position;
-    const struct expr *expr = NULL;
 
     b->exprs.position = tree_location(&node->base) + 1;
-    if (bind_descend(b))
-        expr = is_column_reference(b, node)
-                   ? bind_reference(clause, node)
-                   : grouping_substitute(clause, bind_by_kind(clause, node));
-    b->depth--;
+    const struct expr *expr = is_column_reference(b, node)
+                                  ? bind_reference(clause, node)
+                                  : grouping_substitute(clause, bind_by_kind(clause, node));
     b->exprs.position = outer_position;
     return expr;
 }

@@ -129,8 +129,7 @@ static struct plan *bind_for(struct binder *b, const PgQuery__SelectStmt *select
     struct with_query *around = b->with;
     int position = b->exprs.position;
 
-    struct plan *plan = bind_descend(b) ? bind_clauses(b, select, purpose) : NULL;
-    b->depth--;
+    struct plan *plan = bind_clauses(b, select, purpose);
     b->with = around;
     b->exprs.position = position;
     return plan;

@@ -103,6 +103,7 @@ int bind_view(struct binder *b, struct name name, struct plan **out)
         return sql_error(b->err, name.location, "view \"%s\" is part of a cycle: it uses itself",
                          view.name);
     if (!bound) {
+        TRY(bind_check_stack(b, name.location));
         TRY(bind_status(b, bound = add_bound(b, view.name)));
         TRY(bind_status(b, bound->shared =
                                make_shared(b, bind_text(b, &view, name.location), view.name)));

@@ -21,7 +21,7 @@ struct binder {
     const struct clause *outer; /* where the query that is being bound stands, or NULL */
     struct with_query *with;    /* the nearest one that is in sight, or NULL */
     struct plan_node *last_node; /* the newest operator */
-    unsigned depth;
+    uintptr_t stack_top;
 
     struct views *views;
     struct bound_view *bound_views;
@@ -39,15 +39,13 @@ static inline int bind_status(const struct binder *b, const void *result)
     return result ? 0 : error_code(b->err->code);
 }
 
-/* Counts one more level of recursion, which the caller takes off b->depth again. The text's own
- * nesting is bounded already, but named queries lead from one piece of text into another. */
-static inline bool bind_descend(struct binder *b)
+/* Fails at `location` if the binding may not go on into the text of a named query. The nesting of
+ * each text is bounded, but names lead from one text into another. */
+static inline int bind_check_stack(struct binder *b, int location)
 {
-    enum { BIND_MAX_DEPTH = 2000 };
+    enum { BIND_STACK_BYTES = 1 << 20 };
 
-    if (++b->depth <= BIND_MAX_DEPTH)
-        return true;
-    return bind_failure(b, b->exprs.position - 1,
-                        "with the queries that it names, the query is nested more than %d deep",
-                        BIND_MAX_DEPTH);
+    if (b->stack_top - (uintptr_t)__builtin_frame_address(0) > BIND_STACK_BYTES)
+        return sql_error(b->err, location, "views and WITH queries are nested too deeply");
+    return 0;
 }

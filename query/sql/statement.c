@@ -129,6 +129,7 @@ int sql_bind(struct text sql, const struct bind_options *options, struct arena *
         .snapshot = options->snapshot,
         .views = options->views,
         .statement = out,
+        .stack_top = (uintptr_t)__builtin_frame_address(0),
         .exprs = { .arena = arena, .err = err, .isa = options->isa, .now_micros = now_micros() },
     };
 

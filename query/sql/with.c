@@ -242,7 +242,11 @@ static struct plan *read_itself(struct binder *b, const struct with_query *query
 {
     struct working_table *table = query->working_table;
 
-    if (table) {
+    /* Another query of the same WITH may have led here, from outside the recursive part. */
+    const struct clause *around = b->outer;
+    while (table && around && around->scope != &table->scope)
+        around = around->scope->outer;
+    if (table && around) {
         scope_note_read(b, &table->scope);
         return make_reader(b, table->shared, table->columns, table->column_count);
     }
@@ -256,6 +260,8 @@ struct plan *with_read(struct binder *b, struct with_query *query, int location)
 {
     if (query->is_being_bound)
         return read_itself(b, query, location);
+    if ((!query->shared || query->reads) && bind_check_stack(b, location))
+        return NULL;
     if (define(b, query))
         return NULL;
 
