@@ -139,7 +139,7 @@ static int character_escape(struct translator *t)
         return 0;
     }
     if (comes(t, letters))
-        code = meanings[strchr(letters, *t->at++) - letters];
+        code = (uint8_t)meanings[strchr(letters, *t->at++) - letters];
     else if (t->end - t->at > 1 && isascii(t->at[1]) && take(t, "c"))
         code = *t->at++ & 037;
     else if (!(take(t, "x")   ? scan_number(t, 16, 1, SIZE_MAX, &code)
