@@ -109,29 +109,38 @@ static ALWAYS_INLINE simd_u32 simd_min32(simd_u32 a, simd_u32 b)
     return a;
 }
 
-/* The next two may scribble on this many entries after those that they report. */
+/* The next three may scribble on this many entries after those that they report. */
 enum { SIMD_COMPRESS_SLACK = 16 };
 
-/* Lists base + i for each set bit i, and returns how many. */
-static ALWAYS_INLINE size_t simd_list_word(uint64_t bits, uint32_t base, uint32_t *out)
+/* Lists base + i for each set bit i, and returns how many. It writes in fours, whether or not that
+ * many are left, so that a sparse word costs one predictable branch. */
+static ALWAYS_INLINE size_t simd_list_few(uint64_t bits, uint32_t base, uint32_t *out)
 {
     size_t count = __builtin_popcountll(bits);
-#if defined(__AVX512F__)
-    simd_u32 rows = (simd_u32){ 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 } + base;
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++, bits >>= 16, rows += 16) {
-        *(simd_u32 *)out = (simd_u32)_mm512_mask_compress_epi32((__m512i)rows, bits, (__m512i)rows);
-        out += __builtin_popcount((uint16_t)bits);
-    }
-#else
-    /* In fours, whether or not that many are left, so that a sparse or random word costs one
-     * predictable branch instead of an unpredictable one for each bit. */
+
     do {
         for (int i = 0; i < 4; i++, bits &= bits - 1)
             *out++ = base + __builtin_ctzll(bits | UINT64_C(1) << 63);
     } while (bits);
-#endif
     return count;
+}
+
+/* The same for a word that may have many. */
+static ALWAYS_INLINE size_t simd_list_word(uint64_t bits, uint32_t base, uint32_t *out)
+{
+#if defined(__AVX512F__)
+    simd_u32 rows = (simd_u32){ 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 } + base;
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++, bits >>= 16, rows += 16) {
+        *(simd_u32 *)(out + count) =
+            (simd_u32)_mm512_mask_compress_epi32((__m512i)rows, bits, (__m512i)rows);
+        count += __builtin_popcount((uint16_t)bits);
+    }
+    return count;
+#else
+    return simd_list_few(bits, base, out);
+#endif
 }
 
 /* Copies values[i] for each set bit i, and returns how many. All 64 values are readable. */

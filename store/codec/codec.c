@@ -103,14 +103,24 @@ int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *
 static bool gather_nulls(const struct chunk_reader *reader, struct row_list list,
                          struct arena *arena, struct vector *out)
 {
+    static const uint64_t no_nulls;
     uint64_t *nulls = vector_create_nulls(out, list.count, arena);
     if (!nulls)
         return false;
-    for (size_t i = 0; i < list.count; i++) {
-        struct block block = reader_block(reader, list.rows[i] / BATCH_ROWS);
-        const uint64_t *stored = block_nulls(&block);
-        if (stored)
-            nulls[i / 64] |= (uint64_t)mask_test(stored, list.rows[i] % BATCH_ROWS) << (i % 64);
+    for (size_t first = 0; first < list.count; first += 64) {
+        const uint64_t *words[64];
+        size_t count = MIN(list.count - first, 64);
+        uint64_t bits = 0;
+        for (size_t i = 0; i < count; i++) {
+            size_t row = list.rows[first + i];
+            struct block block = reader_block(reader, row / BATCH_ROWS);
+            const uint64_t *stored = block_nulls(&block);
+            words[i] = stored ? stored + row % BATCH_ROWS / 64 : &no_nulls;
+            __builtin_prefetch(words[i]);
+        }
+        for (size_t i = 0; i < count; i++)
+            bits |= (*words[i] >> list.rows[first + i] % 64 & 1) << i;
+        nulls[first / 64] = bits;
     }
     if (!mask_any(nulls))
         out->nulls = NULL;

@@ -53,7 +53,23 @@ static bool runs_check(const struct block *block)
 static void runs_expand(const struct block *block, uint32_t offset, uint32_t *codes)
 {
     const uint32_t *run_codes = (const uint32_t *)block->codes;
+    size_t size = block_lead_bytes(block->header->flags) + encoding_bytes(block->header);
+
+    /* The next block is likely of this size too, and is read in an order that no prefetcher sees.
+     */
+    for (size_t at = 0; at < size; at += LINE_BYTES)
+        __builtin_prefetch((const char *)block_tail(block) + at);
     key_kernels_for(block->isa)->repeat(run_codes, runs_ends(block), offset, codes);
+}
+
+static uint32_t runs_pick(const struct block *block, size_t row)
+{
+    const uint16_t *ends = runs_ends(block);
+    size_t run = 0;
+
+    for (size_t count = block->header->parameter; count > 1; count -= count / 2)
+        run += count / 2 & -(size_t)(ends[run + count / 2 - 1] <= row);
+    return ((const uint32_t *)block->codes)[run];
 }
 
 /* Deltas are taken within a lane and not between neighbours. That costs two or three bits, and
@@ -108,7 +124,8 @@ const struct encoding encodings[] = {
                         .weight = 200,
                         .write = runs_write,
                         .check = runs_check,
-                        .expand = runs_expand },
+                        .expand = runs_expand,
+                        .pick = runs_pick },
     [ENCODING_DELTA] = { .parameter = delta_width,
                          .max_parameter = PACKED_MAX_WIDTH,
                          .fixed_bytes = sizeof(struct delta_start),

@@ -17,6 +17,8 @@ struct encoding {
     bool (*check)(const struct block *block);
     /* Gives every code plus `offset`. */
     void (*expand)(const struct block *block, uint32_t offset, uint32_t *codes);
+    /* If set, gives one code, for a tenth of the cost of all or less. */
+    uint32_t (*pick)(const struct block *block, size_t row);
 };
 
 /* By encoding_id. */

@@ -59,9 +59,14 @@ void keys_decode(const struct block *block, struct scale scale, enum lane lane, 
 /* Corrects what the gather kernel gave for rows of one block. */
 static void finish_gather(const struct block *block, struct row_list list, uint64_t *keys)
 {
+    enum { MOST_PICKED = 16 };
+    const struct encoding *encoding = encoding_of(block->header);
     uint64_t base = block->header->base;
 
-    if ((block->header->flags & BLOCK_ENCODING) > ENCODING_PACKED) {
+    if (encoding->pick && list.count <= MOST_PICKED) {
+        for (size_t i = 0; i < list.count; i++)
+            keys[i] = base + encoding->pick(block, list.rows[i] % BATCH_ROWS);
+    } else if ((block->header->flags & BLOCK_ENCODING) > ENCODING_PACKED) {
         uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
         expand(block, 0, codes);
         for (size_t i = 0; i < list.count; i++)
@@ -74,6 +79,14 @@ static void finish_gather(const struct block *block, struct row_list list, uint6
     }
 }
 
+/* Of an encoding that the gather kernel does not read. */
+static void prefetch_codes(struct block block)
+{
+    if ((block.header->flags & BLOCK_ENCODING) > ENCODING_PACKED)
+        for (const char *at = block.codes; at < (const char *)block_tail(&block); at += LINE_BYTES)
+            __builtin_prefetch(at);
+}
+
 bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64_t *keys)
 {
     unsigned flags = packed_kernels_for(reader->isa)->gather(reader->pages, list, keys);
@@ -81,6 +94,8 @@ bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64
     if ((flags & BLOCK_ENCODING) > ENCODING_PACKED || flags & BLOCK_WIDE) {
         for (size_t first = 0, end; first < list.count; first = end) {
             end = row_list_block_end(list, first);
+            if (end < list.count)
+                prefetch_codes(reader_block(reader, list.rows[end] / BATCH_ROWS));
             struct block block = reader_block(reader, list.rows[first] / BATCH_ROWS);
             finish_gather(&block, (struct row_list){ list.rows + first, end - first },
                           keys + first);

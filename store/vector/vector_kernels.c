@@ -1,6 +1,6 @@
 #include "store/vector/vector_kernels.h"
 
-#include <string.h>
+#include "store/base/simd.h"
 
 static ALWAYS_INLINE void take_sized(size_t size, const char *in, const uint32_t *rows,
                                      size_t count, char *restrict out)
@@ -24,8 +24,13 @@ static bool take_bits(const uint64_t *in, const uint32_t *rows, size_t count, ui
     uint64_t any = 0;
 
     for (size_t first = 0; first < count; first += 64) {
+        size_t i = first, end = MIN(first + 64, count);
         uint64_t word = 0;
-        for (size_t i = first; i < MIN(first + 64, count); i++)
+        for (; i + SIMD_LANES32 <= end; i += SIMD_LANES32) {
+            simd_u32 at = *(const simd_u32 *)(rows + i);
+            word |= simd_bits32(simd_gather32(in, at >> 5) << (~at & 31)) << (i % 64);
+        }
+        for (; i < end; i++)
             word |= (in[rows[i] / 64] >> (rows[i] % 64) & 1) << (i % 64);
         any |= out[first / 64] = word;
     }
