@@ -29,9 +29,8 @@ struct join {
     const struct expr **left_keys;
 
     struct relation build;
-    struct join_index index; /* on the plan's keys */
-    struct join_index
-        test_index; /* on all the keys, if there are more; NULL matches in the test's */
+    struct join_index index;      /* on the plan's keys */
+    struct join_marks *marks;     /* if there are more keys */
     const struct join_band *band; /* or NULL */
 
     /* If the kind asks which build rows have a match. */

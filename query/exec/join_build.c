@@ -1,6 +1,6 @@
 /* A join's place in a pipeline: its right side is collected and indexed, its filters are made, and
  * only then is its left side added. Build rows that depend on all the probing come last. */
-#include "query/exec/join_band.h"
+#include "query/exec/join_mark.h"
 #include "query/exec/operators.h"
 #include "query/func/program.h"
 #include "query/scan/join_filter.h"
@@ -144,7 +144,7 @@ static int list_keys(struct join_build *b)
     if (!keys || !join->left_keys || !b->key_columns || !b->nulls_match)
         return error_memory(b->exprs.err);
 
-    join->key_count = most;
+    join->key_count = most - own <= MARK_MAX_KEYS ? most : own;
     for (size_t k = 0; k < most; k++) {
         if (k < own)
             keys[k] = plan->join.keys[k];
@@ -234,8 +234,7 @@ static int index_rows(struct join_build *b, struct job *job, struct error *err)
     for (size_t k = 0; k < join->key_count; k++)
         vectors[k] = join->build.columns[b->key_columns[k]];
     if (join->key_count > plan->join.key_count)
-        TRY(join_index_build(&join->test_index, &keys, INDEX_PRESENCE, join->runtime, job, arena,
-                             err));
+        TRY(join_marks_create(join, &keys, job, err));
     keys.count = plan->join.key_count;
     TRY(join_index_build(&join->index, &keys, index_use(join), join->runtime, job, arena, err));
 
@@ -307,6 +306,7 @@ static void destroy(struct step *step)
         join_filter_release(join->plan->join.filters[i]);
     for (unsigned i = 0; i < join->runtime->threads; i++)
         prober_destroy(join->probers[i]);
+    join_marks_destroy(join->marks);
     relation_fini(&join->build);
     arena_fini(&join->arena);
 }

@@ -314,7 +314,8 @@ void join_index_find(const struct join_index *index, const struct vector *keys, 
         find_in_bitmap(index, &batch, live, cursor->ids);
         return;
     }
-    if (index->keys.count == 1 && !(keys->nulls && index->keys.nulls_match[0]))
+    if (cursor->entry_hashes && index->keys.count == 1 &&
+        !(keys->nulls && index->keys.nulls_match[0]))
         known = entry_cache_get(&cursor->entry_ids, keys, runtime->budget);
     if (known && keys->nulls)
         mask_and_not(live, keys->nulls);

@@ -35,10 +35,10 @@ int join_index_build(struct join_index *index, const struct build_keys *keys, en
                      const struct runtime *runtime, struct job *job, struct arena *arena,
                      struct error *err) MUST_CHECK;
 
-/* One thread's lookups in one index. Zero it to begin. */
+/* One thread's lookups in one index. Zero it to begin; the caller frees its caches. */
 struct index_cursor {
     struct entry_cache entry_ids;
-    struct entry_cache *entry_hashes; /* NULL, or one for each key, which the caller frees */
+    struct entry_cache *entry_hashes; /* one for each key; NULL to cache nothing */
     /* If the index has ids: that of each row that was found last, and 0 for the other rows. */
     uint32_t ids[BATCH_ROWS];
 };

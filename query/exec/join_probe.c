@@ -1,5 +1,5 @@
 /* Finds the pairs of rows whose keys match, a left batch at a time. */
-#include "query/exec/join_pairs.h"
+#include "query/exec/join_mark.h"
 #include "store/vector/vector_kernels.h"
 
 /* With no keys, a batch with this many rows meets the build rows one by one, as constants. */
@@ -69,7 +69,7 @@ static void find_decided(const struct prober *p, uint64_t *decided)
     mask_fill(decided, 0);
     if (join_tests_left(join->plan->join.kind))
         mask_or(decided, p->matched);
-    if (join->test_index.keys.count) /* it has found all the true marks */
+    if (join->marks) /* it has found all the true marks */
         mask_or(decided, p->unknown);
 }
 
@@ -237,43 +237,6 @@ static int match_keyless(struct prober *p, uint64_t *open)
     return 0;
 }
 
-static void find(struct prober *p, const struct join_index *index, uint64_t *rows)
-{
-    join_index_find(index, p->key_vectors, p->batch->row_count, p->join->runtime, rows, &p->cursor);
-}
-
-/* Looks up the marks whose test is equalities. It leaves in `open` the rows that are not true but
- * that a NULL on either side may yet make NULL. */
-static void look_up_marks(struct prober *p, uint64_t *open)
-{
-    const struct join *join = p->join;
-    const struct join_index *index = &join->test_index;
-    size_t first = join->plan->join.key_count;
-    uint64_t has_null[MASK_WORDS] = { 0 };
-    bool right_has_null = false;
-
-    for (size_t k = first; k < join->key_count; k++) {
-        if (p->key_vectors[k].nulls)
-            mask_or(has_null, p->key_vectors[k].nulls);
-        right_has_null |= index->keys.vectors[k].nulls != NULL;
-    }
-    mask_copy(p->matched, open);
-    mask_and_not(p->matched, has_null);
-    find(p, index, p->matched);
-    mask_and_not(open, p->matched);
-
-    if (right_has_null && join->key_count > first + 1)
-        return;
-    if (right_has_null) {
-        p->key_vectors[first].nulls = mask_full;
-        mask_copy(p->unknown, open);
-        if (first)
-            find(p, index, p->unknown);
-        mask_and_not(open, p->unknown);
-    }
-    mask_and(open, has_null);
-}
-
 /* Clears from `ungiven` any rows without a match that it gives along with the others. */
 static int match(struct prober *p, uint64_t *ungiven)
 {
@@ -287,12 +250,13 @@ static int match(struct prober *p, uint64_t *ungiven)
     mask_copy(open, ungiven);
     if (p->keys)
         TRY(program_run(p->keys, p->batch, p->key_vectors, &p->worker->err));
-    if (join->test_index.keys.count)
-        look_up_marks(p, open);
+    if (join->marks)
+        TRY(join_marks_look_up(p, open));
     if (!mask_any(open))
         return 0;
     if (index->keys.count)
-        find(p, index, open);
+        join_index_find(index, p->key_vectors, p->batch->row_count, join->runtime, open,
+                        &p->cursor);
     if (!index->has_ids) {
         mask_copy(p->matched, open);
         return 0;

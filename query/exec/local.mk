@@ -31,3 +31,4 @@ libquery_a_SOURCES += %D%/shared_source.c
 libquery_a_SOURCES += %D%/union_step.c
 kernel_sources += %D%/join_kernels.c %D%/join_kernels.h
 libquery_a_SOURCES += %D%/join_band.c %D%/join_band.h
+libquery_a_SOURCES += %D%/join_mark.c %D%/join_mark.h
