@@ -131,12 +131,12 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
         key_estimate_add(&tested, &scan->notes->columns[place]);
         key_estimate_add(&built, &push->join->notes->columns[push->keys[i]]);
         key_cost +=
-            type_lane(scan->columns[place].type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY;
+            cost_of_key(scan->columns[place].type);
     }
     const struct column_estimate *key = built.columns[0];
     struct column_estimate within = *tested.columns[0];
     bool has_span = push->key_count == 1 && key->bounded;
-    double span = has_span && !probe->filter->bloom_only ? key->max - key->min + 1 : INFINITY;
+    double span = has_span && !probe->filter->bloom_only ? estimate_span(key) : INFINITY;
     double keys = estimate_distinct(&built, push->join->right->rows);
 
     probe->filter->build_keys = keys;
@@ -352,11 +352,23 @@ struct exposure early_filter_exposure(struct planner *planner, struct plan *plan
     return push.exposure;
 }
 
+/* What a row without a match costs the join, now that other filters have thinned its build side. */
+static double miss_cost(const struct plan *join)
+{
+    const struct column_estimate *first = &join->notes->columns[0];
+    double key_cost = 0;
+
+    for (size_t i = 0; i < join->join.key_count; i++)
+        key_cost += cost_of_key(join->join.keys[i].right->type);
+    double span = join->join.key_count == 1 ? estimate_span(first) : INFINITY;
+    return cost_of_table(join->right->rows, span, key_cost).probe;
+}
+
 static int push_keys(struct push push, struct position at)
 {
     struct plan *join = push.join;
 
-    at.exposed = join->notes->costs.miss * join->input->rows;
+    at.exposed = miss_cost(join) * join->input->rows;
     at.fragile = has_fragile(join);
     push_down(&push, join->input, at);
     return push.rc;

@@ -7,19 +7,14 @@
 /* Sketches of the same values that differ by less than this cannot be told apart. */
 #define SKETCH_TOLERANCE 1.2
 
-static double width(const struct column_estimate *column)
-{
-    return column->max - column->min + 1;
-}
-
 static bool is_even(const struct column_estimate *column)
 {
-    return column->bounded && width(column) <= SPARSE_FACTOR * column->domain;
+    return estimate_span(column) <= SPARSE_FACTOR * column->domain;
 }
 
 static double share_within(const struct column_estimate *column, double min, double max)
 {
-    return MAX(MIN(max, column->max) - MAX(min, column->min) + 1, 0) / width(column);
+    return MAX(MIN(max, column->max) - MAX(min, column->min) + 1, 0) / estimate_span(column);
 }
 
 struct column_estimate estimate_unknown(const struct plan *origin, double rows)
@@ -45,7 +40,7 @@ struct column_estimate estimate_stored(const struct plan *scan, struct type type
     column.max = (double)summary->bounds.max;
     column.bounded = lane_is_integer(type_lane(type)) && column.min <= column.max;
     if (column.bounded)
-        most = MIN(most, width(&column));
+        most = MIN(most, estimate_span(&column));
     /* Keys, and the columns that refer to them, have as many values as they can. */
     column.domain = summary->distinct * SKETCH_TOLERANCE > most ? most : MAX(summary->distinct, 1);
     column.distinct = column.domain;
@@ -234,6 +229,19 @@ void estimate_cap(struct column_estimate *column, double rows)
 {
     if (rows < column->origin_rows_left)
         estimate_thin(column, column, rows / column->origin_rows_left);
+}
+
+void estimate_follow(struct column_estimate *column, const struct column_estimate *before,
+                     const struct column_estimate *after)
+{
+    if (!column->sorted || !before->sorted || !is_even(column) || !is_even(before))
+        return;
+
+    double scale = estimate_span(column) / estimate_span(before);
+    double min = column->min + floor((after->min - before->min) * scale);
+    double max = column->max - floor((before->max - after->max) * scale);
+    column->origin_rows_left = MAX(column->origin_rows_left * share_within(column, min, max), 1);
+    estimate_bound(column, min, max);
 }
 
 void estimate_equate(struct column_estimate *a, struct column_estimate *b)

@@ -23,6 +23,12 @@ struct column_estimate {
     double change_share; /* of its rows, those that start a run of one value; 0 if unknown */
 };
 
+/* How many integers lie between its bounds. */
+static inline double estimate_span(const struct column_estimate *column)
+{
+    return column->bounded ? column->max - column->min + 1 : INFINITY;
+}
+
 /* A column of which nothing is known, but that it has `rows` rows. */
 struct column_estimate estimate_unknown(const struct plan *origin, double rows);
 struct column_estimate estimate_stored(const struct plan *scan, struct type type,
@@ -42,6 +48,10 @@ void estimate_bound(struct column_estimate *column, double min, double max);
 void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share);
 void estimate_cap(struct column_estimate *column, double rows);
 void estimate_equate(struct column_estimate *a, struct column_estimate *b);
+
+/* If both are sorted, narrows a column's bounds as those of another of its table have been. */
+void estimate_follow(struct column_estimate *column, const struct column_estimate *before,
+                     const struct column_estimate *after);
 
 /* The chance that values drawn from each of the columns are all equal. */
 double estimate_equal(const struct column_estimate *const *members, size_t count);

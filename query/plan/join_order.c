@@ -68,7 +68,7 @@ static void price_filter(const struct join_graph *g, struct join_order *order,
     struct exposure exposure = exposure_of(g, order->probe, reached);
     share += FILTER_DOUBT * (1 - share);
     double saving = exposure.cost * (1 - share);
-    double gain = saving + order->costs.miss * order->probe->rows * (1 - share) -
+    double gain = saving + order->miss_cost * order->probe->rows * (1 - share) -
                   cost_of_filter_build(order->build->rows) -
                   exposure.rows * cost_of_filter_test(keys, side->span, key->cost);
     if (gain > *best_gain) {
@@ -107,7 +107,7 @@ static void price(const struct join_graph *g, struct join_order *trial, const st
 
     trial->width = (gives_left ? probe->width : 0) + (gives_right ? build->width : 0);
     trial->costs.right = table.build + COST_BUILD_COLUMN * payload;
-    trial->costs.input = trial->costs.miss = table.probe;
+    trial->costs.input = trial->miss_cost = table.probe;
     if (needs_pairs)
         trial->costs.input += link->all.match * build->rows * (COST_PAIR + link->condition_cost);
     trial->costs.output = gives_right ? COST_JOIN_COLUMN * build->width : 0;

@@ -14,12 +14,12 @@ static void add_link_key(struct link *link, const struct expr *expr,
                          const struct column_estimate *const sides[2], const relation_set *reached,
                          bool is_composite)
 {
-    struct link_key key = { type_lane(expr->type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY,
+    struct link_key key = { cost_of_key(expr->type),
                             is_composite ? estimate_equal(sides, 2) : 0 };
 
     link->all.cost += key.cost;
     for (size_t i = 0; i < 2; i++) {
-        double span = sides[i]->bounded ? sides[i]->max - sides[i]->min + 1 : INFINITY;
+        double span = estimate_span(sides[i]);
         key.sides[i] = (struct link_side){ sides[i]->distinct, span, reached[i] };
         link->all.sides[i].distinct *= sides[i]->distinct;
         link->all.sides[i].span = link->key_count ? INFINITY : span;

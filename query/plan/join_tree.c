@@ -98,9 +98,13 @@ static void keep_matched(struct planner *p, const struct plan *side, column_id k
     double rows = before->origin_rows_left * p->columns[key].distinct / before->distinct;
 
     p->columns[key].origin_rows_left = MAX(rows, 1);
-    for (size_t i = 0; before->origin && i < side->column_count; i++)
-        if (p->columns[side->columns[i].id].origin == before->origin)
-            estimate_cap(&p->columns[side->columns[i].id], rows);
+    for (size_t i = 0; before->origin && i < side->column_count; i++) {
+        struct column_estimate *column = &p->columns[side->columns[i].id];
+        if (column->origin != before->origin || side->columns[i].id == key)
+            continue;
+        estimate_follow(column, before, &p->columns[key]);
+        estimate_cap(column, rows);
+    }
 }
 
 static void equate_keys(struct planner *p, const struct plan *join, column_id left, column_id right)

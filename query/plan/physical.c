@@ -88,9 +88,8 @@ struct row_costs planner_group_costs(const struct planner *p, const struct expr 
 
     for (size_t i = 0; i < key_count; i++) {
         struct column_estimate key = estimate_expr(p->columns, keys[i]);
-        bool is_text = type_lane(keys[i]->type) == LANE_TEXT;
-        key_cost += is_text ? COST_TEXT_KEY : COST_NUMBER_KEY;
-        combinations *= is_text || !key.bounded ? key.domain : key.max - key.min + 1;
+        key_cost += cost_of_key(keys[i]->type);
+        combinations *= key.bounded ? estimate_span(&key) : key.domain;
     }
     return (struct row_costs){ .input = cost_of_grouping(groups, combinations, key_count, key_cost),
                                .output = COST_NEW_GROUP + key_cost };

@@ -11,7 +11,6 @@
 /* What an operator itself costs for each row of its input, of its right side and of its output. */
 struct row_costs {
     double input, right, output;
-    double miss; /* of a join, the part of `input` that a row without a match costs */
 };
 
 struct plan_notes {

@@ -50,6 +50,11 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 #define COST_REPEATED_KEY 6.0 /* listing a build row among others with its key */
 #define TEXT_WIDTH 4.0        /* the numbers that those two cost as much for as for one text */
 
+static inline double cost_of_key(struct type type)
+{
+    return type_lane(type) == LANE_TEXT ? COST_TEXT_KEY : COST_NUMBER_KEY;
+}
+
 static inline double cost_width(struct type type)
 {
     return type_lane(type) == LANE_TEXT ? TEXT_WIDTH : 1;

@@ -4,7 +4,7 @@ check_PROGRAMS += %D%/runner
 %C%_runner_LDADD = $(LDADD) $(CHECK_LIBS)
 
 EXTRA_DIST += %D%/aggregates.test %D%/expressions.test %D%/limits.test %D%/names.test \
-	%D%/plans.test %D%/scans.test %D%/select.test %D%/tables.test %D%/unsupported.test
+	%D%/planner.test %D%/plans.test %D%/scans.test %D%/select.test %D%/tables.test %D%/unsupported.test
 EXTRA_DIST += %D%/functions.test
 EXTRA_DIST += %D%/regex.test
 check_PROGRAMS += %D%/reference
