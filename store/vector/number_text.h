@@ -81,6 +81,8 @@ static ALWAYS_INLINE const char *digits_scan(const char *at, const char *end, ui
         uint64_t misfits = digits_misfits(digits);
         size_t count = misfits ? (size_t)__builtin_ctzll(misfits) / 8 : 8;
         count = MIN(count, (size_t)(end - at));
+        if (count > 8) /* the static analyser cannot bound a count of bits */
+            __builtin_unreachable();
         unsigned half_shift = 32 - 4 * count; /* one shift could not be by 64 */
         *number =
             *number * word_powers_of_ten[count] + digits_join(digits << half_shift << half_shift);
