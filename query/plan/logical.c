@@ -34,10 +34,10 @@ static int count_readers(struct census *c, struct plan *plan, const struct plan 
         return 0;
     if (!ARENA_PUSH(o->exprs.arena, c->readers, c->reader_count, reader))
         return error_memory(o->exprs.err);
-    for (size_t i = 0; i < o->shared_count; i++)
-        if (o->shared[i] == target)
-            return 0;
+    if (target->number - 1 < o->shared_count && o->shared[target->number - 1] == target)
+        return 0;
     TRY(count_readers(c, target->plan, NULL, false));
+    target->number = o->shared_count + 1;
     return ARENA_PUSH(o->exprs.arena, o->shared, o->shared_count, target)
                ? 0
                : error_memory(o->exprs.err);

@@ -21,12 +21,12 @@ static int unsupported(struct optimizer *o, const char *what)
     return error_set(o->exprs.err, -EINVAL, "%s is not supported", what);
 }
 
-/* A reader of all of `target`'s columns, which it gives as `columns`. */
+/* A reader of these `sources` of `target`, which it gives as `columns`. */
 static struct plan *read_shared(struct domain *d, struct shared_plan *target,
-                                struct plan_column *columns)
+                                const struct plan_column *sources, struct plan_column *columns,
+                                size_t count)
 {
     struct optimizer *o = d->o;
-    size_t count = target->plan->column_count;
     struct plan *reader = columns ? edit_operator(o, PLAN_SHARED, NULL) : NULL;
     if (!reader || !(reader->shared.sources = EDIT_NEW(o, column_id, count)))
         return NULL;
@@ -35,14 +35,14 @@ static struct plan *read_shared(struct domain *d, struct shared_plan *target,
     reader->columns = columns;
     reader->shared.target = target;
     for (size_t i = 0; i < count; i++)
-        reader->shared.sources[i] = target->plan->columns[i].id;
+        reader->shared.sources[i] = sources[i].id;
     return d->copies && inline_reader(o, reader, true) ? NULL : reader;
 }
 
 static struct plan *read_domain(struct domain *d, struct plan_column **given)
 {
     *given = edit_renumber(d->o, d->columns, d->count);
-    return read_shared(d, d->values, *given);
+    return read_shared(d, d->values, d->values->plan->columns, *given, d->count);
 }
 
 static const struct expr **column_exprs(struct domain *d, const struct plan_column *columns)
@@ -389,9 +389,9 @@ static int mark_read(void *read, const struct expr **expr)
 }
 
 /* The right side need not be evaluated for a row that the join's condition rules out by itself, and
- * must not be if the condition guards it against errors. `again` reads the rows of `left`. */
+ * must not be if the condition guards it against errors. `again` gives d->columns under new ids. */
 static struct plan *keep_matchable(struct domain *d, const struct plan *join,
-                                   const struct plan *left, struct plan *again)
+                                   struct plan *again)
 {
     struct conjuncts all = { 0 }, own = { 0 };
     struct substitution s;
@@ -399,8 +399,8 @@ static struct plan *keep_matchable(struct domain *d, const struct plan *join,
     if (!again || conjuncts_add(&d->o->exprs, &all, join->join.condition) ||
         substitution_init(&s, d->o))
         return NULL;
-    for (size_t i = 0; i < left->column_count; i++)
-        if (substitution_rename(&s, &left->columns[i], again->columns[i].id))
+    for (size_t i = 0; i < again->column_count; i++)
+        if (substitution_rename(&s, &d->columns[i], again->columns[i].id))
             return NULL;
     for (size_t i = 0; i < all.count; i++) {
         if (all.items[i]->is_volatile || !expr_reads_only(all.items[i], d->outer))
@@ -412,35 +412,50 @@ static struct plan *keep_matchable(struct domain *d, const struct plan *join,
     return edit_filter(d->o, again, &own);
 }
 
+/* The columns of a join's left side that its right side reads, and then any others that its
+ * condition does. Sets d->count to the number of the first. */
+static struct plan_column *find_read_columns(struct domain *d, struct plan *join, size_t *count)
+{
+    const struct plan *left = join->input;
+    bool *by_right = EDIT_NEW(d->o, bool, d->o->id_count);
+    bool *by_condition = EDIT_NEW(d->o, bool, d->o->id_count);
+    struct plan_column *columns = EDIT_NEW(d->o, struct plan_column, left->column_count);
+    if (!by_right || !by_condition || !columns || plan_visit_tree(join->right, mark_read, by_right))
+        return NULL;
+
+    if (join->join.condition)
+        expr_mark_columns(join->join.condition, by_condition);
+    for (size_t i = 0; i < left->column_count; i++)
+        if (by_right[left->columns[i].id])
+            columns[d->count++] = left->columns[i];
+    *count = d->count;
+    for (size_t i = 0; i < left->column_count; i++)
+        if (!by_right[left->columns[i].id] && by_condition[left->columns[i].id])
+            columns[(*count)++] = left->columns[i];
+    return columns;
+}
+
 /* Shares the join's left side, and groups a second reader of it into the domain. */
 static int make_domain(struct domain *d, struct plan *join)
 {
     struct optimizer *o = d->o;
     struct plan *left = join->input;
-    size_t count = left->column_count;
-    bool *read = EDIT_NEW(o, bool, o->id_count);
-    struct plan_column *keys = EDIT_NEW(o, struct plan_column, count);
-    if (!read || !keys || !(d->columns = EDIT_NEW(o, struct plan_column, count)))
+    struct shared_plan *rows = share(o, left, "outer rows");
+    size_t count;
+    if (!rows || !(d->columns = find_read_columns(d, join, &count)))
         return edit_failure(o);
 
-    struct shared_plan *rows = share(o, left, "outer rows");
-    struct plan *again = rows ? read_shared(d, rows, edit_renumber(o, left->columns, count)) : NULL;
-    struct plan *distinct = edit_operator(o, PLAN_AGGREGATE, keep_matchable(d, join, left, again));
+    struct plan *again = read_shared(d, rows, d->columns, edit_renumber(o, d->columns, count), count);
+    struct plan *distinct = edit_operator(o, PLAN_AGGREGATE, keep_matchable(d, join, again));
     if (!distinct || !(d->values = share(o, distinct, "outer values")))
         return edit_failure(o);
 
-    TRY(plan_visit_tree(join->right, mark_read, read));
-    for (size_t i = 0; i < count; i++) {
-        if (read[left->columns[i].id]) {
-            keys[d->count] = again->columns[i];
-            d->columns[d->count++] = left->columns[i];
-        }
-    }
     distinct->column_count = distinct->aggregate.key_count = d->count;
-    if (!(distinct->aggregate.keys = column_exprs(d, keys)) ||
-        !(distinct->columns = edit_renumber(o, keys, d->count)))
+    if (!(distinct->aggregate.keys = column_exprs(d, again->columns)) ||
+        !(distinct->columns = edit_renumber(o, d->columns, d->count)))
         return edit_failure(o);
-    return edit_place(o, &join->input, read_shared(d, rows, left->columns));
+    return edit_place(o, &join->input,
+                      read_shared(d, rows, left->columns, left->columns, left->column_count));
 }
 
 static int unnest_join(struct optimizer *o, struct plan *join, bool *changed)
