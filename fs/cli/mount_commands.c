@@ -21,8 +21,8 @@ static int serve_attached(struct mount *mount, struct tree *tree, struct error *
 static int serve(struct mount *mount, const struct database *database, bool foreground,
                  struct error *err)
 {
-    struct tree_options options = { database->engine, database->store_fd,
-                                    mount_is_read_only(mount), mount_as_host(mount) };
+    struct tree_options options = { database->engine, database->store_fd, mount_is_read_only(mount),
+                                    mount_as_host(mount) };
     struct tree *tree;
 
     TRY(tree_create(&options, &tree, err));

@@ -260,7 +260,8 @@ static int replace_file(struct call *call, const char *name, const struct text *
     if (call->tree->read_only)
         return error_set(&call->err, -EROFS, "the database is read-only");
     if (text)
-        TRY(restore_file(call, &(struct query_record){ name, *text, VIEW_FILE_MODE, time_of_day() }));
+        TRY(restore_file(call,
+                         &(struct query_record){ name, *text, VIEW_FILE_MODE, time_of_day() }));
     else if (file)
         set_file(call->tree, file->entry, NULL);
     query_directory_note_change(call->tree, name_map_get(&call->tree->queries->entries, name));

@@ -101,7 +101,5 @@ const struct expr *edit_add_call(struct optimizer *o, struct plan *aggregate,
 /* Sets the columns of an operator that gives its inputs' columns, after those have changed. */
 int edit_refresh(struct optimizer *o, struct plan *plan) MUST_CHECK;
 
-
-
 /* Whether it is a projection of bare columns. */
 bool plan_only_renames(const struct plan *plan);

@@ -266,7 +266,8 @@ int optimize_prepare(struct optimizer *o, struct plan **root)
     TRY(share_repeats(o, *root));
     TRY(take_census(o, root, &c));
     for (size_t i = 0; i < o->shared_count; i++)
-        o->shared[i]->may_copy = count_places(&c, o->shared[i]) > 1 && is_repeatable(o->shared[i]->plan);
+        o->shared[i]->may_copy =
+            count_places(&c, o->shared[i]) > 1 && is_repeatable(o->shared[i]->plan);
     return 0;
 }
 

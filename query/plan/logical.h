@@ -29,8 +29,8 @@ int prune_columns(struct optimizer *o, struct plan **link, bool *needed) MUST_CH
 /* Removes the projections under `plan` that only rename. `aliases` starts empty. */
 int drop_renames(struct substitution *aliases, struct plan *plan) MUST_CHECK;
 
-/* Fetches columns by their table's unique key after the grouping or the TopN that only carried them.
- * Sets `*changed` if it does; the plan must then be pruned again. */
+/* Fetches columns by their table's unique key after the grouping or the TopN that only carried
+ * them. Sets `*changed` if it does; the plan must then be pruned again. */
 int fetch_late(struct optimizer *o, struct plan **link, bool *changed) MUST_CHECK;
 
 /* Whether a join gives each left row just once, being a left join on a table's unique key. */

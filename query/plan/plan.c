@@ -127,9 +127,16 @@ uint32_t *plan_places_of(const struct plan *plan, const column_id *ids, size_t c
 const char *join_kind_name(enum join_kind kind)
 {
     static const char *const names[] = {
-        [JOIN_INNER] = "inner", [JOIN_LEFT] = "left", [JOIN_RIGHT] = "right", [JOIN_FULL] = "full",
-        [JOIN_SEMI] = "semi", [JOIN_ANTI] = "anti", [JOIN_RIGHT_SEMI] = "right semi",
-        [JOIN_RIGHT_ANTI] = "right anti", [JOIN_SINGLE] = "single", [JOIN_MARK] = "mark",
+        [JOIN_INNER] = "inner",
+        [JOIN_LEFT] = "left",
+        [JOIN_RIGHT] = "right",
+        [JOIN_FULL] = "full",
+        [JOIN_SEMI] = "semi",
+        [JOIN_ANTI] = "anti",
+        [JOIN_RIGHT_SEMI] = "right semi",
+        [JOIN_RIGHT_ANTI] = "right anti",
+        [JOIN_SINGLE] = "single",
+        [JOIN_MARK] = "mark",
     };
 
     return names[kind];

@@ -1,7 +1,7 @@
 /* plan.h: a query as a graph of operators. The binder builds it and the optimiser changes it.
  *
- * L1. A column has one id throughout the plan and its shared plans, given by the operator that makes
- *     it. A projection, or one reader of a shared plan, may hand a column on under the same id.
+ * L1. A column has one id throughout the plan and its shared plans, given by the operator that
+ * makes it. A projection, or one reader of a shared plan, may hand a column on under the same id.
  *     Column arrays may be shared between operators: replace, never edit.
  * L2. An operator's expressions read the columns of its inputs. Under the right side of a dependent
  *     join, at any depth, they may also read the columns of its left side. The optimiser leaves no
@@ -103,7 +103,7 @@ struct shared_plan {
     const char *name;
     /* The optimiser's. */
     bool is_materialized; /* the user has asked that it be not copied */
-    size_t number; /* from 1, each after those that it reads */
+    size_t number;        /* from 1, each after those that it reads */
     bool may_copy, copied;
 };
 
@@ -117,7 +117,7 @@ struct plan {
     /* What it gives. A filter, a sort and a limit give their input's columns. */
     size_t column_count;
     struct plan_column *columns;
-    double rows, cost; /* the optimiser's estimates; the cost includes the inputs' */
+    double rows, cost;        /* the optimiser's estimates; the cost includes the inputs' */
     struct plan_notes *notes; /* the physical passes' own */
     union {
         struct {

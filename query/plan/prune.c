@@ -108,14 +108,16 @@ static bool is_idle(struct plan *plan, const bool *needed)
  * distinct. */
 static bool is_distinct_in(const struct plan *plan, const struct expr *const *columns, size_t count)
 {
-    while (plan->kind == PLAN_FILTER || (plan->kind == PLAN_JOIN && !join_gives_right(plan->join.kind)))
+    while (plan->kind == PLAN_FILTER ||
+           (plan->kind == PLAN_JOIN && !join_gives_right(plan->join.kind)))
         plan = plan->input;
     if (plan->kind != PLAN_AGGREGATE || plan->aggregate.set_count)
         return false;
 
     for (size_t k = 0; k < plan->aggregate.key_count; k++) {
         size_t i = 0;
-        while (i < count && (columns[i]->kind != EXPR_COLUMN || columns[i]->column.id != plan->columns[k].id))
+        while (i < count &&
+               (columns[i]->kind != EXPR_COLUMN || columns[i]->column.id != plan->columns[k].id))
             i++;
         if (i == count)
             return false;
@@ -127,7 +129,8 @@ static bool is_distinct_in(const struct plan *plan, const struct expr *const *co
 static void drop_idle_distinct(struct plan *plan)
 {
     if (plan->kind != PLAN_AGGREGATE || plan->aggregate.call_count || plan->aggregate.set_count ||
-        !plan->aggregate.key_count || !is_distinct_in(plan->input, plan->aggregate.keys, plan->aggregate.key_count))
+        !plan->aggregate.key_count ||
+        !is_distinct_in(plan->input, plan->aggregate.keys, plan->aggregate.key_count))
         return;
 
     const struct expr **keys = plan->aggregate.keys;

@@ -390,8 +390,7 @@ static int mark_read(void *read, const struct expr **expr)
 
 /* The right side need not be evaluated for a row that the join's condition rules out by itself, and
  * must not be if the condition guards it against errors. `again` gives d->columns under new ids. */
-static struct plan *keep_matchable(struct domain *d, const struct plan *join,
-                                   struct plan *again)
+static struct plan *keep_matchable(struct domain *d, const struct plan *join, struct plan *again)
 {
     struct conjuncts all = { 0 }, own = { 0 };
     struct substitution s;
@@ -445,7 +444,8 @@ static int make_domain(struct domain *d, struct plan *join)
     if (!rows || !(d->columns = find_read_columns(d, join, &count)))
         return edit_failure(o);
 
-    struct plan *again = read_shared(d, rows, d->columns, edit_renumber(o, d->columns, count), count);
+    struct plan *again =
+        read_shared(d, rows, d->columns, edit_renumber(o, d->columns, count), count);
     struct plan *distinct = edit_operator(o, PLAN_AGGREGATE, keep_matchable(d, join, again));
     if (!distinct || !(d->values = share(o, distinct, "outer values")))
         return edit_failure(o);
@@ -471,7 +471,8 @@ static int unnest_join(struct optimizer *o, struct plan *join, bool *changed)
     *changed = true;
     TRY(unnest(o, &join->input, changed));
     d.copies = reads_working_table(join->input);
-    if (d.copies && (plan_is_volatile(join->input) || count_operators(join->input) > COPY_MAX_OPERATORS))
+    if (d.copies &&
+        (plan_is_volatile(join->input) || count_operators(join->input) > COPY_MAX_OPERATORS))
         return unsupported(o, "this kind of correlated subquery in the recursive part of a query");
     TRY(make_domain(&d, join));
     TRY(push_domain(&d, &join->right, &given));

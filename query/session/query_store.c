@@ -32,8 +32,7 @@ static int add_batch(void *context, const struct batch *batch, struct error *err
 
 static int add_rows(struct segment_builder *builder, struct rows *rows, struct error *err)
 {
-    return rows->ops->read(rows, 0, rows->batch_count, builder->runtime, add_batch,
-                           builder, err);
+    return rows->ops->read(rows, 0, rows->batch_count, builder->runtime, add_batch, builder, err);
 }
 
 int query_write_segment(struct prepared *p, struct rows *first, struct job *job,

@@ -29,7 +29,8 @@ static int create_table(struct transaction *transaction, const struct statement 
                         struct segment *rows, struct error *err)
 {
     struct table_contents contents = { statement->create_table.name, statement->create_table.schema,
-                                       .declared = true, .segment_count = rows != NULL, .segments = &rows };
+                                       .declared = true, .segment_count = rows != NULL,
+                                       .segments = &rows };
     const struct snapshot *snapshot = transaction_snapshot(transaction);
 
     if (!snapshot_find(snapshot, contents.name))
@@ -53,8 +54,9 @@ static int change_catalogue(struct store *store, const struct statement *stateme
     struct transaction *transaction;
 
     TRY(transaction_begin(store, &transaction, err));
-    int rc = statement->kind == STATEMENT_CREATE_TABLE ? create_table(transaction, statement, rows, err)
-                                                       : drop_tables(transaction, statement, err);
+    int rc = statement->kind == STATEMENT_CREATE_TABLE
+                 ? create_table(transaction, statement, rows, err)
+                 : drop_tables(transaction, statement, err);
     if (!rc)
         return transaction_commit(transaction, err);
     transaction_abort(transaction);

@@ -12,8 +12,7 @@ static const struct expr *negate_if(struct binder *b, bool negated, const struct
     return negated ? expr_not(&b->exprs, expr) : expr;
 }
 
-const struct expr *apply_infix(struct binder *b, const char *name,
-                                      const struct expr *const *args)
+const struct expr *apply_infix(struct binder *b, const char *name, const struct expr *const *args)
 {
     static const char *const comparisons[] = {
         [COMPARE_EQUAL] = "=",       [COMPARE_NOT_EQUAL] = "<>", [COMPARE_LESS] = "<",

@@ -51,8 +51,8 @@ static int bind_outputs(struct query_parts *parts, struct purpose purpose)
     const PgQuery__SelectStmt *select = parts->select;
     const struct schema *destination = purpose.destination;
     struct clause clause = output_clause(parts, "SELECT");
-    bool stays_untyped = purpose.is_operand && !select->n_distinct_clause &&
-                         !select_is_ordered(select);
+    bool stays_untyped =
+        purpose.is_operand && !select->n_distinct_clause && !select_is_ordered(select);
 
     clause.allows_series = true;
     for (size_t i = 0; i < parts->list.count; i++) {

@@ -107,8 +107,8 @@ static const struct expr *bind_distinct_rows(const struct clause *clause,
     struct binder *b = clause->binder;
     struct row left, right;
 
-    if (bind_row(clause, node->lexpr, &left) ||
-        bind_other_row(clause, left, node->rexpr, &right) || check_lengths(b, left, right))
+    if (bind_row(clause, node->lexpr, &left) || bind_other_row(clause, left, node->rexpr, &right) ||
+        check_lengths(b, left, right))
         return NULL;
     for (size_t i = 0; i < left.count; i++)
         if (!(left.fields[i] = is_distinct_from(b, left.fields[i], right.fields[i])))

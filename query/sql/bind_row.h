@@ -21,6 +21,7 @@ int bind_row(const struct clause *clause, const PgQuery__Node *node, struct row 
 const struct expr *compare_rows(struct binder *b, const char *name, struct row left,
                                 struct row right);
 
-/* An operator with a row on its left, IS DISTINCT FROM, or an operator with ANY or ALL of a list. */
+/* An operator with a row on its left, IS DISTINCT FROM, or an operator with ANY or ALL of a list.
+ */
 const struct expr *bind_row_operator(const struct clause *clause, const PgQuery__AExpr *node);
 const struct expr *bind_null_test(const struct clause *clause, const PgQuery__NullTest *test);

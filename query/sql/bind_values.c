@@ -70,7 +70,7 @@ static struct plan *after_subqueries(struct binder *b, const struct subqueries *
 }
 
 struct plan *bind_values(struct binder *b, PgQuery__Node *const *rows, size_t row_count,
-                                const struct schema *destination)
+                         const struct schema *destination)
 {
     struct subqueries subqueries = { 0 };
     struct clause clause = { b, "VALUES", &(struct scope){ b->outer }, .subqueries = &subqueries };

@@ -143,11 +143,11 @@ static const char *file_text(struct binder *b, const PgQuery__ViewStmt *create, 
     int size = (int)tokens[source->token_count - 1].end - start;
     const char *query = source->text.data + start;
 
-    const char *text =
-        last == head ? arena_printf(b->arena, "%.*s\n", size, query)
-                     : arena_printf(b->arena, "select * from (\n%.*s\n) as %.*s\n", size, query,
-                                    (int)tokens[last].end - name.location,
-                                    source->text.data + name.location);
+    const char *text = last == head
+                           ? arena_printf(b->arena, "%.*s\n", size, query)
+                           : arena_printf(b->arena, "select * from (\n%.*s\n) as %.*s\n", size,
+                                          query, (int)tokens[last].end - name.location,
+                                          source->text.data + name.location);
     return text ? text : bind_no_memory(b);
 }
 

@@ -233,9 +233,10 @@ static int check_call(const struct clause *clause, const PgQuery__FuncCall *node
         return refuse_window_name(b, name, node->location);
     if (node->agg_distinct || node->n_agg_order)
         return refuse_feature(b, node->location,
-                              node->agg_distinct       ? "DISTINCT in a window function"
-                              : node->agg_within_group ? "WITHIN GROUP in a window function"
-                                                       : "ORDER BY in a window function's arguments");
+                              node->agg_distinct ? "DISTINCT in a window function"
+                              : node->agg_within_group
+                                  ? "WITHIN GROUP in a window function"
+                                  : "ORDER BY in a window function's arguments");
     if (!is_aggregate && node->agg_filter)
         return sql_error(b->err, node->location, "FILTER needs an aggregate, and %s is not one",
                          name);

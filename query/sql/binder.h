@@ -16,10 +16,10 @@ struct binder {
     struct statement *statement;
     struct expr_builder exprs;
     column_id next_column;
-    size_t plan_size;           /* the operators made so far, and their columns */
-    uint64_t read_count;        /* of columns by name; see struct scope */
-    const struct clause *outer; /* where the query that is being bound stands, or NULL */
-    struct with_query *with;    /* the nearest one that is in sight, or NULL */
+    size_t plan_size;            /* the operators made so far, and their columns */
+    uint64_t read_count;         /* of columns by name; see struct scope */
+    const struct clause *outer;  /* where the query that is being bound stands, or NULL */
+    struct with_query *with;     /* the nearest one that is in sight, or NULL */
     struct plan_node *last_node; /* the newest operator */
     uintptr_t stack_top;
 

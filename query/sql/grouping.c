@@ -65,7 +65,8 @@ int grouping_add_key(const struct clause *clause, struct grouping *grouping, str
     if (!expr_list_add(&grouping->keys, b->arena, expr))
         return error_memory(b->err);
     return add_column(
-        b, grouping, new_column(b, expr->type, expr->kind == EXPR_COLUMN ? expr->column.name : "key"));
+        b, grouping,
+        new_column(b, expr->type, expr->kind == EXPR_COLUMN ? expr->column.name : "key"));
 }
 
 /* A constant needs no key to stand for it. */

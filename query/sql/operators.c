@@ -410,11 +410,12 @@ struct plan *make_join_step(struct binder *b, enum join_kind kind, struct plan *
     if (!right)
         return NULL;
 
-    struct plan *join = kind == JOIN_MARK
-                            ? make_step(b, PLAN_JOIN,
-                                        (struct plan_column[]){ new_column(b, TYPE_OF(TYPE_BOOLEAN), "mark") }, 1)
-                            : make_step(b, PLAN_JOIN, right->columns,
-                                        join_gives_right(kind) ? right->column_count : 0);
+    struct plan *join =
+        kind == JOIN_MARK
+            ? make_step(b, PLAN_JOIN,
+                        (struct plan_column[]){ new_column(b, TYPE_OF(TYPE_BOOLEAN), "mark") }, 1)
+            : make_step(b, PLAN_JOIN, right->columns,
+                        join_gives_right(kind) ? right->column_count : 0);
     if (join) {
         join->right = right;
         join->join.kind = kind;

@@ -31,7 +31,8 @@ struct plan *make_columns(struct binder *b, struct plan *input, const struct exp
 struct plan *make_join(struct binder *b, enum join_kind kind, struct plan *left, struct plan *right,
                        const struct expr *condition);
 
-/* A union or a recursion of inputs that have the same types. Without `columns`, it gets new ones. */
+/* A union or a recursion of inputs that have the same types. Without `columns`, it gets new ones.
+ */
 struct plan *make_merge(struct binder *b, enum plan_kind kind, struct plan *input,
                         struct plan *right, struct plan_column *columns);
 /* Adds a last column that numbers the rows, by the window function of this name. */
@@ -58,7 +59,8 @@ const struct expr *read_column(struct binder *b, const struct plan_column *colum
 int find_read(struct binder *b, struct plan *top, const struct plan *bottom,
               const struct plan *rows, const struct expr **found) MUST_CHECK;
 
-/* Makes run-time errors point to `location`, in the operators made since b->last_node was `last`. */
+/* Makes run-time errors point to `location`, in the operators made since b->last_node was `last`.
+ */
 void relocate_since(struct binder *b, const struct plan_node *last, int location);
 
 /* Fails at `location` if a table or a result cannot have `count` columns. */

@@ -24,8 +24,8 @@ struct query_parts {
 /* A clause that is evaluated where the select list is. */
 static inline struct clause output_clause(struct query_parts *parts, const char *name)
 {
-    return (struct clause){ parts->binder,    name,           &parts->scope,
-                            &parts->grouping, &parts->subqueries, &parts->windows };
+    return (struct clause){ parts->binder,      name,           &parts->scope, &parts->grouping,
+                            &parts->subqueries, &parts->windows };
 }
 
 /* In group_by.c. */

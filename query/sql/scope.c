@@ -25,8 +25,8 @@ static int add_table(struct binder *b, struct scope *scope, struct name name, st
     size_t count = scope->table_names.count;
 
     if (name_list_has_exactly(&scope->table_names, name.text)) {
-        int rc = sql_error(b->err, name.location, "table name \"%s\" is used more than once",
-                           name.text);
+        int rc =
+            sql_error(b->err, name.location, "table name \"%s\" is used more than once", name.text);
         error_hint(b->err, "give one of them an alias");
         return rc;
     }
@@ -218,8 +218,7 @@ bool is_column_reference(const struct binder *b, const PgQuery__Node *node)
 }
 
 /* The parser wraps a number that is too large, so it is read from the text again. */
-static const struct plan_column *resolve_number(struct binder *b, struct scope *scope,
-                                                int location)
+static const struct plan_column *resolve_number(struct binder *b, struct scope *scope, int location)
 {
     struct text digits = source_token_text(&b->source, source_token_at(&b->source, location) + 1);
     size_t number = 0;

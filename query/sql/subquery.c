@@ -70,8 +70,8 @@ static int add_join(const struct clause *clause, struct plan *step)
     TRY(bind_status(b, step));
 
     bool may_have_many = step->join.kind == JOIN_SINGLE && !plan_is_one_row(step->right);
-    if (clause->guard &&
-        (may_have_many || can_fail(step->right) || (step->join.test && step->join.test->can_fail))) {
+    if (clause->guard && (may_have_many || can_fail(step->right) ||
+                          (step->join.test && step->join.test->can_fail))) {
         const struct expr *guard = guard_condition(b, clause->guard);
         TRY(bind_status(b, guard));
         bool is_true = guard->kind == EXPR_CONSTANT && guard->constant.integer;
@@ -90,8 +90,8 @@ static struct plan *bind_rows(const struct clause *clause, const PgQuery__SubLin
     if (!clause->subqueries)
         return bind_failure(b, node->location, "a subquery is not supported in %s", clause->name);
     if (clause->subqueries->count == PLAN_MAX_DEPTH)
-        return bind_failure(b, node->location,
-                            "a clause has more than the limit of %d subqueries", PLAN_MAX_DEPTH);
+        return bind_failure(b, node->location, "a clause has more than the limit of %d subqueries",
+                            PLAN_MAX_DEPTH);
     return bind_inner_query(b, clause, node->subselect->select_stmt);
 }
 
@@ -139,9 +139,9 @@ static const struct expr *bind_test(const struct clause *clause, const PgQuery__
 {
     struct binder *b = clause->binder;
     struct row left, right;
-    const char *name = node->n_oper_name
-                           ? bind_builtin_name(b, node->oper_name, node->n_oper_name, node->location)
-                           : "=";
+    const char *name =
+        node->n_oper_name ? bind_builtin_name(b, node->oper_name, node->n_oper_name, node->location)
+                          : "=";
 
     if (!name || bind_row(clause, node->testexpr, &left) || read_row(b, rows, &right))
         return NULL;

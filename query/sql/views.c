@@ -87,9 +87,9 @@ int views_read(struct views *views, const char *name, struct arena *arena, struc
 {
     pthread_mutex_lock(&views->lock);
     *out = find_view(views, name);
-    bool copied = !out->name ||
-                  ((out->name = arena_strdup(arena, out->name)) &&
-                   (out->sql.data = arena_strndup(arena, out->sql.data, out->sql.size)));
+    bool copied =
+        !out->name || ((out->name = arena_strdup(arena, out->name)) &&
+                       (out->sql.data = arena_strndup(arena, out->sql.data, out->sql.size)));
     pthread_mutex_unlock(&views->lock);
     return copied ? 0 : error_memory(err);
 }

@@ -15,7 +15,7 @@ struct view {
 };
 
 struct views {
-    struct budget budget; /* apart from memory_limit, as the files themselves are */
+    struct budget budget;         /* apart from memory_limit, as the files themselves are */
     atomic_uint_fast64_t version; /* rises with each change */
     pthread_mutex_t lock;
     struct saved_view *first;

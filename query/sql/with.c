@@ -171,7 +171,8 @@ static int define(struct binder *b, struct with_query *query)
 
     struct plan *plan = bind_text(b, query);
     TRY(bind_status(b, query->shared = make_shared(b, plan, query->name.text)));
-    query->shared->is_materialized = query->node->ctematerialized == PG_QUERY__CTEMATERIALIZE__CTEMaterializeAlways;
+    query->shared->is_materialized =
+        query->node->ctematerialized == PG_QUERY__CTEMATERIALIZE__CTEMaterializeAlways;
     query->reads = nearest_read(query->outer, since);
     query->is_volatile = plan_is_volatile(plan);
     return 0;
