@@ -10,11 +10,11 @@ from tests.oracle.expressions import COMPARISONS
 from tests.oracle.queries import Query
 
 COLUMNS = {"id": "integer", "a": "integer", "b": "smallint", "k": "bigint", "s": "text"}
-ROW_COUNTS = {"t0": 0, "t1": 1, "t6": 6, "t15": 15, "t40": 40, "t200": 200, "t3000": 3000}
+ROW_COUNTS = {"t0": 0, "t1": 1, "t6": 6, "t15": 15, "t40": 40, "t200": 200, "t20000": 20_000}
 # Each column but id has about this many values, and NULL.
 DOMAIN = 12
 # No join is expected to give more rows than this.
-MAX_ROWS = 50_000
+MAX_ROWS = 100_000
 SPARSE_STEP = 1_000_000_007
 
 
@@ -53,6 +53,32 @@ class Joins:
     def join(self):
         return self._finish(self._from(self.rng.randint(2, 5), 0, MAX_ROWS), 0)
 
+    def top(self):
+        """The ids tell the rows apart, so the other columns need not be sorted by."""
+        source = self._from(self.rng.randint(2, 3), 0, MAX_ROWS)
+        aliases = source.aliases
+        values = ", ".join(self._column(aliases, ["a", "k", "s", "s"]) for _ in range(3))
+        order = ", ".join([f"{self._column(aliases)} DESC", *(f"{alias}.id" for alias in aliases)])
+        rest = f"FROM {source.sql}{self._where(aliases, (), 0, 0.4)} ORDER BY {order}"
+        return Query(f"SELECT {values} {rest} LIMIT 9 OFFSET {self.rng.randrange(3)}", ordered=True)
+
+    def star(self):
+        """Sums over one table, by the columns of others."""
+        source = self._from(self.rng.randint(2, 4), 0, MAX_ROWS)
+        aliases, fact = source.aliases, source.aliases[:1]
+        keys = ", ".join(self._column(aliases[1:], ["id", "b", "s", "s"]) for _ in range(3))
+        test, value = self._predicate(aliases, 0), self._column(fact)
+        calls = [
+            self._aggregate(fact),
+            f"sum(CASE WHEN {test} THEN {value} ELSE {self.rng.choice(['0', '1', 'NULL'])} END)",
+            f"count({value}) FILTER (WHERE {test})",
+            f"avg({value})",
+        ]
+        calls = ", ".join(calls[:1] + [call for call in calls[1:] if self._chance(0.4)])
+        by = f"GROUPING SETS (({keys}), ())" if self._chance(0.2) else keys
+        rest = f"FROM {source.sql}{self._where(aliases, (), 0, 0.4)} GROUP BY {by}"
+        return Query(f"SELECT {keys}, {calls} {rest}", ordered=False, exact=False)
+
     def derived(self):
         return self._finish(self._from(self.rng.randint(2, 3), 2, MAX_ROWS), 0)
 
@@ -72,7 +98,7 @@ class Joins:
         query = self._finish(self._from(self.rng.randint(2, 3), 0, 3000), self.rng.randrange(2))
         return replace(query, sql=f"WITH {', '.join(definitions)} {query.sql}")
 
-    SHAPES = (join, derived, subquery, set_operation, cte)
+    SHAPES = (join, top, star, derived, subquery, set_operation, cte)
 
     def _chance(self, probability):
         return self.rng.random() < probability

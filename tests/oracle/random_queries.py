@@ -14,7 +14,7 @@ from tests.oracle.queries import Queries
 MAX_THREADS = 4
 # Queries on each table for each one on the big table.
 QUERY_SHARES = {"big": 1, "small": 5, "single": 0.5, "vacant": 0.5}
-JOIN_SHARE = 5
+JOIN_SHARE = 3
 ANALYTIC_SHARES = {"big": 0.25, "small": 5, "single": 0.5, "vacant": 0.5}
 INDEX_VARIANTS = [{"implied_index": choice} for choice in ("on", "off", "auto")]
 JOIN_VARIANTS = [
