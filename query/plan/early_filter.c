@@ -142,6 +142,9 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
     probe->filter->build_keys = keys;
     probe->cost = cost_of_filter_test(keys, span, key_cost);
     probe->selectivity = estimate_match(&tested, &built) * keys;
+    /* A filter that has confined a sorted table to a range is taken to have left these keys. */
+    if (has_span && key->sorted && key->origin && key->origin->kind == PLAN_SCAN)
+        probe->selectivity /= MAX(key->origin->notes->read_share, estimate_overlap(key, &within));
     for (size_t i = 0; i < spec->probe_count; i++)
         if (is_implied(push, &spec->probes[i], probe->columns))
             probe->selectivity /= spec->probes[i].selectivity;

@@ -1,5 +1,6 @@
 #include "query/plan/estimate.h"
 
+#include "query/func/function.h"
 #include "query/scan/cost.h"
 
 /* Bounds that are this many times wider than the domain say more about outliers than values. */
@@ -63,6 +64,18 @@ static bool is_whole(struct type type)
     return type.id == TYPE_SMALLINT || type.id == TYPE_INTEGER || type.id == TYPE_BIGINT;
 }
 
+/* What it adds to a whole number or a date, if that is all that it does; else NAN. */
+static double constant_shift(const struct expr *expr)
+{
+    if (expr->kind != EXPR_CALL || expr->arg_count != 2 || expr->args[1]->kind != EXPR_CONSTANT ||
+        !is_whole(expr->args[1]->type) || (!is_whole(expr->type) && expr->type.id != TYPE_DATE))
+        return NAN;
+
+    double number = (double)expr->args[1]->constant.integer;
+    const char *name = expr->function->name;
+    return strcmp(name, "+") == 0 ? number : strcmp(name, "-") == 0 ? -number : NAN;
+}
+
 /* A computed value is taken to be as varied as its most varied argument. */
 struct column_estimate estimate_expr(const struct column_estimate *columns, const struct expr *expr)
 {
@@ -82,7 +95,13 @@ struct column_estimate estimate_expr(const struct column_estimate *columns, cons
         if (arg.domain > result.domain)
             result = arg;
     }
-    result.bounded = result.sorted = result.clustered = false;
+    double shift = constant_shift(expr);
+    result.bounded &= !isnan(shift);
+    if (result.bounded) {
+        result.min += shift;
+        result.max += shift;
+    }
+    result.sorted = result.clustered = false;
     if (expr->kind == EXPR_COALESCE)
         result.null_share = 0;
     return result;

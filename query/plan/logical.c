@@ -263,7 +263,7 @@ int optimize_prepare(struct optimizer *o, struct plan **root)
     TRY(divide_after_sums(o, root));
     for (size_t i = 0; i < o->shared_count; i++)
         TRY(divide_after_sums(o, &o->shared[i]->plan));
-    TRY(share_repeats(o, *root));
+    TRY(share_repeats(o, *root, false));
     TRY(take_census(o, root, &c));
     for (size_t i = 0; i < o->shared_count; i++)
         o->shared[i]->may_copy =
@@ -278,6 +278,9 @@ int optimize_logical(struct optimizer *o, struct plan **root)
 
     if (optimizing) {
         TRY(inline_readers(o, root));
+        TRY(take_census(o, root, &c));
+        /* Nothing can reach into a total, so its copies gain nothing. */
+        TRY(share_repeats(o, *root, true));
         TRY(take_census(o, root, &c));
         TRY(decorrelate(o, root));
         for (size_t i = 0; i < o->shared_count; i++)

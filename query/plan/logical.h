@@ -8,8 +8,8 @@
 int divide_after_sums(struct optimizer *o, struct plan **link) MUST_CHECK;
 
 /* Makes one shared plan of the aggregates that are written more than once, under the root and under
- * the shared plans. */
-int share_repeats(struct optimizer *o, struct plan *root) MUST_CHECK;
+ * the shared plans; with `only_totals`, of those without keys. */
+int share_repeats(struct optimizer *o, struct plan *root, bool only_totals) MUST_CHECK;
 
 /* Turns the dependent joins of the usual shapes into plain ones, by lifting the conjuncts that read
  * the left side into the join's condition. */

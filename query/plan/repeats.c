@@ -6,6 +6,7 @@
 enum { MAX_AGGREGATES = 64 };
 
 struct aggregates {
+    bool only_totals;
     size_t count;
     struct listed {
         struct plan *plan; /* NULL once it is gone */
@@ -26,7 +27,8 @@ static uint32_t list_aggregates(struct aggregates *list, struct plan *plan)
     if (!plan)
         return 0;
 
-    bool listed = plan->kind == PLAN_AGGREGATE && list->count < MAX_AGGREGATES;
+    bool listed = plan->kind == PLAN_AGGREGATE && list->count < MAX_AGGREGATES &&
+                  !(list->only_totals && plan->aggregate.key_count);
     struct listed *item = listed ? &list->items[list->count++] : NULL;
     uint32_t shape = list_aggregates(list, plan->input);
     if (item)
@@ -224,9 +226,9 @@ static int share_with_later(struct optimizer *o, struct aggregates *list, size_t
     return 0;
 }
 
-int share_repeats(struct optimizer *o, struct plan *root)
+int share_repeats(struct optimizer *o, struct plan *root, bool only_totals)
 {
-    struct aggregates list = { 0 };
+    struct aggregates list = { only_totals };
 
     list_aggregates(&list, root);
     for (size_t i = 0; i < o->shared_count; i++)
