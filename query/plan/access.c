@@ -157,7 +157,8 @@ static double implied_index_cost(const struct scan_spec *spec, const struct join
     double share = predicate_share(spec), passing = share;
 
     for (size_t i = 0; i < spec->probe_count + (extra != NULL); i++) {
-        const struct join_probe *probe = i == extra_place ? extra : &spec->probes[i - (i > extra_place)];
+        const struct join_probe *probe =
+            i == extra_place ? extra : &spec->probes[i - (i > extra_place)];
         cost += probe->cost * share;
         for (size_t k = 0; k < probe->filter->key_count; k++)
             cost += read_cost(spec->columns[spec->places[probe->columns[k]]].cost, share);
@@ -286,7 +287,8 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
 {
     struct scan_spec *spec = ARENA_NEW(p->arena, struct scan_spec, 1);
     struct plan_notes *notes = ARENA_NEW(p->arena, struct plan_notes, 1);
-    struct column_estimate *columns = ARENA_NEW(p->arena, struct column_estimate, scan->column_count);
+    struct column_estimate *columns =
+        ARENA_NEW(p->arena, struct column_estimate, scan->column_count);
     if (!spec || !notes || !columns)
         return error_memory(p->err);
 

@@ -6,7 +6,8 @@
 
 /* Gives `scan` its access path, rows, cost and estimates. It will read through `condition`, which
  * may be NULL, and give only the columns that are used. */
-int access_plan(struct planner *planner, struct plan *scan, const struct expr *condition) MUST_CHECK;
+int access_plan(struct planner *planner, struct plan *scan, const struct expr *condition)
+    MUST_CHECK;
 
 /* What the scan would cost with one more probe, reading `read_share` of its blocks; and making it
  * so. */

@@ -130,8 +130,7 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
         size_t place = spec->places[probe->columns[i]];
         key_estimate_add(&tested, &scan->notes->columns[place]);
         key_estimate_add(&built, &push->join->notes->columns[push->keys[i]]);
-        key_cost +=
-            cost_of_key(scan->columns[place].type);
+        key_cost += cost_of_key(scan->columns[place].type);
     }
     const struct column_estimate *key = built.columns[0];
     struct column_estimate within = *tested.columns[0];
@@ -182,7 +181,8 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
         return error_memory(p->err);
 
     double read_share = MIN(scan->notes->read_share, estimate_probe(push, scan, &probe));
-    double saving = at->exposed * (1 - probe.selectivity) + scan->rows * saving_of_fuller_batches(probe.selectivity) + scan->cost -
+    double saving = at->exposed * (1 - probe.selectivity) +
+                    scan->rows * saving_of_fuller_batches(probe.selectivity) + scan->cost -
                     access_cost_with(scan, &probe, read_share) -
                     (push->filter ? 0 : cost_of_filter_build(join->right->rows));
     if (p->settings->early_join_filter == CHOICE_AUTO &&
@@ -191,7 +191,8 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
             join->notes->filter_saving = fmax(join->notes->filter_saving, MIN(saving, 0));
         return 0;
     }
-    join->notes->filter_saving = saving + (join->join.filter_count ? join->notes->filter_saving : 0);
+    join->notes->filter_saving =
+        saving + (join->join.filter_count ? join->notes->filter_saving : 0);
 
     if (!push->filter) {
         push->filter = probe.filter;

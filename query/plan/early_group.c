@@ -22,7 +22,7 @@ struct spine {
         step_set needs; /* the steps whose columns it reads */
         double growth;
     } steps[MAX_STEPS];
-    step_set early; /* those whose columns are summed */
+    step_set early;    /* those whose columns are summed */
     double first_cost; /* of the partial aggregate's calls, for a row */
     double last_cost;  /* of the calls and the conditions that the aggregate keeps */
     uint64_t summed;   /* a bit for each value that is summed, by its hash */
@@ -184,8 +184,8 @@ static double price(const struct spine *s, const struct kept *kept, double final
     for (size_t i = 0; i < s->step_count; i++) {
         const struct plan *plan = s->steps[i].plan;
         bool filters = plan->kind == PLAN_JOIN && early_filter_allowed(s->p, plan->join.kind) &&
-                       !s->steps[i].flipped && !plan->join.condition && s->steps[i].needs == 1U << i &&
-                       s->steps[i].growth < FILTER_MAX_SHARE;
+                       !s->steps[i].flipped && !plan->join.condition &&
+                       s->steps[i].needs == 1U << i && s->steps[i].growth < FILTER_MAX_SHARE;
         rows *= filters ? s->steps[i].growth : 1;
         growths[i] = filters ? 1 : s->steps[i].growth;
         passing *= kept->late >> i & 1 ? MIN(growths[i], 1) : 1;
@@ -253,7 +253,8 @@ static struct plan *create_partial(struct optimizer *o, const struct kept *kept,
         return NULL;
 
     for (size_t i = 0; i < kept->count; i++)
-        columns[i] = (struct plan_column){ keys[i]->column.id, keys[i]->type, keys[i]->column.name };
+        columns[i] =
+            (struct plan_column){ keys[i]->column.id, keys[i]->type, keys[i]->column.name };
     plan->columns = columns;
     plan->column_count = plan->aggregate.key_count = kept->count;
     plan->aggregate.keys = keys;
@@ -263,7 +264,8 @@ static struct plan *create_partial(struct optimizer *o, const struct kept *kept,
 int early_group_try(struct planner *p, struct plan *aggregate, struct plan **results)
 {
     struct optimizer *o = p->optimizer;
-    struct spine s = { p, aggregate, .last_cost = COST_GROUP_CALL * (double)aggregate->aggregate.call_count };
+    struct spine s = { p, aggregate,
+                       .last_cost = COST_GROUP_CALL * (double)aggregate->aggregate.call_count };
     struct kept kept;
 
     *results = NULL;

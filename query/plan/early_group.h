@@ -9,7 +9,7 @@
 #include "query/plan/planner.h"
 
 /* The aggregate's input is planned and it is not. If that makes the plan cheaper, this puts a
- * partial aggregate among the joins, restates the calls, and sets `*results` to a projection that is
- * to stand above the aggregate. Otherwise that is NULL. */
+ * partial aggregate among the joins, restates the calls, and sets `*results` to a projection that
+ * is to stand above the aggregate. Otherwise that is NULL. */
 int early_group_try(struct planner *planner, struct plan *aggregate, struct plan **results)
     MUST_CHECK;

@@ -118,7 +118,8 @@ struct column_estimate estimate_union(const struct plan *plan, const struct colu
     column.bounded = a->bounded && b->bounded;
     column.min = MIN(a->min, b->min);
     column.max = MAX(a->max, b->max);
-    bool apart = MIN(a->domain, b->domain) == 1 || (column.bounded && !share_within(a, b->min, b->max));
+    bool apart =
+        MIN(a->domain, b->domain) == 1 || (column.bounded && !share_within(a, b->min, b->max));
     column.domain = apart ? a->domain + b->domain : most;
     column.distinct = MIN(column.domain, a->distinct + b->distinct);
     column.null_share = (a->null_share * plan->input->rows + b->null_share * plan->right->rows) /
@@ -233,7 +234,8 @@ static void limit_rows(struct column_estimate *column, double rows)
 }
 
 /* A value is gone when each of the rows that had it is. The rows of a run mostly go together. */
-void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share)
+void estimate_thin(struct column_estimate *column, const struct column_estimate *before,
+                   double share)
 {
     double rows_each = before->origin_rows_left / before->distinct;
     double chances = MAX(before->change_share ? rows_each * before->change_share : rows_each, 1);
@@ -309,7 +311,8 @@ static double combinations(const struct key_estimate *key, bool present)
         double product = 1, most = 1, widest = 1, change_share = 0;
         for (size_t j = i; j < key->count; j++) {
             const struct column_estimate *column = key->columns[j];
-            if (counted >> j & 1 || (j > i && (!column->origin || column->origin != key->columns[i]->origin)))
+            if (counted >> j & 1 ||
+                (j > i && (!column->origin || column->origin != key->columns[i]->origin)))
                 continue;
             counted |= 1U << j;
             product *= present ? column->distinct : column->domain;
@@ -365,6 +368,7 @@ double estimate_match(const struct key_estimate *a, const struct key_estimate *b
     double chance = a->count > 1 ? estimate_dependence(a, b) : 1;
 
     for (size_t i = 0; i < a->count; i++)
-        chance *= estimate_equal((const struct column_estimate *[]){ a->columns[i], b->columns[i] }, 2);
+        chance *=
+            estimate_equal((const struct column_estimate *[]){ a->columns[i], b->columns[i] }, 2);
     return MIN(chance, 1);
 }

@@ -42,10 +42,12 @@ struct column_estimate estimate_union(const struct plan *plan, const struct colu
 double estimate_selectivity(const struct column_estimate *columns, const struct expr *condition);
 
 /* These describe what is left: of the rows that pass, of those between two bounds, of a
- * share of those there were `before` a condition was applied, of at most `rows`, and of those where two columns are equal. */
+ * share of those there were `before` a condition was applied, of at most `rows`, and of those where
+ * two columns are equal. */
 void estimate_apply(struct column_estimate *columns, const struct expr *condition);
 void estimate_bound(struct column_estimate *column, double min, double max);
-void estimate_thin(struct column_estimate *column, const struct column_estimate *before, double share);
+void estimate_thin(struct column_estimate *column, const struct column_estimate *before,
+                   double share);
 void estimate_cap(struct column_estimate *column, double rows);
 void estimate_equate(struct column_estimate *a, struct column_estimate *b);
 

@@ -16,20 +16,22 @@ static bool sums_quotients(const struct aggregate_call *call)
 
     const struct expr *dividend = quotient->args[0], *divisor = quotient->args[1];
     return dividend->type.id == TYPE_NUMERIC && dividend->type.precision <= MAX_SUMMED_DIGITS &&
-           divisor->kind == EXPR_CONSTANT && !divisor->constant.is_null && divisor->constant.integer;
+           divisor->kind == EXPR_CONSTANT && !divisor->constant.is_null &&
+           divisor->constant.integer;
 }
 
 static int divide_after(struct optimizer *o, struct plan *project, size_t place)
 {
     struct plan *aggregate = project->input;
-    struct aggregate_call *call = &aggregate->aggregate.calls[place - aggregate->aggregate.key_count];
+    struct aggregate_call *call =
+        &aggregate->aggregate.calls[place - aggregate->aggregate.key_count];
     const struct expr *quotient = call->args[0];
 
     TRY(aggregate_resolve(&o->exprs, "sum", quotient->args, 1, call));
     struct plan_column *sum = &aggregate->columns[place];
     *sum = (struct plan_column){ o->id_count++, call->type, sum->name };
-    project->project.exprs[place] =
-        expr_call(&o->exprs, "/", (const struct expr *[]){ edit_column(o, sum), quotient->args[1] }, 2);
+    project->project.exprs[place] = expr_call(
+        &o->exprs, "/", (const struct expr *[]){ edit_column(o, sum), quotient->args[1] }, 2);
     return project->project.exprs[place] ? 0 : edit_failure(o);
 }
 
@@ -46,9 +48,11 @@ int divide_after_sums(struct optimizer *o, struct plan **link)
             continue;
         if (*link == plan) {
             TRY(edit_place(o, link, edit_project(o, plan, plan->columns, plan->column_count)));
-            plan->columns = edit_concat(o, plan->columns, plan->column_count, NULL, 0, sizeof *plan->columns);
+            plan->columns =
+                edit_concat(o, plan->columns, plan->column_count, NULL, 0, sizeof *plan->columns);
         }
-        TRY(plan->columns ? divide_after(o, *link, plan->aggregate.key_count + i) : edit_failure(o));
+        TRY(plan->columns ? divide_after(o, *link, plan->aggregate.key_count + i)
+                          : edit_failure(o));
     }
     return 0;
 }

@@ -153,7 +153,8 @@ static void print_window(struct printer *p, const struct plan *plan)
     }
 }
 
-static void print_filter(struct printer *p, const struct plan *join, const struct join_filter *filter)
+static void print_filter(struct printer *p, const struct plan *join,
+                         const struct join_filter *filter)
 {
     size_t shown = 0;
 
@@ -236,8 +237,9 @@ static void print_details(struct printer *p, const struct plan *plan)
         print_window(p, plan);
         break;
     case PLAN_SERIES:
-        print_exprs(p, "start, stop, step: ",
-                    (const struct expr *[]){ plan->series.start, plan->series.stop, plan->series.step }, 3);
+        print_exprs(
+            p, "start, stop, step: ",
+            (const struct expr *[]){ plan->series.start, plan->series.stop, plan->series.step }, 3);
         break;
     case PLAN_RECURSIVE:
         print_label(p, plan->merge.distinct ? "give: new rows only" : "give: all rows");
@@ -257,9 +259,9 @@ static void print_shared_name(struct printer *p, const struct shared_plan *share
 static void print_heading(struct printer *p, const struct plan *plan)
 {
     static const char *const names[] = {
-        [PLAN_VALUES] = "Values",   [PLAN_FILTER] = "Filter",       [PLAN_PROJECT] = "Project",
-        [PLAN_SORT] = "Sort",       [PLAN_AGGREGATE] = "Aggregate", [PLAN_LIMIT] = "Limit",
-        [PLAN_UNION] = "UnionAll",  [PLAN_WINDOW] = "Window",       [PLAN_SERIES] = "Series",
+        [PLAN_VALUES] = "Values",       [PLAN_FILTER] = "Filter",       [PLAN_PROJECT] = "Project",
+        [PLAN_SORT] = "Sort",           [PLAN_AGGREGATE] = "Aggregate", [PLAN_LIMIT] = "Limit",
+        [PLAN_UNION] = "UnionAll",      [PLAN_WINDOW] = "Window",       [PLAN_SERIES] = "Series",
         [PLAN_SHARED] = "WorkingTable", [PLAN_RECURSIVE] = "Recursion",
     };
 
@@ -274,7 +276,8 @@ static void print_heading(struct printer *p, const struct plan *plan)
         buffer_puts(p->out, "Read shared ");
         print_shared_name(p, plan->shared.target);
     } else {
-        buffer_puts(p->out, plan->kind == PLAN_SORT && plan->sort.keep ? "TopN" : names[plan->kind]);
+        buffer_puts(p->out,
+                    plan->kind == PLAN_SORT && plan->sort.keep ? "TopN" : names[plan->kind]);
     }
     buffer_printf(p->out, "  (rows=%.0f cost=%.1f)", plan->rows, plan->cost / NS_PER_US);
 }

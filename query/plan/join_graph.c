@@ -125,8 +125,9 @@ static int split_condition(struct join_graph *g, struct relation *relation, rela
         relation_set left = join_graph_relations(g, key.left);
         if (!left || left & self || join_graph_relations(g, key.right) != self)
             continue;
-        return ARENA_PUSH(p->arena, relation->keys, relation->key_count, key) ? 0
-                                                                              : error_memory(p->err);
+        return ARENA_PUSH(p->arena, relation->keys, relation->key_count, key)
+                   ? 0
+                   : error_memory(p->err);
     }
     return conjuncts_add(p->exprs, &relation->conditions, conjunct);
 }
@@ -142,7 +143,8 @@ static int describe_attached(struct join_graph *g, size_t index)
     for (size_t i = 0; i < all.count; i++)
         TRY(split_condition(g, relation, self, all.items[i]));
     relation->needs =
-        (join_graph_relations(g, join->join.condition) | join_graph_relations(g, join->join.test)) & ~self;
+        (join_graph_relations(g, join->join.condition) | join_graph_relations(g, join->join.test)) &
+        ~self;
     connect(g, relation->needs | self);
     join_size_attached(g, relation);
     return 0;
@@ -153,7 +155,8 @@ static struct equal_class *find_class(struct join_graph *g, const struct expr *e
     for (size_t i = 0; i < g->class_count; i++) {
         struct equal_class *class = &g->classes[i];
         for (size_t m = 0; m < class->member_count && !class->nulls_match; m++)
-            if (class->members[m].expr->hash == expr->hash && expr_equal(class->members[m].expr, expr))
+            if (class->members[m].expr->hash == expr->hash &&
+                expr_equal(class->members[m].expr, expr))
                 return class;
     }
     return NULL;
@@ -162,7 +165,8 @@ static struct equal_class *find_class(struct join_graph *g, const struct expr *e
 static int add_member(struct join_graph *g, struct equal_class *class, const struct expr *expr)
 {
     struct planner *p = g->planner;
-    struct class_member member = { expr, join_graph_relations(g, expr), estimate_expr(p->columns, expr) };
+    struct class_member member = { expr, join_graph_relations(g, expr),
+                                   estimate_expr(p->columns, expr) };
 
     if (class->nulls_match)
         member.estimate.null_share = 0;
@@ -203,7 +207,8 @@ static int add_conjunct(struct join_graph *g, const struct expr *expr)
         relation_set left = join_graph_relations(g, equality->args[0]);
         relation_set right = join_graph_relations(g, equality->args[1]);
         bool splits = left && right && !(left & right);
-        if (splits && relation_alone(left) && relation_alone(right) && !(conjunct.needs & g->attached))
+        if (splits && relation_alone(left) && relation_alone(right) &&
+            !(conjunct.needs & g->attached))
             return add_equality(g, equality->args, nulls_match);
         conjunct.sides[0] = splits ? left : 0;
         conjunct.sides[1] = splits ? right : 0;
@@ -223,7 +228,8 @@ static void describe_class(struct join_graph *g, struct equal_class *class)
         g->relations[__builtin_ctzll(member->relation)].sorted_keys += member->estimate.sorted;
         member->reached = join_graph_reach(g, member->expr);
         if (member->expr->kind == EXPR_COLUMN)
-            g->planner->classes[member->expr->column.id] = (struct class_tag){ g->relations, class };
+            g->planner->classes[member->expr->column.id] =
+                (struct class_tag){ g->relations, class };
     }
 }
 

@@ -66,7 +66,7 @@ struct relation {
     struct exposure exposure; /* the greatest among its keys */
     size_t composite_count;
     struct composite_key *composites;
-    size_t sorted_keys;       /* its members of classes whose values are stored in order */
+    size_t sorted_keys; /* its members of classes whose values are stored in order */
 
     /* Of an attached one. */
     const struct plan *join; /* as it was written */

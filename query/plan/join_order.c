@@ -28,7 +28,7 @@ struct search {
     struct pair {
         part_set a, b;
         uint8_t size; /* of both together */
-    } *pairs;
+    } * pairs;
 };
 
 /* Pricing. */
@@ -52,7 +52,8 @@ static struct exposure exposure_of(const struct join_graph *g, const struct join
         cost += probing + order->filter_saving * share / (1 - share);
     if (order->build->set & reached)
         cost += build.cost + order->costs.right * order->build->rows;
-    return (struct exposure){ cost, build.rows + probe.rows * (order->filtered & reached ? share : 1) };
+    return (struct exposure){ cost,
+                              build.rows + probe.rows * (order->filtered & reached ? share : 1) };
 }
 
 /* Notes the filter on `key` in `order`, if it would gain more than `*best_gain`. */
@@ -103,7 +104,8 @@ static void price(const struct join_graph *g, struct join_order *trial, const st
     bool gives_left = join_gives_left(trial->kind), gives_right = join_gives_right(trial->kind);
     bool needs_pairs = gives_right || link->condition_cost > 0;
     double payload = needs_pairs ? build->width : 0;
-    struct table_cost table = cost_of_table(build->rows, link->all.sides[build_side].span, link->all.cost);
+    struct table_cost table =
+        cost_of_table(build->rows, link->all.sides[build_side].span, link->all.cost);
 
     trial->width = (gives_left ? probe->width : 0) + (gives_right ? build->width : 0);
     trial->costs.right = table.build + COST_BUILD_COLUMN * payload;
@@ -165,7 +167,8 @@ static void try_join(const struct join_graph *g, const struct join_order *a,
     } else {
         join_size_link(g, left->set, right->set, trial.rows / left->rows / right->rows, &link);
     }
-    struct join_order exchanged = { trial.set, right, left, trial.attached, trial.kind, trial.rows, NAN };
+    struct join_order exchanged = { trial.set,  right,      left, trial.attached,
+                                    trial.kind, trial.rows, NAN };
     price(g, &trial, &link, 1);
     if (!g->fixed && mirror(&exchanged.kind))
         price(g, &exchanged, &link, 0);
@@ -236,7 +239,8 @@ static int greedy_step(struct search *s)
     try_join(s->graph, s->parts[kept].order, s->parts[gone].order, order);
     assert(order->probe);
 
-    s->parts[kept] = (struct part){ order, s->parts[kept].neighbours | s->parts[gone].neighbours, SIZE_MAX };
+    s->parts[kept] =
+        (struct part){ order, s->parts[kept].neighbours | s->parts[gone].neighbours, SIZE_MAX };
     s->parts[gone] = s->parts[--s->part_count];
     for (size_t i = 0; i < s->part_count; i++) {
         struct part *part = &s->parts[i];
@@ -352,15 +356,18 @@ int join_order_find(const struct join_graph *g, const struct join_order **out)
     s->graph = g;
     for (size_t i = 0; i < g->relation_count; i++) {
         const struct plan *plan = g->relations[i].plan;
-        leaves[i] = (struct join_order){ .set = relation_bit(i),
-                                         .rows = MAX(plan->rows, 1),
-                                         .cost = plan->cost,
-                                         .width = MAX(planner_width(plan) - 1, 0) /* one is a key */ };
-        s->parts[s->part_count++] = (struct part){ &leaves[i], g->relations[i].neighbours, SIZE_MAX };
+        leaves[i] =
+            (struct join_order){ .set = relation_bit(i),
+                                 .rows = MAX(plan->rows, 1),
+                                 .cost = plan->cost,
+                                 .width = MAX(planner_width(plan) - 1, 0) /* one is a key */ };
+        s->parts[s->part_count++] =
+            (struct part){ &leaves[i], g->relations[i].neighbours, SIZE_MAX };
         work += plan->cost + plan->rows * COST_PAIR;
     }
     double affordable = work * SEARCH_TIME_SHARE / COST_SEARCH_PAIR;
-    s->pair_limit = (size_t)MIN(SEARCH_MIN_PAIRS + affordable, MIN(SEARCH_MAX_PAIRS, pow(3, (double)s->part_count)));
+    s->pair_limit = (size_t)MIN(SEARCH_MIN_PAIRS + affordable,
+                                MIN(SEARCH_MAX_PAIRS, pow(3, (double)s->part_count)));
     if (!(s->pairs = arena_alloc(p->arena, s->pair_limit * sizeof *s->pairs)))
         return error_memory(p->err);
 

@@ -11,7 +11,7 @@ struct join_order {
     double rows, cost;
     double width; /* the columns that a table of its rows would hold */
     struct row_costs costs;
-    double miss_cost; /* of a probing row that has no match */
+    double miss_cost;     /* of a probing row that has no match */
     double exchange_cost; /* what exchanging its sides would add; NAN if they cannot be */
 
     /* What an early filter from the build side is expected to do; the cost allows for it. */

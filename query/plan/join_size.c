@@ -14,8 +14,7 @@ static void add_link_key(struct link *link, const struct expr *expr,
                          const struct column_estimate *const sides[2], const relation_set *reached,
                          bool is_composite)
 {
-    struct link_key key = { cost_of_key(expr->type),
-                            is_composite ? estimate_equal(sides, 2) : 0 };
+    struct link_key key = { cost_of_key(expr->type), is_composite ? estimate_equal(sides, 2) : 0 };
 
     link->all.cost += key.cost;
     for (size_t i = 0; i < 2; i++) {
@@ -100,8 +99,9 @@ void join_size_attached(struct join_graph *g, struct relation *relation)
         relation_set reached[2] = { 0 };
         for (size_t side = 0; side < 2 && !key->nulls_match; side++)
             reached[side] = join_graph_reach(g, side ? key->right : key->left);
-        add_link_key(link, key->left, (const struct column_estimate *[]){ &sides[i][0], &sides[i][1] },
-                     reached, relation->key_count > 1);
+        add_link_key(link, key->left,
+                     (const struct column_estimate *[]){ &sides[i][0], &sides[i][1] }, reached,
+                     relation->key_count > 1);
     }
     for (size_t i = 0; i < relation->conditions.count; i++) {
         passing *= estimate_selectivity(columns, relation->conditions.items[i]);
@@ -203,13 +203,15 @@ static double sorted_dependence(const struct join_graph *g, relation_set self, r
 {
     double product = 1, least = 1;
 
-    for (const struct equal_class *class = g->classes; class < g->classes + g->class_count; class++) {
+    for (const struct equal_class *class = g->classes; class < g->classes + g->class_count;
+         class ++) {
         relation_set reached = 0;
         const struct class_member *own = narrowest_member(class, self, &reached);
         const struct class_member *other = narrowest_member(class, set & ~self, &reached);
         if (!own || !other || !own->estimate.sorted)
             continue;
-        double share = MAX(estimate_overlap(&own->estimate, &other->estimate), 1 / own->estimate.domain);
+        double share =
+            MAX(estimate_overlap(&own->estimate, &other->estimate), 1 / own->estimate.domain);
         product *= share;
         least = MIN(least, share);
     }
@@ -255,7 +257,8 @@ void join_size_link(const struct join_graph *g, relation_set a, relation_set b, 
             continue;
         if (join_graph_splits(conjunct, a, b)) {
             struct column_estimate unknown = estimate_unknown(NULL, ROWS_CEILING);
-            add_link_key(out, conjunct->expr, (const struct column_estimate *[]){ &unknown, &unknown },
+            add_link_key(out, conjunct->expr,
+                         (const struct column_estimate *[]){ &unknown, &unknown },
                          (relation_set[2]){ 0 }, false);
             key_count++;
         } else {
@@ -270,7 +273,8 @@ void join_size_link(const struct join_graph *g, relation_set a, relation_set b, 
             continue;
         const struct class_member *left = narrowest_member(class, a, &reached[0]);
         const struct class_member *right = narrowest_member(class, b, &reached[1]);
-        add_link_key(out, left->expr, (const struct column_estimate *[]){ &left->estimate, &right->estimate },
+        add_link_key(out, left->expr,
+                     (const struct column_estimate *[]){ &left->estimate, &right->estimate },
                      reached, key_count > 1);
     }
     out->all.match = key_count ? MIN(selectivity, 1) : 1;

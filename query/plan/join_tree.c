@@ -39,7 +39,8 @@ static int add_class_keys(const struct join_graph *g, const struct equal_class *
 
     const struct class_member *left = main_member(g, class, on_left);
     const struct class_member *right = main_member(g, class, on_right);
-    TRY(add_key(g->planner, join, (struct join_key){ left->expr, right->expr, class->nulls_match }));
+    TRY(add_key(g->planner, join,
+                (struct join_key){ left->expr, right->expr, class->nulls_match }));
     for (size_t i = 0; i < class->member_count; i++) {
         const struct class_member *member = &class->members[i];
         if (member != left && member->relation == on_left)
@@ -190,7 +191,8 @@ static int build_tree(const struct join_graph *g, const struct join_order *order
         planner_finish(join, order->rows);
         return 0;
     }
-    const struct join_order *left = join->right == order->attached->plan ? order->probe : order->build;
+    const struct join_order *left =
+        join->right == order->attached->plan ? order->probe : order->build;
     planner_finish(join, left->rows * order->attached->growth);
     return add_filter(p, &rest, order->rows, out);
 }

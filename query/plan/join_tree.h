@@ -3,5 +3,6 @@
 
 #include "query/plan/join_graph.h"
 
-/* Replaces an operator at which a join graph starts. The joins give all the columns that they can. */
+/* Replaces an operator at which a join graph starts. The joins give all the columns that they can.
+ */
 int join_tree_plan(struct planner *planner, struct plan **link) MUST_CHECK;

@@ -84,7 +84,8 @@ static struct origin find_key(struct plan *plan, const struct expr *expr, const 
     if (expr->kind != EXPR_COLUMN || (key.scan == scan && is_unique(key)))
         return key;
 
-    for (column_id id = expr->column.id; plan && id == expr->column.id; plan = step_down(plan, &id)) {
+    for (column_id id = expr->column.id; plan && id == expr->column.id;
+         plan = step_down(plan, &id)) {
         if (plan->kind == PLAN_JOIN && plan->join.kind == JOIN_INNER &&
             (key = equated_key(plan, plan->join.condition, expr)).scan == scan)
             return key;
@@ -121,7 +122,9 @@ static int fetch_join(struct fetch *f, struct plan **link, const struct plan_col
                            .scan = { f->first->scan.table, f->sources } };
     const struct expr *same = expr_compare(&o->exprs, COMPARE_EQUAL, edit_column(o, key),
                                            edit_column(o, &f->columns[f->count - 1]));
-    return edit_place(o, link, same ? edit_join(o, JOIN_LEFT, *link, scan, &(struct conjuncts){ 1, &same }) : NULL);
+    return edit_place(o, link,
+                      same ? edit_join(o, JOIN_LEFT, *link, scan, &(struct conjuncts){ 1, &same })
+                           : NULL);
 }
 
 /* Grouping. */
@@ -137,7 +140,8 @@ static int drop_dependent_keys(struct optimizer *o, struct plan **link, struct p
     struct origin key = { 0 };
     struct fetch fetch;
 
-    while (scan && unique < key_count && !(key = find_key(aggregate->input, keys[unique], scan)).scan)
+    while (scan && unique < key_count &&
+           !(key = find_key(aggregate->input, keys[unique], scan)).scan)
         unique++;
     if (!key.scan || unique == at)
         return 0;
@@ -220,7 +224,8 @@ static int carry(struct optimizer *o, struct plan *plan, struct origin *key,
 {
     if (plan == key->scan)
         *found = &plan->columns[key->place];
-    if (!plan || (plan->kind != PLAN_PROJECT && plan->kind != PLAN_JOIN && plan->kind != PLAN_FILTER))
+    if (!plan ||
+        (plan->kind != PLAN_PROJECT && plan->kind != PLAN_JOIN && plan->kind != PLAN_FILTER))
         return 0;
 
     const struct expr *left = plan->right == key->scan ? lookup_key(plan, key) : NULL;
@@ -286,8 +291,12 @@ static int fetch_for_top(struct top *t, struct plan *scan)
 static int fetch_after_top(struct optimizer *o, struct plan *limit, bool *changed)
 {
     struct plan *project = limit->input, *sort = project->input;
-    struct top t = { o, sort, edit_operator(o, PLAN_LIMIT, sort), .count = sort->column_count,
-                     .origins = EDIT_NEW(o, struct origin, sort->column_count), .columns = sort->columns };
+    struct top t = { o,
+                     sort,
+                     edit_operator(o, PLAN_LIMIT, sort),
+                     .count = sort->column_count,
+                     .origins = EDIT_NEW(o, struct origin, sort->column_count),
+                     .columns = sort->columns };
     struct plan *again = edit_concat(o, sort, 1, NULL, 0, sizeof *sort);
     if (!t.fetched || !t.origins || !again)
         return edit_failure(o);
@@ -310,7 +319,8 @@ static int fetch_after_top(struct optimizer *o, struct plan *limit, bool *change
 
     *changed = true;
     again->input = t.fetched;
-    again->sort.keys = edit_concat(o, sort->sort.keys, sort->sort.key_count, NULL, 0, sizeof *sort->sort.keys);
+    again->sort.keys =
+        edit_concat(o, sort->sort.keys, sort->sort.key_count, NULL, 0, sizeof *sort->sort.keys);
     project->input = again;
     return again->sort.keys ? substitute_operator(&t.renames, project) : edit_failure(o);
 }

@@ -102,7 +102,8 @@ int outputs_restore(struct planner *p, struct plan **root, struct plan_column *c
         if (!project || !exprs)
             return error_memory(p->err);
         for (size_t i = 0; i < count; i++)
-            if (!(exprs[i] = expr_column(p->exprs, columns[i].id, columns[i].name, columns[i].type)))
+            if (!(exprs[i] =
+                      expr_column(p->exprs, columns[i].id, columns[i].name, columns[i].type)))
                 return error_code(p->err->code);
         project->project.exprs = exprs;
         project->rows = (*root)->rows;

@@ -154,7 +154,8 @@ static const struct expr *split_call(const struct stages *s, const struct aggreg
     result = expr_cast(b, result, call->type, CAST_EXPLICIT);
     if (!result || !aggregate_counts(call))
         return result;
-    return expr_coalesce(b, (const struct expr *[]){ result, edit_integer(s->o, TYPE_BIGINT, 0) }, 2);
+    return expr_coalesce(b, (const struct expr *[]){ result, edit_integer(s->o, TYPE_BIGINT, 0) },
+                         2);
 }
 
 int partial_calls_split(struct optimizer *o, struct plan *aggregate, struct plan *partial,
@@ -167,12 +168,14 @@ int partial_calls_split(struct optimizer *o, struct plan *aggregate, struct plan
     TRY(edit_place(o, results, edit_project(o, aggregate, whole.columns, whole.column_count)));
     aggregate->aggregate.call_count = 0;
     aggregate->column_count -= call_count;
-    aggregate->columns = edit_concat(o, whole.columns, key_count, whole.columns + key_count + call_count,
-                                     aggregate->column_count - key_count, sizeof *whole.columns);
+    aggregate->columns =
+        edit_concat(o, whole.columns, key_count, whole.columns + key_count + call_count,
+                    aggregate->column_count - key_count, sizeof *whole.columns);
     if (!aggregate->columns)
         return edit_failure(o);
     for (size_t i = 0; i < call_count; i++)
-        if (!((*results)->project.exprs[key_count + i] = split_call(&stages, &whole.aggregate.calls[i])))
+        if (!((*results)->project.exprs[key_count + i] =
+                  split_call(&stages, &whole.aggregate.calls[i])))
             return edit_failure(o);
     return 0;
 }

@@ -17,8 +17,8 @@ bool partial_calls_exact(const struct aggregate_call *call);
 int partial_calls_visit(const struct plan *aggregate, plan_expr_visitor *first,
                         plan_expr_visitor *second, void *context) MUST_CHECK;
 
-/* Gives `partial` the first stage and leaves `aggregate` the second. Sets `*results` to a projection
- * over that, which gives the columns that it gave. */
+/* Gives `partial` the first stage and leaves `aggregate` the second. Sets `*results` to a
+ * projection over that, which gives the columns that it gave. */
 int partial_calls_split(struct optimizer *o, struct plan *aggregate, struct plan *partial,
                         struct plan **results) MUST_CHECK;
 

@@ -339,7 +339,8 @@ int optimize_physical(struct optimizer *o, struct plan **root)
 
     for (size_t i = 0; i < o->shared_count; i++)
         id_count += count_new_ids(o->shared[i]->plan);
-    struct planner p = { .optimizer = o, .settings = o->settings,
+    struct planner p = { .optimizer = o,
+                         .settings = o->settings,
                          .runtime = o->runtime,
                          .exprs = &o->exprs,
                          .arena = arena,

@@ -15,7 +15,8 @@ static bool add(struct plan_list *list, struct listed_plan item)
 
     if (!plan)
         return true;
-    if (plan->kind == PLAN_SHARED && plan->shared.target->plan && !note_shared(list, plan->shared.target))
+    if (plan->kind == PLAN_SHARED && plan->shared.target->plan &&
+        !note_shared(list, plan->shared.target))
         return false;
     return ARENA_PUSH(&list->arena, list->items, list->count, item) &&
            add(list, (struct listed_plan){ plan->input, item.depth + 1 }) &&

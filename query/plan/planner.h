@@ -39,13 +39,13 @@ struct planner {
 
     /* By column id. */
     struct column_estimate *columns;
-    bool *used;           /* by more than the filter of its own scan */
-    bool *filtered;       /* by that filter */
-    uint32_t *places;     /* among the columns of its scan */
-    uint8_t *relations;   /* in the join graph in hand */
+    bool *used;         /* by more than the filter of its own scan */
+    bool *filtered;     /* by that filter */
+    uint32_t *places;   /* among the columns of its scan */
+    uint8_t *relations; /* in the join graph in hand */
     struct class_tag {
         const void *graph, *class;
-    } *classes; /* the same for columns that the joins of one graph make equal */
+    } * classes; /* the same for columns that the joins of one graph make equal */
 };
 
 /* Plans the operator and all under it, and may put another in its place. */

@@ -35,7 +35,7 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 
 /* The operators, for each input row. */
 #define COST_ACCUMULATE 0.15 /* one aggregate, with no groups */
-#define COST_GROUP_CALL 1.5 /* one aggregate with groups */
+#define COST_GROUP_CALL 1.5  /* one aggregate with groups */
 #define COST_NEW_GROUP 20.0  /* for each output row */
 #define COST_SORT 40.0
 #define COST_TOP_N 0.3
@@ -116,7 +116,8 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 {
     const double cached_keys = 1 << 20;
 
-    return (keys_are_dense(keys, span) ? 0.2 : 0.3 + 0.7 * key_cost) + 2 * keys / (keys + cached_keys);
+    return (keys_are_dense(keys, span) ? 0.2 : 0.3 + 0.7 * key_cost) +
+           2 * keys / (keys + cached_keys);
 }
 
 /* A scan packs its few survivors into full batches, where a join would hand on many thin ones. This
@@ -130,16 +131,16 @@ static inline double saving_of_fuller_batches(double selectivity)
 
 /* A filter that passes more than this share would trip the probe-side breaker. */
 #define FILTER_MAX_SHARE 0.7
-/* In ordering joins, a filter is taken to pass this share of the rows that it should reject, so that
- * no order is chosen which only a filter saves from ruin. */
+/* In ordering joins, a filter is taken to pass this share of the rows that it should reject, so
+ * that no order is chosen which only a filter saves from ruin. */
 #define FILTER_DOUBT 0.02
 
 /* Planning itself. */
 #define COST_PLAN_OPERATOR 8000.0 /* all the passes, for one operator */
-#define COPY_TIME_SHARE 0.25 /* of a query's cost, what may go on planning it in other ways */
-#define COST_SEARCH_PAIR 150.0  /* pricing the joins of two sets of relations */
-#define COST_EXACT_LIMIT 40000.0 /* what may be spent on testing a whole table */
-#define COST_EXACT_PER_ROW 0.03 /* or this, for each row of the query's largest table */
+#define COPY_TIME_SHARE 0.25      /* of a query's cost, what may go on planning it in other ways */
+#define COST_SEARCH_PAIR 150.0    /* pricing the joins of two sets of relations */
+#define COST_EXACT_LIMIT 40000.0  /* what may be spent on testing a whole table */
+#define COST_EXACT_PER_ROW 0.03   /* or this, for each row of the query's largest table */
 
 /* For want of anything better. */
 #define SELECTIVITY_GUESS 0.33 /* of a condition that can be neither sampled nor reasoned about */

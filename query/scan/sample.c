@@ -133,7 +133,8 @@ static int test_group(struct selector *selector, struct survivors *survivors, st
 
     for (size_t first = 0; first < block_count; first += ZONE_BLOCKS) {
         size_t count = MIN(block_count - first, ZONE_BLOCKS);
-        if (zones_judge(spec, spec->predicate, selector->group, first / ZONE_BLOCKS) == VERDICT_NONE)
+        if (zones_judge(spec, spec->predicate, selector->group, first / ZONE_BLOCKS) ==
+            VERDICT_NONE)
             continue;
         window.first_block = first;
         window.active = (1U << count) - 1;
