@@ -334,6 +334,7 @@ static int push_domain(struct domain *d, struct plan **link, struct plan_column 
 {
     struct plan *plan = *link;
 
+    *given = d->columns;
     if (!tree_reads_any(plan, d->outer))
         return edit_place(d->o, link,
                           edit_join(d->o, JOIN_INNER, plan, read_domain(d, given), NULL));
