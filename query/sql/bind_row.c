@@ -14,7 +14,8 @@ int bind_row(const struct clause *clause, const PgQuery__Node *node, struct row 
 
     out->count = is_row(node) ? node->row_expr->n_args : 1;
     if (!out->count)
-        return refuse_feature(clause->binder, node->row_expr->location, "a row of no fields");
+        return sql_error(clause->binder->err, node->row_expr->location,
+                         "a row of no fields is not supported");
     out->fields = bind_exprs(clause, is_row(node) ? node->row_expr->args : only, out->count);
     return bind_status(clause->binder, out->fields);
 }

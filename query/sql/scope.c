@@ -118,8 +118,9 @@ static const struct relation *find_qualifier(const struct clause **clause,
     const struct name_list *nearest = &(*clause)->scope->table_names;
     struct name name;
 
-    if (ref->n_fields > 2 ? refuse_feature(b, ref->location, "a schema name")
-                          : read_field(b, ref, 0, &name))
+    if (ref->n_fields > 2)
+        return bind_failure(b, ref->location, "a schema name is not supported");
+    if (read_field(b, ref, 0, &name))
         return NULL;
     for (const struct clause *at = *clause; at; at = at->scope->outer) {
         int found = name_list_find(&at->scope->table_names, name.text, NULL, NULL);
