@@ -145,7 +145,6 @@ static int close_set(struct aggregate_source *a, struct key_set *set, struct exe
     if (set->rolls_up) {
         struct rollup rollup = { smallest_superset(a, set), set };
         struct grouping *from = &rollup.from->aggregation.grouping;
-        from->visited_again = true;
         TRY(pipeline_for_each(execution, from->morsel_count, roll_up_morsel, &rollup, err));
     }
     TRY(aggregation_close(&set->aggregation, execution, err));
@@ -181,7 +180,7 @@ static int emit_groups(void *context, struct worker *worker, char *const *groups
     const struct output *output = context;
     const struct aggregate_source *a = output->aggregate;
     const struct plan *plan = a->plan;
-    const struct group_state *states = output->set->aggregation.grouping.states;
+    const struct group_state *states = output->set->aggregation.grouping.layout.states;
     struct accumulation finishing = { worker->execution->runtime.isa, &worker->scratch,
                                       &worker->err };
 
@@ -264,23 +263,23 @@ static int add_set(struct aggregate_source *a, uint64_t bits, struct execution *
 {
     const struct plan *plan = a->plan;
     struct key_set *set = &a->sets[a->set_count++];
-    struct plan_column *columns =
-        ARENA_NEW(&execution->arena, struct plan_column, plan->aggregate.key_count);
+    struct key_column *columns =
+        ARENA_NEW(&execution->arena, struct key_column, plan->aggregate.key_count);
     if (!columns || !(set->keys = ARENA_NEW(&execution->arena, size_t, plan->aggregate.key_count)))
         return error_memory(err);
 
     for (size_t i = 0; i < plan->aggregate.key_count; i++) {
         if (plan->aggregate.set_count && !(bits >> i & 1))
             continue;
-        columns[set->key_count] = plan->columns[i];
+        columns[set->key_count] = key_column_of(plan->aggregate.keys[i], plan->input);
         set->keys[set->key_count++] = i;
     }
     set->bits = bits;
     set->rolls_up = smallest_superset(a, set);
     for (size_t i = 0; i < a->state_count; i++)
         set->rolls_up &= aggregation_rolls_up(a->state_calls[i]);
-    return aggregation_init(&set->aggregation, execution, columns, set->key_count, a->state_calls,
-                            a->state_count, err);
+    return aggregation_init(&set->aggregation, execution, plan->input, columns, set->key_count,
+                            a->state_calls, a->state_count, err);
 }
 
 static int add_sets(struct aggregate_source *a, struct execution *execution, struct error *err)

@@ -30,7 +30,7 @@ static int emit_distinct(void *context, struct worker *worker, char *const *grou
     const struct detour *detour = context;
     size_t column_count = detour->column_count;
 
-    if (detour->distinct.state_count) {
+    if (detour->distinct.layout.state_count) {
         int64_t *tallies =
             vector_create(&columns[column_count++], LANE_I64, count, &worker->scratch);
         if (!tallies)
@@ -95,14 +95,18 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
 /* By the keys and the order terms; for DISTINCT then by the arguments, so that repeats are peers.
  */
 static int init_sort(struct detour *detour, struct execution *execution,
-                     struct plan_column *columns, size_t key_count, struct error *err)
+                     const struct key_column *types, size_t key_count, struct error *err)
 {
     const struct aggregate_call *call = detour->call;
     size_t first_term = key_count + aggregate_input_count(call), count = 0;
     struct sorter_key *keys = ARENA_NEW(&execution->arena, struct sorter_key, detour->column_count);
-    if (!keys || !(detour->sort = ARENA_NEW(&execution->arena, struct sort, 1)))
+    struct plan_column *columns =
+        ARENA_NEW(&execution->arena, struct plan_column, detour->column_count);
+    if (!keys || !columns || !(detour->sort = ARENA_NEW(&execution->arena, struct sort, 1)))
         return error_memory(err);
 
+    for (size_t i = 0; i < detour->column_count; i++)
+        columns[i].type = types[i].type;
     for (size_t i = 0; i < key_count; i++)
         keys[count++].column = i;
     for (size_t i = 0; i < call->order_count; i++)
@@ -115,29 +119,29 @@ static int init_sort(struct detour *detour, struct execution *execution,
                      err);
 }
 
-static int init_detour(struct detour *detour, struct execution *execution,
-                       const struct plan_column *keys, size_t key_count, struct error *err)
+static int init_detour(struct detour *detour, struct execution *execution, const struct plan *input,
+                       const struct key_column *keys, size_t key_count, struct error *err)
 {
     const struct aggregate_call *call = detour->call;
-    enum accumulator_input input = call->function->accumulator->input;
+    enum accumulator_input kind = call->function->accumulator->input;
     size_t count = key_count + aggregate_input_count(call) + call->order_count;
-    struct plan_column *columns = ARENA_NEW(&execution->arena, struct plan_column, count);
+    struct key_column *columns = ARENA_NEW(&execution->arena, struct key_column, count);
     if (!columns)
         return error_memory(err);
 
     for (size_t i = 0; i < count; i++)
-        columns[i].type =
-            i < key_count ? keys[i].type : aggregate_operand(call, i - key_count)->type;
+        columns[i] =
+            i < key_count ? keys[i] : key_column_of(aggregate_operand(call, i - key_count), input);
     detour->column_count = count;
-    if (input == INPUT_ORDERED)
+    if (kind == INPUT_ORDERED)
         return init_sort(detour, execution, columns, key_count, err);
     detour->tally.accumulator = &count_accumulator;
     return grouping_init(&detour->distinct, execution, columns, count, &detour->tally,
-                         input == INPUT_TALLIES, err);
+                         kind == INPUT_TALLIES, err);
 }
 
 int aggregation_init(struct aggregation *aggregation, struct execution *execution,
-                     const struct plan_column *keys, size_t key_count,
+                     const struct plan *input, const struct key_column *keys, size_t key_count,
                      const struct aggregate_call *const *calls, size_t call_count,
                      struct error *err)
 {
@@ -160,14 +164,14 @@ int aggregation_init(struct aggregation *aggregation, struct execution *executio
         *detour = (struct detour){
             { 0, produce, destroy }, { push }, calls[i], &aggregation->grouping, i
         };
-        TRY(init_detour(detour, execution, keys, key_count, err));
+        TRY(init_detour(detour, execution, input, keys, key_count, err));
     }
     return 0;
 }
 
 void aggregation_fini(struct aggregation *aggregation)
 {
-    for (size_t i = 0; i < aggregation->grouping.state_count; i++)
+    for (size_t i = 0; i < aggregation->grouping.layout.state_count; i++)
         if (aggregation->detours[i])
             destroy(&aggregation->detours[i]->source);
     grouping_fini(&aggregation->grouping);
@@ -191,13 +195,13 @@ static int add_to_detour(struct detour *detour, struct worker *worker, const str
     if (detour->sort)
         return sort_add(detour->sort, worker, &batch);
     return grouping_add(&detour->distinct, worker, &batch, &(struct state_input){ 0 },
-                        detour->distinct.state_count);
+                        detour->distinct.layout.state_count);
 }
 
 int aggregation_add(struct aggregation *aggregation, struct worker *worker,
                     const struct batch *keys, const struct state_input *inputs)
 {
-    size_t state_count = aggregation->grouping.state_count, direct_count = 0;
+    size_t state_count = aggregation->grouping.layout.state_count, direct_count = 0;
     struct state_input *direct = arena_alloc(&worker->sink_scratch, state_count * sizeof *direct);
     bool groups_will_come = false;
     if (!direct)
@@ -219,7 +223,7 @@ int aggregation_add(struct aggregation *aggregation, struct worker *worker,
 int aggregation_close(struct aggregation *aggregation, struct execution *execution,
                       struct error *err)
 {
-    for (size_t i = 0; i < aggregation->grouping.state_count; i++) {
+    for (size_t i = 0; i < aggregation->grouping.layout.state_count; i++) {
         struct detour *detour = aggregation->detours[i];
         if (!detour)
             continue;

@@ -18,7 +18,7 @@ bool aggregation_rolls_up(const struct aggregate_call *call);
 
 /* Each call has a state. */
 int aggregation_init(struct aggregation *aggregation, struct execution *execution,
-                     const struct plan_column *keys, size_t key_count,
+                     const struct plan *input, const struct key_column *keys, size_t key_count,
                      const struct aggregate_call *const *calls, size_t call_count,
                      struct error *err) MUST_CHECK;
 /* Accepts a zeroed aggregation. */

@@ -3,18 +3,21 @@
  * Dictionary codes and integers within narrow bounds combine into one code for each row, and an
  * array remembers each code's group. It is only a cache over the group table: it starts afresh
  * when a dictionary changes or a key leaves its domain, and stands aside when that would cost more
- * than it saves.
+ * than it saves. A dictionary that is a small factor of a large map is translated into numbers that
+ * last, so that the map outlives it.
  */
 #pragma once
 
-#include "store/vector/vector.h"
+#include "query/exec/group_table.h"
 
 struct group_map {
-    struct budget *budget;
+    struct arena *arena;
+    size_t key_count;
     struct key_domain *domains, *proposed;
-    size_t code_count; /* 0 while there is no map */
-    char **groups;     /* for each code; NULL where the caller has not yet filled it in */
-    size_t capacity;
+    struct text_numbers **numbers; /* for each key; NULL unless its dictionaries are translated */
+    size_t code_count;             /* 0 while there is no map */
+    char **groups; /* for each code; NULL where the caller has not yet filled it in */
+    size_t capacity, max_codes;
     size_t credit; /* the entries that the rows seen so far have paid for clearing */
 };
 
@@ -22,6 +25,9 @@ int group_map_init(struct group_map *map, size_t key_count, struct arena *arena,
     MUST_CHECK;
 void group_map_fini(struct group_map *map);
 
+/* Forgets the groups, which are about to move, and from now on has at most `max_codes`. */
+void group_map_reset(struct group_map *map, size_t max_codes);
+
 /* If the map can serve the batch, sets the code of each live row and returns true. */
 bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa isa,
-                      uint32_t *codes);
+                      struct arena *scratch, uint32_t *codes);

@@ -6,7 +6,13 @@
 
 /* With so few codes, a masked SIMD pass for each group beats updating states row by row. */
 enum { FEW_CODES = 8 };
-enum { MORSEL_GROUPS = 4096 };
+/* Up to so many groups are not partitioned. */
+enum { MORSEL_GROUPS = 4096, FEW_GROUPS = 2 * MORSEL_GROUPS };
+
+struct group_partition {
+    struct page_list pages;
+    bool is_merged;
+};
 
 struct grouper {
     struct group_table table;
@@ -19,27 +25,16 @@ struct grouper {
 };
 
 int grouping_init(struct grouping *grouping, struct execution *execution,
-                  const struct plan_column *keys, size_t key_count, struct group_state *states,
+                  const struct key_column *keys, size_t key_count, struct group_state *states,
                   size_t state_count, struct error *err)
 {
-    struct arena *arena = &execution->arena;
     unsigned threads = execution->runtime.threads;
 
-    *grouping = (struct grouping){ .state_count = state_count,
-                                   .states = states,
-                                   .groupers = ARENA_NEW(arena, struct grouper *, threads),
-                                   .tables = ARENA_NEW(arena, struct group_table *, threads) };
-    if (!grouping->groupers || !grouping->tables)
+    if (!(grouping->groupers = ARENA_NEW(&execution->arena, struct grouper *, threads)))
         return error_memory(err);
-
     grouping->worker_count = threads;
-    TRY(tuple_layout_init(&grouping->layout.keys, keys, key_count, arena, err));
-    grouping->layout.size_bytes = grouping->layout.keys.size_bytes;
-    for (size_t i = 0; i < state_count; i++) {
-        states[i].offset = grouping->layout.size_bytes;
-        grouping->layout.size_bytes += states[i].accumulator->state_bytes;
-    }
-    return 0;
+    return group_layout_init(&grouping->layout, keys, key_count, states, state_count,
+                             &execution->arena, err);
 }
 
 void grouping_fini(struct grouping *grouping)
@@ -53,8 +48,6 @@ void grouping_fini(struct grouping *grouping)
         arena_fini(&grouper->scratch);
         memory_free(grouper);
     }
-    for (size_t i = 0; grouping->merged && i < grouping->morsel_count; i++)
-        buffer_fini(&grouping->merged[i]);
 }
 
 static int create_grouper(struct grouping *grouping, struct worker *worker)
@@ -74,8 +67,8 @@ static int create_grouper(struct grouping *grouping, struct worker *worker)
 static int find_groups(struct grouper *g, const struct batch *keys, const uint32_t *rows,
                        size_t count)
 {
-    return group_table_find(&g->table, keys, rows, count, g->groups, g->accumulation.isa,
-                            &g->scratch, g->accumulation.err);
+    return group_table_find(&g->table, keys, rows, count, g->groups, &g->scratch,
+                            g->accumulation.err);
 }
 
 static int add_to_state(struct grouper *g, const struct group_state *state, char *group,
@@ -105,7 +98,7 @@ static int add_to_group(const struct grouping *grouping, struct grouper *g, char
         }
         size_t rows = input->rows ? mask_count(g->accumulation.isa, fewer) : count;
         if (rows)
-            TRY(add_to_state(g, &grouping->states[input->state], group, input->values,
+            TRY(add_to_state(g, &grouping->layout.states[input->state], group, input->values,
                              input->rows ? fewer : mask, rows));
     }
     return 0;
@@ -158,7 +151,13 @@ static int begin_batch(struct grouping *grouping, struct worker *worker, struct 
     g->accumulation =
         (struct accumulation){ worker->execution->runtime.isa, &g->table.arena, &worker->err };
     arena_reset(&g->scratch);
-    return 0;
+    if (!group_table_is_untidy(&g->table))
+        return 0;
+
+    /* There are too many groups for the cache, so a map must keep to those that fit. */
+    size_t state_bytes = grouping->layout.state_count ? grouping->layout.size_bytes : 0;
+    group_map_reset(&g->map, 2 * g->table.limit_bytes / (sizeof(char *) + state_bytes));
+    return group_table_tidy(&g->table, &g->accumulation);
 }
 
 int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
@@ -170,14 +169,14 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
 
     TRY(begin_batch(grouping, worker, &g));
     batch_live(keys, live);
-    bool mapped = group_map_encode(&g->map, keys, isa, g->codes);
+    bool mapped = group_map_encode(&g->map, keys, isa, &g->scratch, g->codes);
     if (mapped && g->map.code_count <= FEW_CODES)
         return add_by_code(grouping, g, keys, live, inputs, input_count);
 
     size_t count = mask_rows(isa, live, 0, g->rows);
     TRY(mapped ? find_mapped_groups(g, keys, count) : find_groups(g, keys, g->rows, count));
     for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
-        const struct group_state *state = &grouping->states[input->state];
+        const struct group_state *state = &grouping->layout.states[input->state];
         TRY(state->accumulator->scatter(
             g->groups, state->offset, input->values, input->rows ? g->some_rows : g->rows,
             input->rows ? mask_rows(isa, input->rows, 0, g->some_rows) : count, &g->accumulation));
@@ -193,85 +192,108 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
     TRY(begin_batch(grouping, worker, &g));
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
-    bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, g->codes);
+    bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, &g->scratch, g->codes);
     TRY(mapped ? find_mapped_groups(g, keys, keys->row_count)
                : find_groups(g, keys, g->rows, keys->row_count));
-    for (size_t s = 0; s < grouping->state_count; s++) {
-        const struct group_state *state = &grouping->states[s];
+    for (size_t s = 0; s < grouping->layout.state_count; s++) {
+        const struct group_state *state = &grouping->layout.states[s];
         for (size_t i = 0; i < keys->row_count; i++)
             TRY(state->accumulator->merge(g->groups[i] + state->offset,
-                                          groups[i] + from->states[s].offset, state->lane,
+                                          groups[i] + from->layout.states[s].offset, state->lane,
                                           &g->accumulation));
     }
     return 0;
 }
 
+static int partition_table(void *context, struct worker *worker)
+{
+    struct grouper *grouper = ((struct grouping *)context)->groupers[worker->morsel];
+
+    return grouper ? group_table_partition(&grouper->table, &worker->err) : 0;
+}
+
 int grouping_close(struct grouping *grouping, struct execution *execution, struct error *err)
 {
+    size_t table_count = 0;
+    bool has_partitions = false;
+
     for (unsigned i = 0; i < grouping->worker_count; i++) {
         if (!grouping->groupers[i])
             continue;
         struct group_table *table = &grouping->groupers[i]->table;
         group_table_close(table);
-        grouping->tables[grouping->table_count++] = table;
-        grouping->group_count += table->count;
+        table_count++;
+        has_partitions |= table->partitions != NULL;
+        grouping->group_count += table->indexed_count + table->partitioned_count;
     }
-    grouping->morsel_count = MIN(divide_up(grouping->group_count, MORSEL_GROUPS), GROUP_PARTITIONS);
-    grouping->merged = ARENA_NEW(&execution->arena, struct buffer, grouping->morsel_count);
-    return grouping->merged ? 0 : error_memory(err);
+    bool is_small = !has_partitions && grouping->group_count <= FEW_GROUPS;
+    grouping->partition_count = is_small ? 1 : GROUP_PARTITIONS;
+    grouping->morsel_count =
+        MIN(divide_up(grouping->group_count, MORSEL_GROUPS), grouping->partition_count);
+    if (!(grouping->partitions =
+              ARENA_NEW(&execution->arena, struct group_partition, grouping->partition_count)))
+        return error_memory(err);
+
+    if (!is_small)
+        TRY(pipeline_for_each(execution, grouping->worker_count, partition_table, grouping, err));
+    for (size_t p = 0; p < grouping->partition_count; p++) {
+        grouping->partitions[p].is_merged = table_count == 1 && !has_partitions;
+        for (unsigned i = 0; i < grouping->worker_count; i++) {
+            struct grouper *g = grouping->groupers[i];
+            if (g)
+                page_list_join(&grouping->partitions[p].pages,
+                               is_small ? &g->table.indexed : &g->table.partitions[p]);
+        }
+    }
+    return 0;
 }
 
-struct merging {
-    const struct grouping *grouping;
-    struct accumulation accumulation;
+struct visit {
+    const struct key_layout *keys;
+    size_t spare_columns;
+    group_visitor *visitor;
+    void *context;
+    size_t count;
+    char *groups[BATCH_ROWS];
 };
 
-static int merge_states(void *context, char *group, const char *other, struct error *err)
+static int visit_gathered(struct visit *v, struct worker *worker)
 {
-    const struct merging *m = context;
+    size_t count = v->count;
+    if (!count)
+        return 0;
 
-    (void)err;
-    for (size_t i = 0; i < m->grouping->state_count; i++) {
-        const struct group_state *state = &m->grouping->states[i];
-        TRY(state->accumulator->merge(group + state->offset, other + state->offset, state->lane,
-                                      &m->accumulation));
-    }
-    return 0;
-}
-
-static int visit_groups(const struct tuple_layout *keys, struct worker *worker, char *const *groups,
-                        size_t count, size_t spare_columns, group_visitor *visit, void *context)
-{
-    for (size_t first = 0; first < count && !worker->morsel_done; first += BATCH_ROWS) {
-        size_t rows = MIN(count - first, BATCH_ROWS);
-        struct vector *columns =
-            ARENA_NEW(&worker->scratch, struct vector, keys->column_count + spare_columns);
-        if (!columns)
-            return error_memory(&worker->err);
-        TRY(tuples_read(keys, keys->column_count, groups + first, rows, &worker->scratch, columns,
-                        &worker->err));
-        TRY(visit(context, worker, groups + first, rows, columns));
-    }
-    return 0;
+    struct vector *columns =
+        ARENA_NEW(&worker->scratch, struct vector, v->keys->column_count + v->spare_columns);
+    if (!columns)
+        return error_memory(&worker->err);
+    v->count = 0;
+    TRY(group_keys_decode(v->keys, v->groups, count, &worker->scratch, columns, &worker->err));
+    return v->visitor(v->context, worker, v->groups, count, columns);
 }
 
 int grouping_visit(struct grouping *grouping, struct worker *worker, size_t morsel,
                    size_t spare_columns, group_visitor *visit, void *context)
 {
-    struct buffer *groups = &grouping->merged[morsel];
+    struct visit v = { &grouping->layout.keys, spare_columns, visit, context };
+    size_t size = grouping->layout.size_bytes;
+    struct grouper *g;
 
-    if (!groups->budget) {
-        struct grouper *g;
-        TRY(begin_batch(grouping, worker, &g));
-        buffer_init(groups, worker->execution->runtime.budget);
-        for (size_t p = morsel; p < GROUP_PARTITIONS; p += grouping->morsel_count)
-            TRY(group_tables_merge(grouping->tables, grouping->table_count, p, merge_states,
-                                   &(struct merging){ grouping, g->accumulation }, groups,
-                                   &worker->err));
+    TRY(begin_batch(grouping, worker, &g));
+    for (size_t p = morsel; p < grouping->partition_count; p += grouping->morsel_count) {
+        struct group_partition *partition = &grouping->partitions[p];
+        if (!partition->is_merged)
+            TRY(page_list_merge(&partition->pages, &grouping->layout, NULL, &g->accumulation));
+        partition->is_merged = true;
+        for (struct group_page *page = partition->pages.first; page; page = page->next) {
+            for (char *group = page->groups; group < page->end; group += size) {
+                v.groups[v.count++] = group;
+                if (v.count == BATCH_ROWS)
+                    TRY(visit_gathered(&v, worker));
+                if (worker->morsel_done)
+                    return 0;
+            }
+        }
     }
-    TRY(visit_groups(&grouping->layout.keys, worker, (char **)groups->data,
-                     groups->size / sizeof(char *), spare_columns, visit, context));
-    if (!grouping->visited_again)
-        buffer_fini(groups);
-    return 0;
+    return visit_gathered(&v, worker);
 }

@@ -8,12 +8,6 @@
 #include "query/exec/group_table.h"
 #include "query/exec/pipeline.h"
 
-struct group_state {
-    const struct accumulator *accumulator;
-    enum lane lane; /* of its argument's type */
-    size_t offset;  /* within a group */
-};
-
 /* What one batch brings to one state. */
 struct state_input {
     size_t state;
@@ -24,21 +18,18 @@ struct state_input {
 
 struct grouping {
     struct group_layout layout;
-    size_t state_count;
-    struct group_state *states;
     unsigned worker_count;
     struct grouper **groupers; /* for each worker, once it has had a batch */
-    size_t table_count;
-    struct group_table **tables; /* once closed */
-    size_t group_count;          /* at most */
-    size_t morsel_count;
-    bool visited_again;    /* set by the owner before a visit that is not the last */
-    struct buffer *merged; /* for each morsel, its groups */
+
+    /* Once closed. */
+    size_t group_count; /* at most */
+    size_t morsel_count, partition_count;
+    struct group_partition *partitions;
 };
 
 /* Sets the offsets of `states`, which it borrows. */
 int grouping_init(struct grouping *grouping, struct execution *execution,
-                  const struct plan_column *keys, size_t key_count, struct group_state *states,
+                  const struct key_column *keys, size_t key_count, struct group_state *states,
                   size_t state_count, struct error *err) MUST_CHECK;
 /* Accepts a zeroed grouping. */
 void grouping_fini(struct grouping *grouping);
@@ -59,6 +50,6 @@ int grouping_close(struct grouping *grouping, struct execution *execution, struc
 typedef int group_visitor(void *context, struct worker *worker, char *const *groups, size_t count,
                           struct vector *columns);
 
-/* Merges the groups of a morsel and visits them, until worker->morsel_done. */
+/* Merges the groups of a morsel and visits them, until worker->morsel_done. It may be repeated. */
 int grouping_visit(struct grouping *grouping, struct worker *worker, size_t morsel,
                    size_t spare_columns, group_visitor *visit, void *context) MUST_CHECK;

@@ -1,5 +1,6 @@
 libquery_a_SOURCES += %D%/aggregate_source.c
 libquery_a_SOURCES += %D%/collector.c %D%/collector.h
+libquery_a_SOURCES += %D%/group_key.c %D%/group_key.h
 libquery_a_SOURCES += %D%/group_map.c %D%/group_map.h
 libquery_a_SOURCES += %D%/group_table.c %D%/group_table.h
 libquery_a_SOURCES += %D%/grouping.c %D%/grouping.h

@@ -45,7 +45,8 @@ static struct shared_rows *add_rows(struct execution *owner, const struct shared
 /* The rows that a UNION recursion has given. */
 struct seen_rows {
     pthread_mutex_t lock;
-    struct group_layout layout; /* a group's one state says that it is not new */
+    struct group_layout layout;
+    struct group_state is_old;
     struct group_table table;
 };
 
@@ -56,6 +57,22 @@ struct keeper {
     struct seen_rows *seen; /* NULL to keep repeated rows */
 };
 
+static int init_seen(struct seen_rows *seen, const struct plan *plan, struct execution *execution,
+                     struct error *err)
+{
+    struct key_column *keys = ARENA_NEW(&execution->arena, struct key_column, plan->column_count);
+    if (!keys)
+        return error_memory(err);
+
+    for (size_t i = 0; i < plan->column_count; i++)
+        keys[i] = key_column_of_type(plan->columns[i].type);
+    seen->is_old.accumulator = &count_accumulator;
+    TRY(group_layout_init(&seen->layout, keys, plan->column_count, &seen->is_old, 1,
+                          &execution->arena, err));
+    group_table_init(&seen->table, &seen->layout, execution->runtime.budget);
+    return 0;
+}
+
 static int drop_seen(struct seen_rows *seen, struct worker *worker, const struct batch *batch,
                      uint64_t *live)
 {
@@ -65,10 +82,10 @@ static int drop_seen(struct seen_rows *seen, struct worker *worker, const struct
     size_t count = mask_rows(isa, live, 0, rows);
 
     pthread_mutex_lock(&seen->lock);
-    int rc = group_table_find(&seen->table, batch, rows, count, groups, isa, &worker->sink_scratch,
+    int rc = group_table_find(&seen->table, batch, rows, count, groups, &worker->sink_scratch,
                               &worker->err);
     for (size_t i = 0; !rc && i < count; i++) {
-        char *is_old = groups[rows[i]] + seen->layout.keys.size_bytes;
+        char *is_old = groups[rows[i]] + seen->is_old.offset;
         if (*is_old)
             mask_clear(live, rows[i]);
         *is_old = 1;
@@ -253,11 +270,7 @@ int recursive_source_create(struct execution *execution, const struct plan *plan
                              execution,
                              plan,
                              .seen.lock = PTHREAD_MUTEX_INITIALIZER };
-    struct group_layout *layout = &r->seen.layout;
-    TRY(tuple_layout_init(&layout->keys, plan->columns, plan->column_count, &execution->arena,
-                          err));
-    layout->size_bytes = layout->keys.size_bytes + sizeof(uint64_t);
-    group_table_init(&r->seen.table, layout, execution->runtime.budget);
+    TRY(init_seen(&r->seen, plan, execution, err));
 
     int rc = replace_rows(r, plan->input, plan->merge.from_input, err);
     if (rc)

@@ -101,19 +101,6 @@ static ALWAYS_INLINE void read_sized(size_t size, char *const *tuples, size_t of
         memcpy(values + i * size, tuples[i] + offset, size);
 }
 
-/* Bounds let later arithmetic and grouping take their narrow paths. */
-static ALWAYS_INLINE void measure_bounds(enum lane lane, struct vector *vector, size_t count)
-{
-    int64_t min = INT64_MAX, max = INT64_MIN;
-
-    for (size_t i = 0; i < count; i++) {
-        min = MIN(min, (int64_t)lane_load(lane, vector->data, i));
-        max = MAX(max, (int64_t)lane_load(lane, vector->data, i));
-    }
-    vector->min = min;
-    vector->max = max;
-}
-
 int tuples_read_values(struct cell cell, char *const *tuples, size_t count, struct arena *arena,
                        struct vector *out, struct error *err)
 {
@@ -128,10 +115,7 @@ int tuples_read_values(struct cell cell, char *const *tuples, size_t count, stru
     else
         read_sized(16, tuples, cell.offset, count, values);
 
-    if (cell.lane == LANE_I32)
-        measure_bounds(LANE_I32, out, count);
-    else if (cell.lane == LANE_I64)
-        measure_bounds(LANE_I64, out, count);
+    vector_measure(out, count);
     for (size_t i = 0; cell.lane == LANE_TEXT && i < count; i++)
         __builtin_prefetch(((const struct text *)values)[i].data);
     return 0;

@@ -241,10 +241,9 @@ int value_list_select(const struct value_list *list, enum lane lane, uint64_t ra
     if (lane_size(lane) > sizeof *words)
         return select_wide(list, lane, ranks, out, a);
     TRY(select_words(list->first, list->count, ranks, words, a));
-    for (size_t i = 0; i < 2; i++) {
-        int64_t bits = words[i] < 0 && lane == LANE_F64 ? -words[i] | INT64_MIN : words[i];
-        out[i] = (struct value){ .integer = bits }; /* the union's bytes, for a double too */
-    }
+    for (size_t i = 0; i < 2; i++)
+        out[i] = lane == LANE_F64 ? (struct value){ .real = real_of_order_key(words[i]) }
+                                  : (struct value){ .integer = words[i] };
     return 0;
 }
 

@@ -58,9 +58,15 @@ static ALWAYS_INLINE int scatter_lane(enum lane lane, char *const *groups, size_
                                       struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t row = rows[i];
-        TRY(add_integers((struct integer_sum *)(groups[row] + offset), lane_load(lane, data, row),
-                         1, err));
+        struct integer_sum *to = (struct integer_sum *)(groups[rows[i]] + offset);
+        int128 value = lane_load(lane, data, rows[i]);
+        if (lane == LANE_I128) {
+            TRY(add_integers(to, value, 1, err));
+        } else {
+            /* Narrow values wrap only a sum that is far out of range, and that stays so. */
+            to->sum = (int128)((uint128)to->sum + value);
+            to->count++;
+        }
     }
     return 0;
 }

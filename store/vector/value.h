@@ -68,6 +68,15 @@ static inline int64_t real_order_key(double real)
     return bits < 0 ? -(bits & INT64_MAX) : bits;
 }
 
+/* Its inverse, but that -0 comes back as 0. */
+static inline double real_of_order_key(int64_t key)
+{
+    int64_t bits = key < 0 ? -key | INT64_MIN : key;
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
 static inline int128 interval_length(struct interval interval)
 {
     return ((int128)interval.months * 30 + interval.days) * MICROS_PER_DAY + interval.micros;

@@ -144,3 +144,23 @@ int vector_take(struct vector *vector, const uint32_t *rows, size_t row_count, e
         vector->nulls = NULL;
     return 0;
 }
+
+static ALWAYS_INLINE void measure_bounds(enum lane lane, struct vector *vector, size_t count)
+{
+    int64_t min = INT64_MAX, max = INT64_MIN;
+
+    for (size_t i = 0; i < count; i++) {
+        min = MIN(min, (int64_t)lane_load(lane, vector->data, i));
+        max = MAX(max, (int64_t)lane_load(lane, vector->data, i));
+    }
+    vector->min = min;
+    vector->max = max;
+}
+
+void vector_measure(struct vector *vector, size_t row_count)
+{
+    if (vector->lane == LANE_I32)
+        measure_bounds(LANE_I32, vector, row_count);
+    else if (vector->lane == LANE_I64)
+        measure_bounds(LANE_I64, vector, row_count);
+}

@@ -101,6 +101,9 @@ int vector_flatten(struct vector *vector, enum lane lane, size_t row_count, enum
 int vector_take(struct vector *vector, const uint32_t *rows, size_t row_count, enum isa isa,
                 struct arena *arena, struct error *err) MUST_CHECK;
 
+/* Sets a flat vector's bounds from all its rows, so that later work can take its narrow paths. */
+void vector_measure(struct vector *vector, size_t row_count);
+
 /* The batch's live rows as a mask. */
 static inline void batch_live(const struct batch *batch, uint64_t *mask)
 {

@@ -1,0 +1,104 @@
+/* group_key.h: a row's grouping keys as a few words.
+ *
+ * First come words that are equal exactly when the keys are: integers packed as tightly as their
+ * bounds allow, NULL flags, floats, and the lengths of intervals. Then each text has two words,
+ * which hold a short one whole, and of a long one its address, size and hash. So hashing a key
+ * never follows a pointer, and comparing two seldom does. Last come intervals as they were written.
+ */
+#pragma once
+
+#include "query/plan/plan.h"
+#include "store/vector/hash.h"
+
+struct key_column {
+    struct type type;
+    int128 min, max; /* of an integer; no value may lie outside them */
+};
+
+struct key_column key_column_of_type(struct type type);
+/* With the stored bounds, if the expression hands on a column that a scan under `input` reads. */
+struct key_column key_column_of(const struct expr *expr, const struct plan *input);
+
+struct key_shape {
+    size_t exact_words, text_count, word_count;
+};
+
+struct key_layout {
+    struct key_shape shape;
+    size_t column_count;
+    struct key_field *fields;
+};
+
+int key_layout_init(struct key_layout *layout, const struct key_column *columns, size_t count,
+                    struct arena *arena, struct error *err) MUST_CHECK;
+
+/* One thread's memory of the words of dictionary entries. Zero it to begin. */
+struct key_encoder {
+    struct entry_words *columns;
+};
+
+void key_encoder_fini(struct key_encoder *encoder, const struct key_layout *layout);
+
+/* Writes the keys of the listed rows side by side. Long text stays borrowed. */
+int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layout,
+                      const struct batch *keys, const uint32_t *rows, size_t count, uint64_t *words,
+                      struct budget *budget, struct error *err) MUST_CHECK;
+
+/* Gives a vector for each column of up to BATCH_ROWS keys. Text stays borrowed, from the keys too.
+ */
+int group_keys_decode(const struct key_layout *layout, char *const *keys, size_t count,
+                      struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
+
+/* The second word of a long text has its top bit set, then the size, then the hash. */
+enum { KEY_TEXT_HASH_BITS = 36 };
+
+static inline bool key_text_is_long(const uint64_t *cell)
+{
+    return cell[1] >> 63;
+}
+
+static inline struct text key_long_text(const uint64_t *cell)
+{
+    return (struct text){ (const char *)(uintptr_t)cell[0],
+                          cell[1] << 1 >> (KEY_TEXT_HASH_BITS + 1) };
+}
+
+/* With a constant shape, these have no loops. */
+static ALWAYS_INLINE uint64_t key_hash(struct key_shape shape, const uint64_t *key)
+{
+    uint64_t hash = HASH_SEED;
+
+    for (size_t i = 0; i < shape.exact_words; i++)
+        hash = hash_mix(hash, *key++);
+    for (size_t i = 0; i < shape.text_count; i++, key += 2)
+        hash = hash_mix(hash_mix(hash, key[0] & ((key[1] >> 63) - 1)), key[1]);
+    return hash_mix(hash, 0);
+}
+
+static ALWAYS_INLINE bool key_equal(struct key_shape shape, const uint64_t *a, const uint64_t *b)
+{
+    for (size_t i = 0; i < shape.exact_words; i++)
+        if (*a++ != *b++)
+            return false;
+    for (size_t i = 0; i < shape.text_count; i++, a += 2, b += 2)
+        if (a[1] != b[1] || (a[0] != b[0] && (!key_text_is_long(a) ||
+                                              !text_equal(key_long_text(a), key_long_text(b)))))
+            return false;
+    return true;
+}
+
+/* Copies a key's long text into `arena`. False when memory is exhausted. */
+static ALWAYS_INLINE bool key_own(struct key_shape shape, uint64_t *key, struct arena *arena)
+{
+    key += shape.exact_words;
+    for (size_t i = 0; i < shape.text_count; i++, key += 2) {
+        if (!key_text_is_long(key))
+            continue;
+        struct text text = key_long_text(key);
+        char *copy = arena_bytes(arena, text.size);
+        if (!copy)
+            return false;
+        key[0] = (uintptr_t)memcpy(copy, text.data, text.size);
+    }
+    return true;
+}
