@@ -1,6 +1,10 @@
 /* Filters and projections. */
 #include "query/exec/operators.h"
 #include "query/func/program.h"
+#include "store/vector/mask_kernels.h"
+
+/* A filter that leaves fewer than one row in this many hands on a copy of them. */
+enum { COMPACTED_SHARE = 16 };
 
 struct expr_step {
     struct step step;
@@ -8,7 +12,8 @@ struct expr_step {
     const uint32_t *places; /* of its input's columns */
     unsigned program_count;
     struct program **programs;
-    struct vector *columns; /* for each worker, those that a projection gives */
+    struct vector *columns; /* for each worker, those that it gives */
+    struct arena *arenas;   /* for each worker, the copies */
 };
 
 static int prepare(struct expr_step *step, struct worker *worker, const struct expr *const *exprs,
@@ -22,6 +27,23 @@ static int prepare(struct expr_step *step, struct worker *worker, const struct e
                           &step->programs[worker->index], &worker->err);
 }
 
+static int compact(struct expr_step *step, struct worker *worker, struct batch *batch)
+{
+    enum isa isa = worker->execution->runtime.isa;
+    struct vector *columns = step->columns + worker->index * batch->column_count;
+    struct arena *arena = &step->arenas[worker->index];
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    size_t count = mask_rows(isa, batch->live, 0, rows);
+
+    arena_reset(arena);
+    for (size_t i = 0; i < batch->column_count; i++) {
+        columns[i] = batch->columns[i];
+        TRY(vector_take(&columns[i], rows, count, isa, arena, &worker->err));
+    }
+    *batch = (struct batch){ count, NULL, batch->column_count, columns };
+    return 0;
+}
+
 static int push_filter(struct step *base, struct worker *worker, const struct batch *batch)
 {
     struct expr_step *step = CONTAINER_OF(base, struct expr_step, step);
@@ -30,7 +52,10 @@ static int push_filter(struct step *base, struct worker *worker, const struct ba
 
     TRY(prepare(step, worker, &step->plan->filter.condition, 1));
     TRY(program_select(step->programs[worker->index], batch, mask, &worker->err));
-    return mask_any(mask) ? step_emit(base, worker, &kept) : 0;
+    size_t count = mask_count(worker->execution->runtime.isa, mask);
+    if (count && count * COMPACTED_SHARE < batch->row_count)
+        TRY(compact(step, worker, &kept));
+    return count ? step_emit(base, worker, &kept) : 0;
 }
 
 static int push_project(struct step *base, struct worker *worker, const struct batch *batch)
@@ -49,8 +74,10 @@ static void destroy(struct step *base)
 {
     struct expr_step *step = CONTAINER_OF(base, struct expr_step, step);
 
-    for (unsigned i = 0; i < step->program_count; i++)
+    for (unsigned i = 0; i < step->program_count; i++) {
         program_destroy(step->programs[i]);
+        arena_fini(&step->arenas[i]);
+    }
 }
 
 int expr_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
@@ -62,10 +89,12 @@ int expr_step_add(struct pipeline *pipeline, const struct plan *plan, struct ste
     struct expr_step *step = ARENA_NEW(arena, struct expr_step, 1);
     if (!step || !(step->places = plan_places(plan->input, arena)) ||
         !(step->programs = ARENA_NEW(arena, struct program *, threads)) ||
-        !(step->columns =
-              ARENA_NEW(arena, struct vector, filters ? 0 : threads * plan->column_count)))
+        !(step->arenas = ARENA_NEW(arena, struct arena, threads)) ||
+        !(step->columns = ARENA_NEW(arena, struct vector, threads * plan->column_count)))
         return error_memory(err);
 
+    for (unsigned i = 0; i < threads; i++)
+        arena_init(&step->arenas[i], arena->budget);
     step->step = (struct step){ filters ? push_filter : push_project, destroy };
     step->plan = plan;
     step->program_count = threads;

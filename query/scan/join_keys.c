@@ -67,6 +67,18 @@ static void add_any_digit(const struct vector *vector, int64_t min, uint64_t spa
     }
 }
 
+static void add_constant_digit(const struct key_batch *batch, const struct vector *vector,
+                               int64_t min, uint64_t span, uint64_t weight, uint64_t *live,
+                               uint64_t *words)
+{
+    uint128 digit = (uint128)lane_load(vector->lane, vector->data, 0) - (uint128)min;
+
+    if (digit >= span)
+        mask_fill(live, 0);
+    for (size_t row = 0; row < batch->row_count; row++)
+        words[row] += (uint64_t)digit * weight;
+}
+
 void keys_pack(const struct key_batch *batch, uint64_t *live, uint64_t *words)
 {
     uint64_t weight = 1;
@@ -75,7 +87,10 @@ void keys_pack(const struct key_batch *batch, uint64_t *live, uint64_t *words)
     for (size_t k = batch->build->count; k-- > 0;) {
         const struct vector *vector = &batch->vectors[k], *built = &batch->build->vectors[k];
         uint64_t span = (uint64_t)value_span(built);
-        if (settle_nulls(batch, k, live) || !kernels_take(vector))
+        bool has_nulls = settle_nulls(batch, k, live);
+        if (!has_nulls && vector->form == FORM_CONSTANT)
+            add_constant_digit(batch, vector, built->min, span, weight, live, words);
+        else if (has_nulls || !kernels_take(vector))
             add_any_digit(vector, built->min, span, weight, live, words);
         else
             key_set_kernels_for(batch->isa)

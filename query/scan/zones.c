@@ -69,12 +69,14 @@ enum verdict zones_judge(const struct scan_spec *spec, const struct predicate *p
     return verdict;
 }
 
-static bool probes_may_match(const struct scan_spec *spec, const struct row_group *group, size_t zone)
+static bool probes_may_match(const struct scan_spec *spec, const struct row_group *group,
+                             size_t zone)
 {
     for (size_t i = 0; spec->skip_blocks && i < spec->probe_count; i++) {
         const struct join_probe *probe = &spec->probes[i];
         for (size_t k = 0; probe->filter->ready && k < probe->filter->key_count; k++) {
-            const struct chunk *chunk = &group->chunks[spec->columns[spec->places[probe->columns[k]]].source];
+            const struct chunk *chunk =
+                &group->chunks[spec->columns[spec->places[probe->columns[k]]].source];
             struct zone bounds = zone == ZONE_WHOLE ? chunk->bounds : chunk->zones[zone];
             if (!join_filter_may_match(probe->filter, k, bounds.min, bounds.max))
                 return false;

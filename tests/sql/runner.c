@@ -53,8 +53,6 @@ static size_t list_variants(struct variant *variants)
             struct settings *settings = add_variant(variants, &count, choices[choice], levels[isa]);
             settings->implied_index = settings->early_join_filter = choice;
             settings->simd = isa;
-            /* Filters are forced along with the scan that tests them, in both kinds. */
-            settings->early_join_filter = choice;
             settings->bloom_only = choice == CHOICE_ON && isa == ISA_AVX2;
         }
     }
