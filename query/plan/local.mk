@@ -2,8 +2,13 @@ libquery_a_SOURCES += %D%/access.c %D%/access.h
 libquery_a_SOURCES += %D%/explain.c %D%/explain.h
 libquery_a_SOURCES += %D%/optimize.c %D%/optimize.h
 libquery_a_SOURCES += %D%/plan.c %D%/plan.h
-libquery_a_SOURCES += %D%/conjunct.c %D%/conjunct.h %D%/copy.c %D%/copy.h %D%/early_group.c %D%/early_group.h \
-	%D%/partial_calls.c %D%/partial_calls.h %D%/repeats.c %D%/exact_sums.c %D%/late_fetch.c
+libquery_a_SOURCES += %D%/conjunct.c %D%/conjunct.h
+libquery_a_SOURCES += %D%/copy.c %D%/copy.h
+libquery_a_SOURCES += %D%/early_group.c %D%/early_group.h
+libquery_a_SOURCES += %D%/exact_sums.c
+libquery_a_SOURCES += %D%/late_fetch.c
+libquery_a_SOURCES += %D%/partial_calls.c %D%/partial_calls.h
+libquery_a_SOURCES += %D%/repeats.c
 libquery_a_SOURCES += %D%/decorrelate.c
 libquery_a_SOURCES += %D%/edit.c %D%/edit.h
 libquery_a_SOURCES += %D%/inference.c %D%/inference.h

@@ -264,6 +264,7 @@ int optimize_prepare(struct optimizer *o, struct plan **root)
     for (size_t i = 0; i < o->shared_count; i++)
         TRY(divide_after_sums(o, &o->shared[i]->plan));
     TRY(share_repeats(o, *root, false));
+    TRY(inline_readers(o, root)); /* a repeat may have held a plan's other reader */
     TRY(take_census(o, root, &c));
     for (size_t i = 0; i < o->shared_count; i++)
         o->shared[i]->may_copy =

@@ -113,7 +113,9 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
         const struct chunk *chunk = &layout->groups[i].chunks[column];
         out->null_count += chunk->null_count;
         out->sorted &= chunk->sorted && chunk->bounds.min >= out->bounds.max;
-        out->unique &= chunk->rising && (i == 0 || chunk->bounds.min > out->bounds.max);
+        out->unique &= chunk->rising &&
+                       type_equal(chunk->type, table->contents.schema.columns[column].type) &&
+                       (i == 0 || chunk->bounds.min > out->bounds.max);
         out->bounds.min = MIN(out->bounds.min, chunk->bounds.min);
         out->bounds.max = MAX(out->bounds.max, chunk->bounds.max);
     }
