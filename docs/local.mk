@@ -9,3 +9,4 @@ EXTRA_DIST += %D%/types.md
 EXTRA_DIST += %D%/functions.md %D%/patterns.md
 EXTRA_DIST += %D%/execution.md
 EXTRA_DIST += %D%/planner.md
+EXTRA_DIST += %D%/formats.md

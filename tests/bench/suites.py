@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 from functools import partial
 from importlib import resources
 
-from tests.bench import workloads
+from tests.bench import formats, workloads
 from tests.bench.measure import Contender, race
 from tests.bench.report import MEGABYTE, Report, Row
 from tests.bench.systems import ClickHouse, Colfs, DuckDB, timed
 from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, fetch, quote
 
-SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io"]
+SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io", "formats"]
 
 
 def progress(text):
@@ -146,6 +146,9 @@ class Benchmark:
     def _trips(self):
         with self._open("trips") as systems:
             self._race_queries("trips", systems, workloads.TRIPS_QUERIES)
+
+    def _formats(self):
+        formats.run(self, self._wanted, self._race, partial(self._csv, "lineitem", "lineitem"))
 
     def _io(self):
         rows = {

@@ -131,7 +131,8 @@ def _random_value(rng, kind, null_odds):
 def _kinds():
     point = pa.struct([("x", pa.float64()), ('y"', pa.list_(pa.string())), ("d", pa.date32())])
     return [
-        *map(pa.type_for_alias, "bool i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 string binary".split()),
+        *map(pa.type_for_alias, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]),
+        *map(pa.type_for_alias, ["bool", "string", "binary"]),
         *map(pa.type_for_alias, ["date32", "time32[ms]", "time64[us]", "time64[ns]"]),
         *(pa.timestamp(unit) for unit in ("ms", "us", "ns")),
         pa.timestamp("us", "UTC"),

@@ -39,7 +39,7 @@ int parquet_spend(struct parquet_file *file, uint128 size_bytes, struct error *e
 {
     uint64_t limit = EXPANSION_FREE_BYTES + EXPANSION_MAX_RATIO * spool_size(file->spool);
 
-    if (size_bytes <= limit && (file->spent_bytes += size_bytes) <= limit)
+    if (size_bytes <= limit && atomic_fetch_add(&file->spent_bytes, size_bytes) + size_bytes <= limit)
         return 0;
     return error_set(err, -EINVAL, "the file expands to over %d times its size",
                      EXPANSION_MAX_RATIO);
