@@ -103,8 +103,9 @@ static int kept_push(struct sink *sink, struct worker *worker, const struct batc
     shelf->morsel = worker->place.morsel;
     shelf->morsel_rows += copy.batch.row_count;
     worker->morsel_done = shelf->morsel_rows >= kept->morsel_limit;
-    if ((kept->seen_rows += copy.batch.row_count) >= kept->full_rows ||
-        (kept->seen_bytes += shelf->arena.size_bytes - held_bytes) >= kept->full_bytes)
+    kept->seen_rows += copy.batch.row_count;
+    kept->seen_bytes += shelf->arena.size_bytes - held_bytes;
+    if (kept->seen_rows >= kept->full_rows || kept->seen_bytes >= kept->full_bytes)
         sink->full = true;
     return 0;
 }

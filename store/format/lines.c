@@ -52,7 +52,8 @@ static int spell_cells(struct writer *writer, const struct line_style *style, st
 {
     uint64_t present = ~tile_nulls(&column->vector, first) & tile_rows(count);
 
-    TRY(spell_tile(type, &column->vector, first, count, &writer->tile_arena, column->cells, err));
+    TRY(spell_tile(type, &column->vector, first, count, writer->layout->isa, &writer->tile_arena,
+                   column->cells, err));
     if (column->needs_escapes)
         TRY(style->escape(column->cells, count, ~present, writer->layout->isa, &writer->tile_arena,
                           err));

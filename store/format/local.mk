@@ -27,3 +27,4 @@ libstore_a_SOURCES += %D%/json_scan.c %D%/json_scan.h
 libstore_a_SOURCES += %D%/xlsx_write.c %D%/xlsx_write.h
 AM_CPPFLAGS += $(XLSX_CFLAGS)
 LDADD += $(XLSX_LIBS)
+kernel_sources += %D%/spell_kernels.c %D%/spell_kernels.h

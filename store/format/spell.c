@@ -1,5 +1,6 @@
 #include "store/format/spell.h"
 
+#include "store/format/spell_kernels.h"
 #include "store/vector/float_text.h"
 #include "store/vector/interval_text.h"
 #include "store/vector/time_text.h"
@@ -24,8 +25,6 @@ static ALWAYS_INLINE char *print_value(char *out, struct tile tile, size_t i, en
         return real_print(out, ((const double *)tile.values)[i]);
     case TYPE_DOUBLE:
         return double_print(out, ((const double *)tile.values)[i]);
-    case TYPE_DATE:
-        return date_print(out, lane_load(lane, tile.values, i));
     case TYPE_TIME:
         return time_print(out, lane_load(lane, tile.values, i));
     case TYPE_TIMESTAMP:
@@ -72,8 +71,6 @@ static void print_tile(struct tile tile, enum type_id id, enum lane lane)
         print_values(tile, TYPE_REAL, LANE_F64);
     else if (id == TYPE_DOUBLE)
         print_values(tile, TYPE_DOUBLE, LANE_F64);
-    else if (id == TYPE_DATE)
-        print_values(tile, TYPE_DATE, lane);
     else if (id == TYPE_TIME)
         print_values(tile, TYPE_TIME, lane);
     else if (id == TYPE_TIMESTAMP)
@@ -90,6 +87,28 @@ static void print_tile(struct tile tile, enum type_id id, enum lane lane)
         print_any_lane(tile, TYPE_BIGINT, lane);
 }
 
+static void blank_nulls(struct tile tile)
+{
+    for (uint64_t rest = tile.nulls; rest; rest &= rest - 1)
+        tile.cells[__builtin_ctzll(rest)] = text_empty;
+}
+
+/* False if no kernel takes these values. */
+static bool print_slots(struct tile tile, enum type_id id, enum lane lane, enum isa isa)
+{
+    const struct spell_kernels *kernels = spell_kernels_for(isa);
+    uint64_t *slots = (uint64_t *)tile.room;
+
+    if (id == TYPE_DATE)
+        kernels->dates(tile.values, tile.count, slots, tile.cells);
+    else if (id < TYPE_SMALLINT || id > TYPE_NUMERIC || lane == LANE_I128 ||
+             tile.scale >= SLOT_DIGITS ||
+             !kernels->decimals(lane, tile.values, tile.count, tile.scale, slots, tile.cells))
+        return false;
+    blank_nulls(tile);
+    return true;
+}
+
 static void borrow_texts(struct tile tile, const struct dictionary *dictionary)
 {
     if (dictionary) {
@@ -99,8 +118,7 @@ static void borrow_texts(struct tile tile, const struct dictionary *dictionary)
     } else {
         memcpy(tile.cells, tile.values, tile.count * sizeof *tile.cells);
     }
-    for (uint64_t rest = tile.nulls; rest; rest &= rest - 1)
-        tile.cells[__builtin_ctzll(rest)] = text_empty;
+    blank_nulls(tile);
 }
 
 static int spell_bytea(struct tile tile, struct arena *arena, struct error *err)
@@ -114,7 +132,7 @@ static int spell_bytea(struct tile tile, struct arena *arena, struct error *err)
 }
 
 static int spell_rows(struct type type, const struct vector *vector, size_t first, size_t count,
-                      struct arena *arena, struct text *cells, struct error *err)
+                      enum isa isa, struct arena *arena, struct text *cells, struct error *err)
 {
     struct tile tile = { .values = (const char *)vector->data + first * vector_stride(vector),
                          .count = count,
@@ -127,21 +145,22 @@ static int spell_rows(struct type type, const struct vector *vector, size_t firs
         return type.id == TYPE_BYTEA ? spell_bytea(tile, arena, err) : 0;
     }
     size_t longest = lane_size(vector->lane) == 16 ? PRINT_ROOM : 32 + type.scale;
-    tile.room = arena_bytes(arena, (count - 1) * longest + PRINT_ROOM);
+    tile.room = arena_alloc(arena, (count - 1) * longest + PRINT_ROOM);
     if (!tile.room)
         return error_memory(err);
-    print_tile(tile, type.id, vector->lane);
+    if (!print_slots(tile, type.id, vector->lane, isa))
+        print_tile(tile, type.id, vector->lane);
     return 0;
 }
 
 int spell_tile(struct type type, const struct vector *vector, size_t first, size_t count,
-               struct arena *arena, struct text *cells, struct error *err)
+               enum isa isa, struct arena *arena, struct text *cells, struct error *err)
 {
     assert(first % TILE_ROWS == 0 && count > 0 && count <= TILE_ROWS);
     if (vector->form != FORM_CONSTANT)
-        return spell_rows(type, vector, first, count, arena, cells, err);
+        return spell_rows(type, vector, first, count, isa, arena, cells, err);
 
-    TRY(spell_rows(type, vector, 0, 1, arena, cells, err));
+    TRY(spell_rows(type, vector, 0, 1, isa, arena, cells, err));
     for (size_t i = 1; i < count; i++)
         cells[i] = cells[0];
     return 0;

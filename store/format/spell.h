@@ -30,4 +30,4 @@ static inline bool is_set_right(struct type type)
 /* Fills `count` <= TILE_ROWS cells with what value_format() gives for the rows from `first`, and
  * with the empty text for NULL. */
 int spell_tile(struct type type, const struct vector *vector, size_t first, size_t count,
-               struct arena *arena, struct text *cells, struct error *err) MUST_CHECK;
+               enum isa isa, struct arena *arena, struct text *cells, struct error *err) MUST_CHECK;

@@ -41,8 +41,8 @@ int txt_survey(struct writer *writer, const struct batch *batch, struct error *e
         for (size_t first = 0; first < batch->row_count; first += TILE_ROWS) {
             size_t count = MIN(batch->row_count - first, TILE_ROWS);
             arena_reset(&writer->tile_arena);
-            TRY(spell_tile(type, &batch->columns[c], first, count, &writer->tile_arena, cells,
-                           err));
+            TRY(spell_tile(type, &batch->columns[c], first, count, writer->layout->isa,
+                           &writer->tile_arena, cells, err));
             size_t width = 0;
             for (size_t row = 0; row < count; row++) {
                 size_t this_width = cell_width(writer->out, cells[row], type.id);
@@ -121,8 +121,8 @@ int txt_write_batch(struct writer *writer, const struct batch *batch, struct err
             return error_memory(err);
 
         for (size_t c = 0; c < batch->column_count; c++)
-            TRY(spell_tile(columns[c].type, &batch->columns[c], first, count, &writer->tile_arena,
-                           cells + c * count, err));
+            TRY(spell_tile(columns[c].type, &batch->columns[c], first, count, writer->layout->isa,
+                           &writer->tile_arena, cells + c * count, err));
         for (size_t row = 0; row < count; row++) {
             for (size_t c = 0; c < batch->column_count; c++)
                 write_cell(writer, c, cells[c * count + row], columns[c].type.id,

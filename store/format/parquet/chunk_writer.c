@@ -240,7 +240,7 @@ static int add_codes(struct chunk_writer *writer, const struct vector *vector, s
 
 /* Replaces the data of a flat vector with no NULLs by what `plain` holds for its type. */
 static int make_physical(const struct chunk_writer *writer, struct vector *vector, size_t count,
-                         struct arena *arena, struct error *err)
+                         enum isa isa, struct arena *arena, struct error *err)
 {
     void *values = arena_alloc(arena, count * sizeof(int128));
 
@@ -258,7 +258,7 @@ static int make_physical(const struct chunk_writer *writer, struct vector *vecto
                 word_load((const char *)vector->data + (i ^ 1) * sizeof(uint64_t)));
     } else if (writer->type.id == TYPE_INTERVAL) {
         for (size_t first = 0; first < count; first += TILE_ROWS)
-            TRY(spell_tile(writer->type, vector, first, MIN(count - first, TILE_ROWS), arena,
+            TRY(spell_tile(writer->type, vector, first, MIN(count - first, TILE_ROWS), isa, arena,
                            (struct text *)values + first, err));
         vector->lane = LANE_TEXT;
     } else {
@@ -309,7 +309,7 @@ int chunk_writer_add(struct chunk_writer *writer, const struct vector *vector, s
         return 0;
     if (values.form != FORM_DICTIONARY) {
         TRY(vector_flatten(&values, type_lane(writer->type), count, output->isa, scratch, err));
-        TRY(make_physical(writer, &values, count, scratch, err));
+        TRY(make_physical(writer, &values, count, output->isa, scratch, err));
     }
     if (writer->has_dictionary)
         TRY(add_codes(writer, &values, count, err));
