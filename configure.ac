@@ -22,6 +22,8 @@ AS_IF([test "$with_xlsx" != no],
       [PKG_CHECK_MODULES([XLSX], [xlsxwriter],
                          [AC_DEFINE([HAVE_XLSXWRITER], [1], [Whether xlsx can be written.])],
                          [AS_IF([test "$with_xlsx" = yes], [AC_MSG_ERROR([libxlsxwriter is missing])])])])
+PKG_CHECK_MODULES([EDIT], [libedit],
+                  [AC_DEFINE([HAVE_LIBEDIT], [1], [Whether colfs sql has a prompt.])], [:])
 PKG_CHECK_MODULES([CHECK], [check libcrypto], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],

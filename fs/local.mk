@@ -44,3 +44,5 @@ colfs_SOURCES += %D%/tree/table.c %D%/tree/table.h
 colfs_SOURCES += %D%/tree/tree.c %D%/tree/tree.h
 
 dist_sysconf_DATA = etc/colfs.yaml
+colfs_SOURCES += %D%/cli/prompt.c %D%/cli/prompt.h
+colfs_LDADD += $(EDIT_LIBS)

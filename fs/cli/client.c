@@ -1,5 +1,6 @@
 #include "fs/cli/client.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 #include "fs/cli/configuration.h"
 #include "fs/tree/ctl_protocol.h"
+#include "fs/tree/file_name.h"
 
 enum { RECEIVE_BYTES = 1 << 20 };
 
@@ -46,8 +48,31 @@ static void local_close(struct client *client)
     database_close(&client->database);
 }
 
+static void local_list_names(struct client *client, name_visitor *visit, void *context)
+{
+    struct engine *engine = client->database.engine;
+    const char **tables;
+    struct arena arena;
+    struct error ignored;
+    size_t count;
+
+    arena_init(&arena, client->output.budget);
+    if (engine->ops->table_list(engine, &arena, &tables, &count, &ignored))
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct table_view view;
+        if (engine->ops->table_open(engine, tables[i], &view, &ignored))
+            continue;
+        visit(context, tables[i]);
+        for (size_t c = 0; c < view.rows->schema.column_count; c++)
+            visit(context, view.rows->schema.columns[c].name);
+        rows_unref(view.rows);
+    }
+    arena_fini(&arena);
+}
+
 static const struct client_ops local_ops = { local_send, local_receive, local_count_rows,
-                                             local_close };
+                                             local_close, local_list_names };
 
 static int keep_view(void *context, const char *view, const struct text *sql, struct error *err)
 {
@@ -141,7 +166,9 @@ static int mounted_receive(struct client *client, struct text *out, struct error
     if (!data)
         return error_memory(err);
 
-    ssize_t size = TEMP_FAILURE_RETRY(read(client->ctl_fd, data, RECEIVE_BYTES));
+    ssize_t size;
+    while ((size = read(client->ctl_fd, data, RECEIVE_BYTES)) < 0 && errno == EINTR)
+        TRY(job_check(&client->connection.job, err));
     if (size < 0)
         return fetch_failure(client, err);
     *out = (struct text){ data, size };
@@ -164,8 +191,34 @@ static void mounted_close(struct client *client)
     buffer_fini(&client->output);
 }
 
+/* Visits the entries of a directory, and those of `inner` in each. */
+static void list_directory(const char *path, const char *inner, name_visitor *visit, void *context)
+{
+    DIR *directory = opendir(path);
+    char below[PATH_MAX];
+
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (*entry->d_name == '.')
+            continue;
+        visit(context, file_name_decode(entry->d_name).text);
+        if (inner &&
+            snprintf(below, sizeof below, "%s/%s/%s", path, entry->d_name, inner) < PATH_MAX)
+            list_directory(below, NULL, visit, context);
+    }
+    if (directory)
+        closedir(directory);
+}
+
+static void mounted_list_names(struct client *client, name_visitor *visit, void *context)
+{
+    char path[PATH_MAX];
+
+    if (snprintf(path, sizeof path, "%s/tables", client->directory) < PATH_MAX)
+        list_directory(path, "columns", visit, context);
+}
+
 static const struct client_ops mounted_ops = { mounted_send, mounted_receive, mounted_count_rows,
-                                               mounted_close };
+                                               mounted_close, mounted_list_names };
 
 static int mounted_open(struct client *client, const struct mount_point *point,
                         const struct options *options, struct error *err)
@@ -190,9 +243,32 @@ int client_open(struct client *client, const struct options *options, const char
 {
     struct mount_point point;
 
-    *client = (struct client){ .format = format };
+    *client = (struct client){ .format = format, .directory = options->directory };
     buffer_init(&client->output, budget);
     TRY(mount_point_find(options->directory, &point, err));
     return point.state == MOUNT_LIVE ? mounted_open(client, &point, options, err)
                                      : local_open(client, &point, options, err);
+}
+
+int client_print_result(struct client *client, struct error *err)
+{
+    for (struct text text;;) {
+        TRY(job_check(&client->connection.job, err));
+        TRY(client->ops->receive(client, &text, err));
+        if (!text.size)
+            return 0;
+        if (fwrite(text.data, 1, text.size, stdout) != text.size || fflush(stdout))
+            return error_system(err, "writing the result");
+    }
+}
+
+int client_run(struct client *client, struct text sql, struct error *err)
+{
+    while (sql.size) {
+        struct text taken = sql;
+        TRY(client->ops->send(client, &taken, err));
+        TRY(client_print_result(client, err));
+        sql = (struct text){ sql.data + taken.size, sql.size - taken.size };
+    }
+    return 0;
 }

@@ -8,15 +8,17 @@
 
 struct client {
     const struct client_ops *ops;
-    const char *format;
+    const char *format, *directory;
 
     int ctl_fd; /* when mounted */
     struct buffer output;
 
     struct database database; /* otherwise */
     struct query_disk queries;
-    struct connection connection;
+    struct connection connection; /* cancelling its job also stops a mounted client */
 };
+
+typedef void name_visitor(void *context, const char *name);
 
 struct client_ops {
     /* As connection_write(), or as connection_finish() if `sql` is NULL. */
@@ -27,8 +29,16 @@ struct client_ops {
     /* Of all the results that have been received to their end. */
     int (*count_rows)(struct client *client, uint64_t *out, struct error *err);
     void (*close)(struct client *client);
+    /* Of the tables and their columns, as far as they can be had. */
+    void (*list_names)(struct client *client, name_visitor *visit, void *context);
 };
 
 /* `format` is the extension of a known format, and is borrowed. */
 int client_open(struct client *client, const struct options *options, const char *format,
                 struct budget *budget, struct error *err) MUST_CHECK;
+
+/* Copies the result, if there is one, to standard output. */
+int client_print_result(struct client *client, struct error *err) MUST_CHECK;
+
+/* Sends the text, and prints the result of each statement that it completes. */
+int client_run(struct client *client, struct text sql, struct error *err) MUST_CHECK;

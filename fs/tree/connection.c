@@ -48,15 +48,7 @@ bool connection_has_rest(const struct connection *connection)
 
 bool connection_rest_is(const struct connection *connection, const char *keyword)
 {
-    struct text rest = rest_of(connection);
-    struct lexer lexer = { 0 };
-    struct token token;
-
-    while (lexer_next(&lexer, rest, &token))
-        if (!token_is_comment(token))
-            return token.end - token.start == strlen(keyword) &&
-                   strncasecmp(rest.data + token.start, keyword, strlen(keyword)) == 0;
-    return false;
+    return sql_starts_with(rest_of(connection), keyword);
 }
 
 /* Passes over a statement. What it had of its last line turns into spaces before the next one, so

@@ -22,3 +22,15 @@ size_t sql_split(struct sql_splitter *splitter, struct text text)
     splitter->scanned = text.size;
     return 0;
 }
+
+bool sql_starts_with(struct text text, const char *keyword)
+{
+    struct lexer lexer = { 0 };
+    struct token token;
+
+    while (lexer_next(&lexer, text, &token))
+        if (!token_is_comment(token))
+            return token.end - token.start == strlen(keyword) &&
+                   strncasecmp(text.data + token.start, keyword, strlen(keyword)) == 0;
+    return false;
+}

@@ -19,3 +19,6 @@ struct sql_splitter {
  * again with the same text grown longer; each byte is scanned once. Quotes, dollar quotes and
  * comments hide a `;`. */
 size_t sql_split(struct sql_splitter *splitter, struct text text);
+
+/* Whether the first token that is no comment is this keyword, in any letter case. */
+bool sql_starts_with(struct text text, const char *keyword);

@@ -7,6 +7,7 @@ from functools import partial
 from tests.bench.measure import Contender
 from tests.bench.systems import Colfs, DuckDB, timed
 from tests.harness.answers import WrongAnswer, connect_oracle, quote
+from tests.harness.mount import ColfsError
 
 # How DuckDB writes and reads each. It has no md or txt, and xlsx only with an extension.
 OPTIONS = {
@@ -61,7 +62,9 @@ def _fill(colfs, duckdb, rows, path):
 
 
 def _copy(source, target):
-    subprocess.run(["cp", source, target], check=True)
+    copy = subprocess.run(["cp", source, target], capture_output=True, text=True)
+    if copy.returncode:
+        raise ColfsError(copy.stderr)
 
 
 def _options(path):

@@ -78,3 +78,26 @@ load_awkward() {
     fails_with 'File too large' 'cat db/results/many.xlsx'
     logged 'holds 1048575 rows below its header, not 1048576'
 }
+
+# Keys that are sent before the terminal is in raw mode would be echoed and edited by the kernel.
+type_at_prompt() {
+    rm -f shown
+    { eventually grep -qs 'colfs> ' shown && printf '%b' "$1" && eventually grep -qs 'e-n-d' shown; } |
+        HOME=$PWD SHELL=$BASH t script --quiet --flush --command '$COLFS sql --format csv db' shown |
+        tr -d '\r'
+}
+
+@test "the prompt completes names, goes on after an error, and keeps a history" {
+    put tables/stations.csv altitude 731
+    for state in mounted unmounted; do
+        shown=$(type_at_prompt "set scan_quota = 5;\nselect nope; select 2 * 333;\nselect alt\t + 1\nfrom sta\t;
+            select sum(a.altitude) from stations a, generate_series(1, 2);
+            select 'e-n' || '-d';\n")
+        contains "$shown" '"nope"'
+        [[ $shown != *666* ]]
+        contains "$shown" $'\n732\n'
+        contains "$shown" $'\n1462\n'
+        [[ $state == unmounted ]] || unmount_db
+    done
+    grep -q stations .colfs_history
+}

@@ -30,7 +30,6 @@ chooses_format() {
     same "$(on_terminal '$COLFS sql db "select * from t"')" "$aligned"
     same "$(on_terminal '$COLFS sql --format csv db "select n from t"')" $'n\n1\n2'
     fails_with 'the format "docx" is not supported' '$COLFS sql --format docx db "select 1"'
-    contains "$(on_terminal '$COLFS sql db')" 'a prompt is not supported'
 }
 
 @test "a terminal gets an aligned table, and --format chooses" { both_ways chooses_format; }
