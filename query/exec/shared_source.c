@@ -131,7 +131,7 @@ static int compute(struct execution *execution, const struct shared_plan *target
     int rc = relation_init(&relation, target->plan->column_count, &execution->runtime, err);
     if (!rc)
         rc = keep_plan(execution, target->plan, &(struct keeper){ .relation = &relation }, err);
-    while (owner->depth > execution->depth_read)
+    while (owner->outer && owner->depth > execution->depth_read)
         owner = owner->outer;
     execution->depth_read = MAX(execution->depth_read, depth_before);
     if (rc || !(*out = add_rows(owner, target, target->plan))) {
@@ -146,14 +146,16 @@ static int compute(struct execution *execution, const struct shared_plan *target
 static int find_rows(struct execution *execution, const struct shared_plan *target,
                      struct shared_rows **out, struct error *err)
 {
-    for (const struct execution *owner = execution; owner; owner = owner->outer) {
+    const struct execution *owner = execution;
+
+    do {
         for (*out = owner->shared; *out; *out = (*out)->next) {
             if ((*out)->target == target) {
                 execution->depth_read = MAX(execution->depth_read, owner->depth);
                 return 0;
             }
         }
-    }
+    } while ((owner = owner->outer));
     return compute(execution, target, out, err);
 }
 
