@@ -10,3 +10,4 @@ EXTRA_DIST += %D%/functions.md %D%/patterns.md
 EXTRA_DIST += %D%/execution.md
 EXTRA_DIST += %D%/planner.md
 EXTRA_DIST += %D%/formats.md
+EXTRA_DIST += %D%/guarantees.md

@@ -17,3 +17,6 @@
 # The memory for the cache, queries, loads and results together; at least 16MB. The default is
 # half of RAM or of the cgroup's limit.
 #memory_limit: 4GB
+
+# How long a dropped or replaced table stays in the trash: 0, or a number of s, min, h or d.
+#trash_retention: 7d

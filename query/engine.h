@@ -60,6 +60,9 @@ struct query {
 struct table_view {
     struct rows *rows;
     uint64_t id, version;
+    /* Versions with the same origin differ only in rows at the end, so the text of the earlier is
+     * the start of the later's in every line-based format. Their batches may be cut differently. */
+    uint64_t origin;
     struct timespec modified;
     size_t note_count;
     const char *const *notes;
@@ -71,6 +74,10 @@ struct engine_status {
     size_t cache_bytes;
     uint64_t generation; /* rises whenever a table, a view or a setting changes */
 };
+
+/* Is told of each damaged table, or with NULL of damage that cost no data. */
+typedef int engine_damage_visitor(void *context, const char *table, const struct error *damage,
+                                  struct error *err);
 
 /* How far a SET reaches. */
 enum session_scope { SCOPE_SESSION, SCOPE_ENGINE };
@@ -88,6 +95,27 @@ struct engine_ops {
     /* By exact name, else ENOENT; cheap. The caller releases out->rows. */
     int (*table_open)(struct engine *engine, const char *name, struct table_view *out,
                       struct error *err);
+    /* These two and trash_restore() take exact names, and move to the trash whatever is dropped or
+     * is called `to`. A missing table is ENOENT. */
+    int (*table_drop)(struct engine *engine, const char *name, struct job *job, struct error *err);
+    int (*table_rename)(struct engine *engine, const char *name, const char *to, struct job *job,
+                        struct error *err);
+
+    /* As for tables. A name is NAME@TIME, and `modified` is when it was thrown away. */
+    int (*trash_list)(struct engine *engine, struct arena *arena, const char ***names,
+                      size_t *count, struct error *err);
+    int (*trash_open)(struct engine *engine, const char *name, struct table_view *out,
+                      struct error *err);
+    int (*trash_restore)(struct engine *engine, const char *name, const char *to, struct job *job,
+                         struct error *err);
+    int (*trash_purge)(struct engine *engine, const char *name, struct error *err);
+
+    /* Copies one moment's tables and trash to `to`, which has no files, and verifies the copy. */
+    int (*backup)(struct engine *engine, struct vfs *to, struct job *job, struct error *err);
+    /* Verifies every checksum. Damage is not a failure of the call. An engine that is not read-only
+     * has mended what it could on opening. */
+    int (*check)(struct engine *engine, struct job *job, engine_damage_visitor *visit,
+                 void *context, struct error *err);
 
     /* Gives the text of the query file NAME.sql, for use in FROM; NULL if it has none. */
     int (*view_set)(struct engine *engine, const char *name, const struct text *sql,
@@ -95,6 +123,7 @@ struct engine_ops {
 
     int (*session_open)(struct engine *engine, enum session_scope scope, struct session **out,
                         struct error *err);
+    /* Rolls back a transaction that is still open. */
     void (*session_close)(struct session *session);
     /* Runs one statement, atomically. A SELECT is only planned, and is handed over in `*query`;
      * otherwise that is NULL. `first_line` is the line on which `sql` starts, for messages. */

@@ -19,6 +19,9 @@ double access_expr_cost(const struct expr *expr)
 /* The middle row group stands for the table. */
 static struct column_cost column_cost(const struct scan_spec *spec, size_t source)
 {
+    if (source == COLUMN_ROW_ID)
+        return cost_of_column(LANE_I64, 0);
+
     enum lane lane = type_lane(spec->table->contents.schema.columns[source].type);
     if (!spec->group_count)
         return cost_of_column(lane, 0);

@@ -139,7 +139,8 @@ static int test_group(struct selector *selector, struct survivors *survivors, st
         window.first_block = first;
         window.active = (1U << count) - 1;
         for (size_t i = 0; i < count; i++)
-            mask_fill(window.masks[i], selector_block_rows(selector, first + i));
+            if (!row_group_live(selector->group, first + i, window.masks[i]))
+                window.active &= ~(1U << i);
         TRY(selector_apply(selector, spec->predicate, &window, err));
         for (size_t i = 0; i < count; i++)
             if (window.active >> i & 1)

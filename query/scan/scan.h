@@ -14,7 +14,7 @@
 enum scan_path { SCAN_PROJECTION, SCAN_IMPLIED_INDEX };
 
 struct scan_column {
-    size_t source; /* its index in the table */
+    size_t source; /* its index in the table; COLUMN_ROW_ID for an output that nothing tests */
     struct column_cost cost;
     atomic_uint_fast64_t values_tested, values_fetched;
 };
@@ -54,7 +54,8 @@ static inline const char *scan_path_name(enum scan_path path)
 
 static inline const char *scan_column_name(const struct scan_spec *spec, size_t place)
 {
-    return spec->table->contents.schema.columns[spec->columns[place].source].name;
+    size_t source = spec->columns[place].source;
+    return source == COLUMN_ROW_ID ? "row id" : spec->table->contents.schema.columns[source].name;
 }
 
 static inline bool scan_has_probe(const struct scan_spec *spec, const struct join_filter *filter)

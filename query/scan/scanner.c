@@ -76,10 +76,9 @@ static void open_window(struct scanner *scanner, size_t block_count)
         size_t block = scanner->next_block++;
         if (i == 0 || block % ZONE_BLOCKS == 0)
             ruled_out = !zones_may_match(spec, selector->group, block / ZONE_BLOCKS);
-        if (ruled_out)
+        if (ruled_out || !row_group_live(selector->group, block, window->masks[i]))
             continue;
         window->active |= UINT32_C(1) << i;
-        mask_fill(window->masks[i], selector_block_rows(selector, block));
         scanner->rows_scanned += selector_block_rows(selector, block);
     }
 }
@@ -130,6 +129,7 @@ static int next_projected(struct scanner *scanner, struct batch *out, struct err
         }
         uint64_t *mask = window->masks[__builtin_ctz(window->active)];
         TRY(fetch_block(scanner, spec->column_count, out, err));
+        out->live = scanner->selector.group->deleted ? mask : NULL;
         if (scanner->condition)
             TRY(program_select(scanner->condition, out, mask, err));
         size_t count = mask_count(scanner->selector.runtime->isa, mask);

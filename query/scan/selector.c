@@ -62,11 +62,24 @@ static struct column_reader *reader_at(struct selector *s, size_t place)
     return reader;
 }
 
+static int read_row_ids(struct selector *s, size_t place, size_t block, const uint32_t *rows,
+                        size_t row_count, struct error *err)
+{
+    int64_t *ids = vector_create(&s->vectors[place], LANE_I64, row_count, &s->batch_arena);
+    if (!ids)
+        return error_memory(err);
+    for (size_t i = 0; i < row_count; i++)
+        ids[i] = (int64_t)(s->group->first_row_id + (rows ? rows[i] : block * BATCH_ROWS + i));
+    return 0;
+}
+
 int selector_read(struct selector *s, size_t place, size_t block, const uint32_t *rows,
                   size_t row_count, struct error *err)
 {
-    struct column_reader *reader = reader_at(s, place);
+    if (s->spec->columns[place].source == COLUMN_ROW_ID)
+        return read_row_ids(s, place, block, rows, row_count, err);
 
+    struct column_reader *reader = reader_at(s, place);
     if (rows)
         return column_gather(reader, rows, row_count, &s->batch_arena, &s->vectors[place], err);
     return column_decode(reader, block, &s->batch_arena, &s->vectors[place], err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "query/session/catalogue.h"
 #include "query/session/load.h"
 #include "query/session/query.h"
 #include "query/session/session.h"
@@ -35,6 +36,7 @@ int embedded_set(struct embedded *engine, const struct statement *set, struct er
     engine->settings_version++;
     engine->budget.limit_bytes = engine->settings.memory_limit;
     pool_set_threads(engine->pool, engine->settings.threads);
+    store_set_trash_seconds(engine->store, engine->settings.trash_seconds);
     pthread_mutex_unlock(&engine->lock);
     return rc;
 }
@@ -45,6 +47,7 @@ int embedded_set_copy(struct embedded *engine, const struct statement *set,
     struct settings shared = embedded_settings(engine), changed = *settings;
 
     changed.memory_limit = MIN(changed.memory_limit, shared.memory_limit);
+    changed.trash_seconds = shared.trash_seconds;
     TRY(apply_set(set, &changed, &shared, err));
     TRY(settings_check_within(&changed, &shared, err));
     *settings = changed;
@@ -97,29 +100,15 @@ static void status(struct engine *base, struct engine_status *out)
     snapshot_unref(snapshot);
 }
 
-static int table_list(struct engine *base, struct arena *arena, const char ***names, size_t *count,
-                      struct error *err)
+static int backup(struct engine *base, struct vfs *to, struct job *job, struct error *err)
 {
-    struct snapshot *snapshot = store_snapshot(embedded_of(base)->store);
-    bool complete = (*names = ARENA_NEW(arena, const char *, snapshot->table_count)) != NULL;
-
-    *count = snapshot->table_count;
-    for (size_t i = 0; complete && i < *count; i++)
-        complete = ((*names)[i] = arena_strdup(arena, snapshot->tables[i]->contents.name)) != NULL;
-    snapshot_unref(snapshot);
-    return complete ? 0 : error_memory(err);
+    return store_backup(embedded_of(base)->store, to, job, err);
 }
 
-static int table_open(struct engine *base, const char *name, struct table_view *out,
-                      struct error *err)
+static int check(struct engine *base, struct job *job, engine_damage_visitor *visit, void *context,
+                 struct error *err)
 {
-    struct snapshot *snapshot = store_snapshot(embedded_of(base)->store);
-    struct table *table = snapshot_find(snapshot, name);
-
-    if (table)
-        *out = table_view_of(table);
-    snapshot_unref(snapshot);
-    return table ? 0 : error_set(err, -ENOENT, "table \"%s\" does not exist", name);
+    return store_check(embedded_of(base)->store, job, visit, context, err);
 }
 
 static int load_open(struct engine *base, const struct load_request *request, struct job *job,
@@ -135,8 +124,16 @@ static int load_open(struct engine *base, const struct load_request *request, st
 static const struct engine_ops embedded_ops = {
     .close = close_engine,
     .status = status,
-    .table_list = table_list,
-    .table_open = table_open,
+    .table_list = catalogue_list,
+    .table_open = catalogue_open,
+    .table_drop = catalogue_drop,
+    .table_rename = catalogue_rename,
+    .trash_list = catalogue_list_trash,
+    .trash_open = catalogue_open_trash,
+    .trash_restore = catalogue_restore,
+    .trash_purge = catalogue_purge,
+    .backup = backup,
+    .check = check,
     .view_set = view_set,
     .session_open = session_create,
     .session_close = session_destroy,
@@ -168,8 +165,10 @@ int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool 
     views_init(&engine->views);
     budget_init(&engine->budget, NULL, settings->memory_limit);
     int rc = pool_create(&engine->pool, err);
+    struct store_options options = { read_only, .maintains = true,
+                                     .trash_seconds = settings->trash_seconds };
     if (!rc)
-        rc = store_open(vfs, &engine->budget, read_only, &engine->store, err);
+        rc = store_open_with(vfs, &engine->budget, &options, &engine->store, err);
     if (rc) {
         close_engine(&engine->engine);
         return rc;

@@ -149,7 +149,7 @@ static int record(struct load *load, const struct table_contents *contents, stru
     struct transaction *transaction;
 
     TRY(job_check(load->job, err));
-    TRY(transaction_begin(load->store, &transaction, err));
+    TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
     int rc = change(load, transaction, contents, out != NULL, err);
     if (rc) {
         transaction_abort(transaction);

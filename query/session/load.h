@@ -1,4 +1,4 @@
-/* load.h: the embedded engine's way into a table, for files and for INSERT. */
+/* load.h: the embedded engine's way into a table, for files. */
 #pragma once
 
 #include "query/engine.h"
@@ -14,17 +14,13 @@ int load_checkpoint(struct load *load, bool *unfinished, struct error *err) MUST
 int load_commit(struct load *load, struct table_view *out, struct error *err) MUST_CHECK;
 void load_destroy(struct load *load);
 
-/* Appends `rows`, which have the types of `table`, in one commit, and enforces NOT NULL. Fails with
- * EAGAIN if the table has been dropped or its columns changed since that version. */
-int load_insert(struct store *store, const struct runtime *runtime, struct table *table,
-                struct rows *rows, struct error *err) MUST_CHECK;
-
 /* A view of `table` that holds its own reference. */
 static inline struct table_view table_view_of(struct table *table)
 {
     return (struct table_view){ .rows = rows_ref(&table->rows),
                                 .id = table->id,
                                 .version = table->version,
+                                .origin = table->origin,
                                 .modified = table->modified,
                                 .note_count = table->contents.note_count,
                                 .notes = table->contents.notes };

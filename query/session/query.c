@@ -30,33 +30,33 @@ static int prepared_start(struct embedded *engine, const struct settings *settin
 
 static void hold_tables(const struct statement *statement, bool hold)
 {
-    for (size_t i = 0; i <= statement->table_count; i++) {
-        struct table *table = i < statement->table_count            ? statement->tables[i]
-                              : statement->kind == STATEMENT_INSERT ? statement->insert.table
-                                                                    : NULL;
-        if (table && hold)
-            rows_ref(&table->rows);
-        else if (table)
-            rows_unref(&table->rows);
+    for (size_t i = 0; i < statement->table_count; i++) {
+        if (hold)
+            rows_ref(&statement->tables[i]->rows);
+        else
+            rows_unref(&statement->tables[i]->rows);
     }
 }
 
 /* Binds the statement in `size` bytes from p->offset, in place of the last one. */
-static int bind_statement(struct prepared *p, size_t size, bool query_file, struct error *err)
+static int bind_statement(struct prepared *p, size_t size, struct bind_options options,
+                          struct error *err)
 {
-    struct snapshot *snapshot = store_snapshot(p->engine->store);
-    struct bind_options options = { snapshot, query_file, p->settings.simd, &p->engine->views };
+    struct snapshot *latest = options.snapshot ? NULL : store_snapshot(p->engine->store);
     struct statement statement;
 
+    options.snapshot = latest ? latest : options.snapshot;
+    options.isa = p->settings.simd;
+    options.views = &p->engine->views;
     int rc = sql_bind((struct text){ p->sql.data + p->offset, size }, &options, &p->arena,
                       &statement, err);
     if (!rc) {
         hold_tables(&statement, true);
         hold_tables(&p->statement, false);
         p->statement = statement;
-        p->snapshot_version = snapshot->version;
+        p->snapshot_version = options.snapshot->version;
     }
-    snapshot_unref(snapshot);
+    snapshot_unref(latest);
     return rc;
 }
 
@@ -64,18 +64,9 @@ static int plan(struct prepared *p, struct error *err)
 {
     const struct statement *statement = &p->statement;
 
-    if (statement->kind == STATEMENT_SELECT) {
-        p->plan = statement->select.plan;
-        p->query.schema = statement->select.schema;
-    } else if (statement->kind == STATEMENT_INSERT) {
-        p->plan = statement->insert.plan;
-        p->query.schema = statement->insert.table->contents.schema;
-    } else if (statement->kind == STATEMENT_CREATE_TABLE && statement->create_table.plan) {
-        p->plan = statement->create_table.plan;
-        p->query.schema = statement->create_table.schema;
-    } else {
+    if (!(p->plan = statement->plan))
         return 0;
-    }
+    p->query.schema = statement->schema;
     p->query.is_volatile = statement->is_volatile;
     budget_init(&p->budget, &p->engine->budget, p->settings.memory_limit);
     p->execution.runtime = embedded_runtime(p->engine, &p->settings);
@@ -105,14 +96,15 @@ static int abandon(struct prepared *p, int rc, struct error *err)
     return rc;
 }
 
-int prepared_create(struct embedded *engine, const struct settings *settings, struct text sql,
-                    unsigned first_line, struct prepared **out, struct error *err)
+int prepared_create(const struct request *request, struct prepared **out, struct error *err)
 {
+    struct bind_options options = { request->snapshot, .excluded = request->excluded };
     struct prepared *p = NULL;
     int rc;
 
-    if ((rc = prepared_start(engine, settings, sql, first_line, &p, err)) ||
-        (rc = bind_statement(p, sql.size, false, err)) || (rc = plan(p, err)))
+    if ((rc = prepared_start(request->engine, request->settings, request->sql, request->first_line,
+                             &p, err)) ||
+        (rc = bind_statement(p, request->sql.size, options, err)) || (rc = plan(p, err)))
         return abandon(p, rc, err);
     *out = p;
     return 0;
@@ -147,7 +139,7 @@ static int bind_file(struct prepared *p, struct error *err)
 {
     for (bool has_tokens; p->offset < p->sql.size;) {
         size_t size = statement_size(p, p->offset, &has_tokens);
-        TRY(bind_statement(p, size, true, err));
+        TRY(bind_statement(p, size, (struct bind_options){ .query_file = true }, err));
         if (p->statement.kind == STATEMENT_SELECT)
             return check_nothing_follows(p, p->offset + size, err);
         if (p->statement.kind == STATEMENT_SET)
@@ -225,12 +217,12 @@ bool query_is_current(struct query *query)
     for (size_t i = 0; current && i < p->statement.view_count; i++)
         current = view_is_current(&p->engine->views, snapshot, &p->statement.views[i]);
     /* A new table can also change what a name means, where it differs only in letter case. */
-    for (size_t t = 0;
-         current && snapshot->version != p->snapshot_version && t < snapshot->table_count; t++) {
+    bool has_new_names = snapshot->names_version > p->snapshot_version;
+    for (size_t t = 0; current && has_new_names && t < snapshot->table_count; t++) {
         const struct table *other = snapshot->tables[t];
-        for (size_t i = 0; other->version > p->snapshot_version && i < p->statement.table_count;
-             i++)
-            current &= !name_matches(other->contents.name, p->statement.tables[i]->contents.name);
+        for (size_t i = 0; i < p->statement.table_count; i++)
+            current &= other->id == p->statement.tables[i]->id ||
+                       !name_matches(other->contents.name, p->statement.tables[i]->contents.name);
     }
     snapshot_unref(snapshot);
     return current;

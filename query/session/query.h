@@ -22,9 +22,19 @@ struct prepared {
     int64_t elapsed_ns;
 };
 
+/* A statement to prepare. */
+struct request {
+    struct embedded *engine;
+    const struct settings *settings;
+    struct text sql;
+    unsigned first_line;
+    const struct snapshot *snapshot; /* NULL for the latest */
+    struct table *excluded;          /* see struct bind_options */
+};
+
 /* Binds one statement, and plans it if it has rows to compute. Errors say where in `sql`. */
-int prepared_create(struct embedded *engine, const struct settings *settings, struct text sql,
-                    unsigned first_line, struct prepared **out, struct error *err) MUST_CHECK;
+int prepared_create(const struct request *request, struct prepared **out, struct error *err)
+    MUST_CHECK;
 
 /* Says where in the SQL an error stands, if it has a position, and returns `rc`. */
 int prepared_locate(const struct prepared *prepared, int rc, struct error *err);

@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
-#include "query/session/query_store.h"
+#include "query/session/change.h"
 
 struct session {
     struct embedded *engine;
     enum session_scope scope;
     bool has_settings; /* since its first SET; until then it follows the engine's */
     struct settings settings;
+
+    enum { OUTSIDE, OPEN, FAILED } block; /* between BEGIN and its end, or not */
+    struct transaction *transaction;      /* while it is open, unless the database is read-only */
 };
 
 int session_create(struct engine *engine, enum session_scope scope, struct session **out,
@@ -20,59 +23,19 @@ int session_create(struct engine *engine, enum session_scope scope, struct sessi
     return 0;
 }
 
+static void roll_back(struct session *session)
+{
+    if (session->transaction)
+        transaction_abort(session->transaction);
+    session->transaction = NULL;
+    session->block = OUTSIDE;
+}
+
 void session_destroy(struct session *session)
 {
+    if (session)
+        roll_back(session);
     free(session);
-}
-
-static int create_table(struct transaction *transaction, const struct statement *statement,
-                        struct segment *rows, struct error *err)
-{
-    struct table_contents contents = { statement->create_table.name, statement->create_table.schema,
-                                       .declared = true, .segment_count = rows != NULL,
-                                       .segments = &rows };
-    const struct snapshot *snapshot = transaction_snapshot(transaction);
-
-    if (!snapshot_find(snapshot, contents.name))
-        return transaction_put(transaction, &contents, err);
-    if (statement->create_table.if_not_exists)
-        return 0;
-    return error_set(err, -EINVAL, "table \"%s\" already exists", contents.name);
-}
-
-static int drop_tables(struct transaction *transaction, const struct statement *statement,
-                       struct error *err)
-{
-    for (size_t i = 0; i < statement->drop_table.count; i++)
-        TRY(transaction_drop(transaction, statement->drop_table.names[i], err));
-    return 0;
-}
-
-static int change_catalogue(struct store *store, const struct statement *statement,
-                            struct segment *rows, struct error *err)
-{
-    struct transaction *transaction;
-
-    TRY(transaction_begin(store, &transaction, err));
-    int rc = statement->kind == STATEMENT_CREATE_TABLE
-                 ? create_table(transaction, statement, rows, err)
-                 : drop_tables(transaction, statement, err);
-    if (!rc)
-        return transaction_commit(transaction, err);
-    transaction_abort(transaction);
-    return rc;
-}
-
-static int create_table_as(struct prepared *prepared, struct job *job, struct error *err)
-{
-    struct segment *rows = NULL;
-
-    if (prepared->plan)
-        TRY(query_write_segment(prepared, NULL, job, &rows, err));
-    int rc = change_catalogue(prepared->engine->store, &prepared->statement, rows, err);
-    if (rows)
-        segment_unref(rows);
-    return rc;
 }
 
 static int set(struct session *session, const struct statement *statement, struct error *err)
@@ -84,39 +47,94 @@ static int set(struct session *session, const struct statement *statement, struc
     return 0;
 }
 
+/* What is read-only never changes, so there it takes no transaction to see one state. */
+static int begin(struct session *session, struct error *err)
+{
+    if (session->block != OUTSIDE)
+        return 0;
+    int rc = transaction_begin(session->engine->store, &session->transaction, err);
+    TRY(rc == -EROFS ? 0 : rc);
+    session->block = OPEN;
+    return 0;
+}
+
+static int commit(struct session *session, struct error *err)
+{
+    struct transaction *transaction = session->transaction;
+    bool has_failed = session->block == FAILED;
+
+    session->transaction = NULL;
+    session->block = OUTSIDE;
+    if (has_failed)
+        return error_set(err, -EINVAL, "the transaction was rolled back, as a statement in it failed");
+    return transaction ? transaction_commit(transaction, err) : 0;
+}
+
+static int refuse_after_failure(struct error *err)
+{
+    error_format(err, -EINVAL, "a statement of this transaction has failed");
+    error_hint(err, "end it with ROLLBACK");
+    return -EINVAL;
+}
+
+static int run(struct session *session, const struct request *request, struct prepared *prepared,
+               struct job *job, struct error *err)
+{
+    enum statement_kind kind = prepared->statement.kind;
+
+    if (kind == STATEMENT_COMMIT)
+        return commit(session, err);
+    if (kind == STATEMENT_ROLLBACK)
+        roll_back(session);
+    if (kind == STATEMENT_ROLLBACK || kind == STATEMENT_EMPTY)
+        return 0;
+    if (session->block == FAILED)
+        return refuse_after_failure(err);
+
+    switch (kind) {
+    case STATEMENT_SELECT:
+        return 0;
+    case STATEMENT_SET:
+        return set(session, &prepared->statement, err);
+    case STATEMENT_BEGIN:
+        return begin(session, err);
+    case STATEMENT_SET_VIEWS:
+        if (session->block == OPEN)
+            return error_set(err, -EINVAL, "a view cannot be made or dropped inside a transaction");
+        return embedded_set_views(session->engine, &prepared->statement, err);
+    case STATEMENT_VACUUM:
+        if (session->block == OPEN)
+            return error_set(err, -EINVAL, "VACUUM cannot run inside a transaction");
+        return change_vacuum(prepared, job, err);
+    default:
+        if (session->transaction)
+            return change_apply(session->transaction, request, prepared, job, err);
+        return change_commit(request, prepared, job, err);
+    }
+}
+
 int session_execute(struct session *session, struct text sql, unsigned first_line, struct job *job,
                     struct query **query, struct error *err)
 {
-    struct prepared *prepared;
-    int rc = 0;
+    struct request request = { session->engine, &session->settings, sql, first_line };
+    struct prepared *prepared = NULL;
 
-    *query = NULL;
     if (!session->has_settings)
         session->settings = embedded_settings(session->engine);
-    TRY(prepared_create(session->engine, &session->settings, sql, first_line, &prepared, err));
+    if (session->transaction)
+        request.snapshot = transaction_snapshot(session->transaction);
+    int rc = prepared_create(&request, &prepared, err);
+    if (!rc)
+        rc = run(session, &request, prepared, job, err);
+    else if (session->block == FAILED)
+        rc = refuse_after_failure(err);
 
-    switch (prepared->statement.kind) {
-    case STATEMENT_SELECT:
-        *query = &prepared->query;
-        return 0;
-    case STATEMENT_EMPTY:
-        break;
-    case STATEMENT_SET:
-        rc = set(session, &prepared->statement, err);
-        break;
-    case STATEMENT_SET_VIEWS:
-        rc = embedded_set_views(session->engine, &prepared->statement, err);
-        break;
-    case STATEMENT_INSERT:
-        rc = query_insert(prepared, job, err);
-        break;
-    case STATEMENT_CREATE_TABLE:
-        rc = create_table_as(prepared, job, err);
-        break;
-    case STATEMENT_DROP_TABLE:
-        rc = change_catalogue(session->engine->store, &prepared->statement, NULL, err);
-        break;
+    *query = !rc && prepared->statement.kind == STATEMENT_SELECT ? &prepared->query : NULL;
+    if (prepared && !*query)
+        query_destroy(&prepared->query);
+    if (rc && session->block == OPEN) {
+        roll_back(session);
+        session->block = FAILED;
     }
-    query_destroy(&prepared->query);
     return rc;
 }

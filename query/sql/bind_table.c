@@ -1,112 +1,85 @@
-/* CREATE TABLE and DROP TABLE. */
-#include "query/sql/bind_change.h"
-
+/* CREATE TABLE, and the statements that act on a list of tables. */
 #include "query/sql/bind_query.h"
-#include "query/sql/operators.h"
+#include "query/sql/definition.h"
 #include "query/sql/refuse.h"
-#include "query/sql/scope.h"
-#include "query/sql/type_names.h"
 
-#define CONSTRAINT_KIND(name) PG_QUERY__CONSTR_TYPE__CONSTR_##name
-
-static int refuse_constraint(struct binder *b, const PgQuery__Constraint *constraint)
+int add_changed(struct binder *b, const char *name)
 {
-    static const char *const names[] = {
-        [CONSTRAINT_KIND(DEFAULT)] = "DEFAULT",     [CONSTRAINT_KIND(IDENTITY)] = "IDENTITY",
-        [CONSTRAINT_KIND(GENERATED)] = "GENERATED", [CONSTRAINT_KIND(CHECK)] = "CHECK",
-        [CONSTRAINT_KIND(PRIMARY)] = "PRIMARY KEY", [CONSTRAINT_KIND(UNIQUE)] = "UNIQUE",
-        [CONSTRAINT_KIND(EXCLUSION)] = "EXCLUDE",   [CONSTRAINT_KIND(FOREIGN)] = "a foreign key",
-    };
-    size_t kind = constraint->contype;
+    struct statement *statement = b->statement;
 
-    return refuse_feature(b, constraint->location,
-                          kind < COUNT_OF(names) && names[kind] ? names[kind] : "DEFERRABLE");
-}
-
-static int bind_constraints(struct binder *b, const PgQuery__ColumnDef *node, struct column *column)
-{
-    for (size_t i = 0; i < node->n_constraints; i++) {
-        const PgQuery__Constraint *constraint = node->constraints[i]->constraint;
-        bool not_null = constraint->contype == CONSTRAINT_KIND(NOTNULL);
-
-        if (!not_null && constraint->contype != CONSTRAINT_KIND(NULL))
-            return refuse_constraint(b, constraint);
-        /* PostgreSQL does not keep the name of such a constraint either. */
-        TRY(refuse_other_fields(b, &constraint->base, "contype conname"));
-        if (i && not_null != column->not_null)
-            return sql_error(b->err, constraint->location,
-                             "column \"%s\" is declared both NULL and NOT NULL", column->name);
-        column->not_null = not_null;
-    }
+    for (size_t i = 0; i < statement->changed_count; i++)
+        if (strcmp(statement->changed[i], name) == 0)
+            return 0;
+    if (!(name = arena_strdup(b->arena, name)) ||
+        !ARENA_PUSH(b->arena, statement->changed, statement->changed_count, name))
+        return error_memory(b->err);
     return 0;
 }
 
-/* Only in quotes can a name differ from an earlier one by its letter case alone. */
-static int add_column_name(struct binder *b, struct name_list *names, struct name name)
+int bind_target(struct binder *b, const PgQuery__RangeVar *node, bool must_exist, struct table **out)
 {
-    if (name.quoted ? name_list_has_exactly(names, name.text)
-                    : name_list_find(names, name.text, NULL, NULL) != NAME_MISSING)
-        return sql_error(b->err, name.location, "column \"%s\" is named more than once", name.text);
-    return name_list_add(names, b->scratch, name.text) ? 0 : error_memory(b->err);
-}
-
-static int bind_definition(struct binder *b, const PgQuery__Node *element, struct name_list *names,
-                           struct column *out)
-{
-    if (element->node_case == NODE_KIND(CONSTRAINT))
-        return refuse_constraint(b, element->constraint);
-    if (element->node_case != NODE_KIND(COLUMN_DEF))
-        return refuse_node(b, element);
-
-    const PgQuery__ColumnDef *node = element->column_def;
     struct name name;
-    TRY(refuse_other_fields(b, &node->base, "colname type_name is_local constraints"));
-    TRY(spelling_read(b, source_token_at(&b->source, node->location), node->colname, &name));
-    TRY(add_column_name(b, names, name));
-    TRY(check_column_count(b, names->count, name.location));
 
-    *out = (struct column){ .name = name.text, .id = names->count };
-    TRY(bind_type(b, node->type_name, &out->type));
-    return bind_constraints(b, node, out);
+    TRY(read_table_name(b, node, &name));
+    TRY(find_table(b, name, must_exist, out));
+    if (*out && !ARENA_PUSH(b->arena, b->statement->tables, b->statement->table_count, *out))
+        return error_memory(b->err);
+    return *out ? add_changed(b, (*out)->contents.name) : 0;
 }
 
-static int read_new_name(struct binder *b, const PgQuery__RangeVar *node, bool may_exist,
-                         struct name *name, struct table **existing)
+int find_namesake(struct binder *b, struct name name, struct table **out)
 {
-    TRY(read_table_name(b, node, name));
-    if (name->quoted)
-        *existing = snapshot_find(b->snapshot, name->text);
-    else
-        TRY(find_table(b, *name, false, existing));
-    if (*existing && !may_exist)
-        return sql_error(b->err, name->location, "table \"%s\" already exists",
-                         (*existing)->contents.name);
+    *out = snapshot_find(b->snapshot, name.text);
+    return name.quoted ? 0 : find_table(b, name, false, out);
+}
+
+/* The table's constraints come last, since they may name any column. */
+static int bind_elements(struct definition *d, PgQuery__Node *const *elements, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (elements[i]->node_case == NODE_KIND(COLUMN_DEF))
+            TRY(definition_add_column(d, elements[i]->column_def));
+        else if (elements[i]->node_case != NODE_KIND(CONSTRAINT))
+            return refuse_node(d->binder, elements[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (elements[i]->node_case == NODE_KIND(CONSTRAINT))
+            TRY(definition_add_constraint(d, elements[i]->constraint));
     return 0;
+}
+
+/* Sets `*is_void` if IF NOT EXISTS has found the table. */
+static int bind_new_name(struct binder *b, const PgQuery__RangeVar *node, bool if_not_exists,
+                         struct name *name, bool *is_void)
+{
+    struct table *existing;
+
+    TRY(read_table_name(b, node, name));
+    TRY(find_namesake(b, *name, &existing));
+    if ((*is_void = existing != NULL) && !if_not_exists)
+        return sql_error(b->err, name->location, "table \"%s\" already exists",
+                         existing->contents.name);
+    return add_changed(b, name->text);
 }
 
 int bind_create_table(struct binder *b, const PgQuery__CreateStmt *create)
 {
     struct name name;
-    struct table *existing = NULL;
-    struct name_list names = { 0 };
+    struct definition definition;
+    bool is_void;
 
     TRY(refuse_other_fields(b, &create->base, "relation table_elts if_not_exists"));
-    TRY(read_new_name(b, create->relation, create->if_not_exists, &name, &existing));
+    TRY(bind_new_name(b, create->relation, create->if_not_exists, &name, &is_void));
     if (!create->n_table_elts)
         return refuse_feature(b, name.location, "a table of no columns");
 
-    struct column *columns = ARENA_NEW(b->arena, struct column, create->n_table_elts);
-    if (!columns)
-        return error_memory(b->err);
-    for (size_t i = 0; i < create->n_table_elts; i++)
-        TRY(bind_definition(b, create->table_elts[i], &names, &columns[i]));
-
-    struct statement *statement = b->statement;
-    statement->kind = STATEMENT_CREATE_TABLE;
-    statement->create_table.name = existing ? existing->contents.name : name.text;
-    statement->create_table.schema = (struct schema){ create->n_table_elts, columns };
-    statement->create_table.if_not_exists = create->if_not_exists;
-    return 0;
+    int rc = definition_init(&definition, b, &(struct table_contents){ name.text, .declared = true });
+    if (!rc)
+        rc = bind_elements(&definition, create->table_elts, create->n_table_elts);
+    b->target = NULL;
+    b->statement->kind = is_void ? STATEMENT_EMPTY : STATEMENT_CREATE_TABLE;
+    b->statement->create_table.contents = definition.contents;
+    return rc;
 }
 
 int bind_create_table_as(struct binder *b, const PgQuery__CreateTableAsStmt *create)
@@ -114,14 +87,14 @@ int bind_create_table_as(struct binder *b, const PgQuery__CreateTableAsStmt *cre
     const PgQuery__IntoClause *into = create->into;
     struct name_list names = { 0 };
     struct name name;
-    struct table *existing;
+    bool is_void;
 
     if (create->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
         return refuse_feature(b, -1, "CREATE MATERIALIZED VIEW");
     if (create->query->node_case != NODE_KIND(SELECT_STMT))
         return refuse_feature(b, -1, "CREATE TABLE AS EXECUTE");
     TRY(refuse_other_fields(b, &into->base, "rel col_names skip_data"));
-    TRY(read_new_name(b, into->rel, create->if_not_exists, &name, &existing));
+    TRY(bind_new_name(b, into->rel, create->if_not_exists, &name, &is_void));
 
     struct plan *plan = bind_query(b, create->query->select_stmt, NULL);
     TRY(bind_status(b, plan));
@@ -132,23 +105,24 @@ int bind_create_table_as(struct binder *b, const PgQuery__CreateTableAsStmt *cre
         return error_memory(b->err);
     for (size_t i = 0; i < plan->column_count; i++) {
         const struct plan_column *column = &plan->columns[i];
-        TRY(add_column_name(b, &names, (struct name){ column->name, name.location, true }));
+        if (name_list_has_exactly(&names, column->name))
+            return sql_error(b->err, name.location, "column \"%s\" is named more than once",
+                             column->name);
+        if (!name_list_add(&names, b->scratch, column->name))
+            return error_memory(b->err);
         columns[i] = (struct column){ .name = column->name, .type = column->type, .id = i + 1 };
     }
 
     struct statement *statement = b->statement;
-    statement->kind = STATEMENT_CREATE_TABLE;
-    statement->create_table.name = existing ? existing->contents.name : name.text;
-    statement->create_table.schema = (struct schema){ plan->column_count, columns };
-    statement->create_table.if_not_exists = create->if_not_exists;
-    statement->create_table.plan = existing || into->skip_data ? NULL : plan;
+    statement->kind = is_void ? STATEMENT_EMPTY : STATEMENT_CREATE_TABLE;
+    statement->create_table.contents =
+        (struct table_contents){ name.text, { plan->column_count, columns }, .declared = true };
+    statement->plan = is_void || into->skip_data ? NULL : plan;
     return 0;
 }
 
 int bind_drop_table(struct binder *b, const PgQuery__DropStmt *drop)
 {
-    struct name_list names = { 0 };
-
     /* Nothing depends on a table, so CASCADE and RESTRICT agree. */
     TRY(refuse_other_fields(b, &drop->base, "objects remove_type missing_ok behavior"));
 
@@ -158,12 +132,33 @@ int bind_drop_table(struct binder *b, const PgQuery__DropStmt *drop)
 
         TRY(read_dropped_name(b, drop, i, &name));
         TRY(find_table(b, name, !drop->missing_ok, &table));
-        if (table && !name_list_has_exactly(&names, table->contents.name) &&
-            !name_list_add(&names, b->arena, table->contents.name))
-            return error_memory(b->err);
+        if (table)
+            TRY(add_changed(b, table->contents.name));
     }
     b->statement->kind = STATEMENT_DROP_TABLE;
-    b->statement->drop_table.count = names.count;
-    b->statement->drop_table.names = names.names;
+    return 0;
+}
+
+/* There are no sequences to restart, and no foreign keys to cascade along. */
+int bind_truncate(struct binder *b, const PgQuery__TruncateStmt *truncate)
+{
+    struct table *table;
+
+    b->statement->kind = STATEMENT_TRUNCATE;
+    for (size_t i = 0; i < truncate->n_relations; i++)
+        TRY(bind_target(b, truncate->relations[i]->range_var, true, &table));
+    return 0;
+}
+
+/* Every VACUUM is full and statistics are always current, so its options change nothing. */
+int bind_vacuum(struct binder *b, const PgQuery__VacuumStmt *vacuum)
+{
+    struct table *table;
+
+    b->statement->kind = STATEMENT_VACUUM;
+    for (size_t i = 0; i < vacuum->n_rels; i++)
+        TRY(bind_target(b, vacuum->rels[i]->vacuum_relation->relation, true, &table));
+    for (size_t i = 0; !vacuum->n_rels && i < b->snapshot->table_count; i++)
+        TRY(add_changed(b, b->snapshot->tables[i]->contents.name));
     return 0;
 }

@@ -1,6 +1,7 @@
 /* VALUES, and the conversion of what is stored. */
 #include "query/sql/bind_query.h"
 
+#include "query/sql/bind_change.h"
 #include "query/sql/operators.h"
 #include "query/sql/subquery.h"
 
@@ -16,7 +17,7 @@ const struct expr *assign_to_column(struct binder *b, const struct expr *expr,
     return expr;
 }
 
-/* `column` is where the cell will be stored, or NULL. A column's default is NULL. */
+/* `column` is where the cell will be stored, or NULL. */
 static const struct expr *bind_cell(const struct clause *clause, const PgQuery__Node *node,
                                     const struct column *column)
 {
@@ -25,7 +26,7 @@ static const struct expr *bind_cell(const struct clause *clause, const PgQuery__
     if (!column)
         return bind_expr(clause, node);
     if (node->node_case == NODE_KIND(SET_TO_DEFAULT))
-        return expr_constant(&b->exprs, column->type, (struct value){ .is_null = true });
+        return bind_default(b, column);
     return assign_to_column(b, bind_expr(clause, node), column);
 }
 

@@ -13,6 +13,8 @@ struct binder {
     struct error *err;
     struct source source;
     const struct snapshot *snapshot;
+    struct table *excluded;              /* see struct bind_options */
+    const struct table_contents *target; /* the table whose defaults DEFAULT means, or NULL */
     struct statement *statement;
     struct expr_builder exprs;
     column_id next_column;

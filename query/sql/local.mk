@@ -36,3 +36,4 @@ libquery_a_SOURCES += \
 	%D%/type_names.c %D%/type_names.h \
 	%D%/views.c %D%/views.h \
 	%D%/with.c %D%/with.h
+libquery_a_SOURCES += %D%/bind_alter.c %D%/bind_update.c %D%/definition.c %D%/definition.h

@@ -172,15 +172,15 @@ struct plan *make_operator(struct binder *b, enum plan_kind kind, struct plan *i
     return plan;
 }
 
-struct plan *make_scan(struct binder *b, struct table *table)
+static struct plan *scan_of(struct binder *b, struct table *table, bool with_ids)
 {
     const struct schema *schema = &table->contents.schema;
-    struct plan *plan = with_new_columns(b, make_node(b, PLAN_SCAN), schema->column_count);
+    struct plan *plan = with_new_columns(b, make_node(b, PLAN_SCAN), schema->column_count + with_ids);
     if (!plan)
         return NULL;
 
     plan->scan.table = table;
-    plan->scan.sources = ARENA_NEW(b->arena, size_t, schema->column_count);
+    plan->scan.sources = ARENA_NEW(b->arena, size_t, plan->column_count);
     if (!plan->scan.sources ||
         !ARENA_PUSH(b->arena, b->statement->tables, b->statement->table_count, table))
         return bind_no_memory(b);
@@ -189,7 +189,22 @@ struct plan *make_scan(struct binder *b, struct table *table)
         plan->columns[i].name = schema->columns[i].name;
         plan->columns[i].type = schema->columns[i].type;
     }
+    if (with_ids) {
+        plan->scan.sources[schema->column_count] = COLUMN_ROW_ID;
+        plan->columns[schema->column_count].name = "row id";
+        plan->columns[schema->column_count].type = TYPE_OF(TYPE_BIGINT);
+    }
     return plan;
+}
+
+struct plan *make_scan(struct binder *b, struct table *table)
+{
+    return scan_of(b, table, false);
+}
+
+struct plan *make_scan_with_ids(struct binder *b, struct table *table)
+{
+    return scan_of(b, table, true);
 }
 
 struct plan *make_values(struct binder *b, const struct expr **cells, size_t row_count,

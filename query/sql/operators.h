@@ -11,6 +11,8 @@ struct plan *make_operator(struct binder *b, enum plan_kind kind, struct plan *i
 
 /* Lists every column, and notes that the statement reads the table. */
 struct plan *make_scan(struct binder *b, struct table *table);
+/* The same, with each row's id as a last column. */
+struct plan *make_scan_with_ids(struct binder *b, struct table *table);
 /* These keep `cells` and `exprs`, which are in the statement's arena. */
 struct plan *make_values(struct binder *b, const struct expr **cells, size_t row_count,
                          size_t column_count);

@@ -11,19 +11,43 @@
 
 static int bind_select(struct binder *b, const PgQuery__SelectStmt *select)
 {
-    struct plan *plan = bind_query(b, select, NULL);
-    TRY(bind_status(b, plan));
+    b->statement->kind = STATEMENT_SELECT;
+    return bind_status(b, b->statement->plan = bind_query(b, select, NULL));
+}
 
+static int name_columns(struct binder *b, const struct plan *plan)
+{
     struct column *columns = ARENA_NEW(b->arena, struct column, plan->column_count);
     if (!columns)
         return error_memory(b->err);
     for (size_t i = 0; i < plan->column_count; i++)
         columns[i] =
             (struct column){ .name = plan->columns[i].name, .type = plan->columns[i].type };
+    b->statement->schema = (struct schema){ plan->column_count, columns };
+    return 0;
+}
 
-    b->statement->kind = STATEMENT_SELECT;
-    b->statement->select.plan = plan;
-    b->statement->select.schema = (struct schema){ plan->column_count, columns };
+/* Every transaction sees one snapshot, which is all that the levels below SERIALIZABLE promise. */
+static int bind_transaction(struct binder *b, const PgQuery__TransactionStmt *node)
+{
+    const struct source *source = &b->source;
+
+    for (size_t i = 0; i < source->token_count; i++) {
+        int location = source_location(source, i);
+        if (source_is_word(source, i, "savepoint release to"))
+            return refuse_feature(b, location, "SAVEPOINT");
+        if (source_is_word(source, i, "prepare prepared"))
+            return refuse_feature(b, location, "a prepared transaction");
+        if (source_is_word(source, i, "serializable"))
+            return refuse_feature(b, location, "SERIALIZABLE");
+        if (source_is_word(source, i, "only"))
+            return refuse_feature(b, location, "READ ONLY");
+    }
+    if (node->chain)
+        return refuse_feature(b, -1, "AND CHAIN");
+    b->statement->kind = source_is_word(source, 0, "begin start")  ? STATEMENT_BEGIN
+                         : source_is_word(source, 0, "commit end") ? STATEMENT_COMMIT
+                                                                   : STATEMENT_ROLLBACK;
     return 0;
 }
 
@@ -67,11 +91,13 @@ static bool changes_data(const struct source *source, const PgQuery__Node *node)
 {
     return node->node_case == NODE_KIND(INSERT_STMT) || node->node_case == NODE_KIND(UPDATE_STMT) ||
            node->node_case == NODE_KIND(DELETE_STMT) ||
-           source_is_word(source, 0, "create alter drop truncate merge");
+           source_is_word(source, 0, "create alter drop truncate merge vacuum begin start commit end rollback abort");
 }
 
 static int bind_statement(struct binder *b, const PgQuery__Node *node)
 {
+    bool alters_table = source_is_word(&b->source, 1, "table");
+
     switch (node->node_case) {
     case NODE_KIND(SELECT_STMT):
         return bind_select(b, node->select_stmt);
@@ -83,6 +109,21 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return bind_create_table_as(b, node->create_table_as_stmt);
     case NODE_KIND(INSERT_STMT):
         return bind_insert(b, node->insert_stmt);
+    case NODE_KIND(UPDATE_STMT):
+        return bind_update(b, node->update_stmt);
+    case NODE_KIND(DELETE_STMT):
+        return bind_delete(b, node->delete_stmt);
+    case NODE_KIND(TRUNCATE_STMT):
+        return bind_truncate(b, node->truncate_stmt);
+    case NODE_KIND(TRANSACTION_STMT):
+        return bind_transaction(b, node->transaction_stmt);
+    case NODE_KIND(VACUUM_STMT):
+        return node->vacuum_stmt->is_vacuumcmd ? bind_vacuum(b, node->vacuum_stmt)
+                                               : refuse_statement(b, node);
+    case NODE_KIND(ALTER_TABLE_STMT):
+        return alters_table ? bind_alter_table(b, node->alter_table_stmt) : refuse_statement(b, node);
+    case NODE_KIND(RENAME_STMT):
+        return alters_table ? bind_rename(b, node->rename_stmt) : refuse_statement(b, node);
     case NODE_KIND(VIEW_STMT):
         return bind_create_view(b, node->view_stmt);
     case NODE_KIND(DROP_STMT):
@@ -107,7 +148,8 @@ static int bind_text(struct binder *b, struct text sql, bool query_file)
     if (query_file && changes_data(&b->source, node))
         return sql_error(b->err, source_location(&b->source, 0),
                          "a query file cannot change data; write this statement to ctl");
-    return bind_statement(b, node);
+    TRY(bind_statement(b, node));
+    return b->statement->plan ? name_columns(b, b->statement->plan) : 0;
 }
 
 static int64_t now_micros(void)
@@ -128,6 +170,7 @@ int sql_bind(struct text sql, const struct bind_options *options, struct arena *
         .err = err,
         .snapshot = options->snapshot,
         .views = options->views,
+        .excluded = options->excluded,
         .statement = out,
         .stack_top = (uintptr_t)__builtin_frame_address(0),
         .exprs = { .arena = arena, .err = err, .isa = options->isa, .now_micros = now_micros() },

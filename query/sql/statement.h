@@ -6,12 +6,21 @@
 #include "store/table/store.h"
 
 enum statement_kind {
-    STATEMENT_EMPTY, /* only spaces and comments */
+    STATEMENT_EMPTY, /* only spaces and comments, or one that IF [NOT] EXISTS has made void */
     STATEMENT_SELECT,
     STATEMENT_SET,
     STATEMENT_CREATE_TABLE,
     STATEMENT_INSERT,
-    STATEMENT_DROP_TABLE,
+    STATEMENT_UPDATE,
+    STATEMENT_DELETE,
+    STATEMENT_ALTER_TABLE,
+    STATEMENT_RENAME_TABLE, /* from the first of `changed` to the second */
+    STATEMENT_DROP_TABLE,   /* these three act on each of `changed` */
+    STATEMENT_TRUNCATE,
+    STATEMENT_VACUUM,
+    STATEMENT_BEGIN,
+    STATEMENT_COMMIT,
+    STATEMENT_ROLLBACK,
     STATEMENT_SET_VIEWS, /* CREATE VIEW and DROP VIEW */
 };
 
@@ -19,35 +28,35 @@ struct statement {
     enum statement_kind kind;
     bool is_volatile; /* it reads the clock or random numbers */
     size_t table_count;
-    struct table **tables; /* those it reads, borrowed from the snapshot */
+    struct table **tables; /* those it reads or changes, borrowed from the snapshot */
     size_t view_count;
     struct view *views; /* those it reads: the names as it has written them, and no text */
+    size_t changed_count;
+    const char **changed; /* the exact names of those it changes, each once */
+
+    /* The rows of a SELECT, or all the columns of those that go into a table, in its order and
+     * types; NULL if there are none. In UPDATE and DELETE a row id comes first. */
+    struct plan *plan;
+    struct schema schema; /* names the plan's columns, in order */
     union {
-        struct {
-            struct plan *plan;
-            struct schema schema; /* names the plan's columns, in order */
-        } select;
         struct {
             const char *key;
             const char *value; /* NULL for RESET and DEFAULT */
         } set;
         struct {
-            const char *name;
-            struct schema schema; /* with ids from 1 */
-            bool if_not_exists;
-            struct plan *plan; /* gives its first rows, or is NULL */
-        } create_table;
+            struct table_contents contents; /* with a plan, the segments are to be replaced */
+        } create_table, alter;
         struct {
             struct table *table;
-            struct plan *plan; /* gives every column of the table, in its order and types */
+            const bool *arbiters; /* with ON CONFLICT, whether each of its indexes is meant */
+            bool updates;         /* DO UPDATE */
         } insert;
+        struct {
+            struct table *table;
+        } modify;
         struct {
             size_t count;
             const char **names; /* exact; IF EXISTS has left out the missing ones */
-        } drop_table;
-        struct {
-            size_t count;
-            const char **names; /* likewise */
             const char *sql;    /* NULL to remove them */
         } set_views;
     };
@@ -58,6 +67,8 @@ struct bind_options {
     bool query_file; /* refuse what changes data, pointing to ctl, before looking at its names */
     enum isa isa;
     struct views *views;
+    /* If set, an INSERT is bound as the UPDATE that its ON CONFLICT makes for these rows. */
+    struct table *excluded;
 };
 
 /* Parses and binds the one statement in `sql`, into `arena`. Bad or unsupported SQL is EINVAL,

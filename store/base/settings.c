@@ -174,6 +174,29 @@ static struct spelling show_memory_limit(const struct settings *settings)
     return spell_number(number, size_units[unit]);
 }
 
+static const char *const time_units[] = { "s", "min", "h", "d", NULL };
+static const unsigned time_unit_seconds[] = { 1, 60, 3600, 86400 };
+
+static bool parse_trash_retention(struct settings *settings, const char *value)
+{
+    char *end;
+    unsigned long number = strtoul(value, &end, 10);
+    int unit = number || *end ? find_name(time_units, end + strspn(end, " ")) : 0;
+    if (!isdigit((unsigned char)*value) || unit < 0 || number > UINT32_MAX)
+        return false;
+    settings->trash_seconds = (uint64_t)number * time_unit_seconds[unit];
+    return true;
+}
+
+static struct spelling show_trash_retention(const struct settings *settings)
+{
+    size_t unit = COUNT_OF(time_unit_seconds) - 1;
+
+    while (settings->trash_seconds % time_unit_seconds[unit])
+        unit--;
+    return spell_number(settings->trash_seconds / time_unit_seconds[unit], time_units[unit]);
+}
+
 static const struct setting all_settings[] = {
     { "implied_index", "auto, on or off", parse_implied_index, show_implied_index },
     { "early_join_filter", "auto, on or off", parse_early_join_filter, show_early_join_filter },
@@ -184,6 +207,8 @@ static const struct setting all_settings[] = {
     { "threads", "a number from 1 to 1024", parse_threads, show_threads },
     { "memory_limit", "a size of at least 16MB, such as '512MB' or '4GB'", parse_memory_limit,
       show_memory_limit },
+    { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'",
+      parse_trash_retention, show_trash_retention },
 };
 
 static unsigned usable_cores(void)
@@ -234,6 +259,7 @@ void settings_init(struct settings *settings)
         .pushdown = true,
         .simd = isa_best(),
         .threads = usable_cores(),
+        .trash_seconds = UINT64_C(7) * 86400,
         .memory_limit = MAX(usable_memory() / 2 >> 20 << 20, MEMORY_LIMIT_MIN_BYTES),
     };
 }
@@ -278,10 +304,13 @@ int settings_reset(struct settings *settings, const char *key, const struct sett
 int settings_check_within(const struct settings *settings, const struct settings *ceiling,
                           struct error *err)
 {
-    if (settings->memory_limit <= ceiling->memory_limit)
+    if (settings->trash_seconds != ceiling->trash_seconds)
+        error_format(err, -EINVAL, "trash_retention can only be set for the whole database");
+    else if (settings->memory_limit > ceiling->memory_limit)
+        error_format(err, -EINVAL, "a query cannot raise memory_limit above %s",
+                     show_memory_limit(ceiling).text);
+    else
         return 0;
-    error_format(err, -EINVAL, "a query cannot raise memory_limit above %s",
-                 show_memory_limit(ceiling).text);
     error_hint(err, "write the SET statement to ctl");
     return -EINVAL;
 }

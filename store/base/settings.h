@@ -17,6 +17,7 @@ struct settings {
     enum isa simd;
     unsigned threads;
     size_t memory_limit;
+    uint64_t trash_seconds; /* trash_retention */
 };
 
 void settings_init(struct settings *settings);

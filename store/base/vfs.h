@@ -17,6 +17,7 @@ struct vfs_file;
 
 enum vfs_mode {
     VFS_READ,
+    VFS_UPDATE,   /* read and write a file that exists */
     VFS_CREATE,   /* read and write, emptied if it exists */
     VFS_TEMPORARY /* read and write, gone at close or crash; the name is only for messages */
 };

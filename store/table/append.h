@@ -7,6 +7,9 @@
 #pragma once
 
 #include "store/table/store.h"
+#include "store/table/widen.h"
+
+enum { APPEND_MAX_NOTES = 100 };
 
 struct append {
     struct table *table; /* the version that the rows were read for */
@@ -21,18 +24,26 @@ struct append {
     size_t batch_count;
     const struct batch *batches;
 
-    /* Are added to the table's. An option replaces one with the same key. */
+    /* Are added to the table's. An option replaces one with the same key. A note is left out if the
+     * table has it already, or has APPEND_MAX_NOTES. */
     size_t note_count, option_count;
     const char *const *notes;
     const struct table_option *options;
 };
-
-/* The narrowest type that holds the values of both: more digits, a number as a double, or a date as
- * a timestamp. False if there is none. A column that is all NULL takes any type besides. */
-bool type_widen(struct type a, struct type b, struct type *out);
 
 /* Appends in a commit of its own. EINVAL if a constraint is broken or a type does not fit; EAGAIN
  * if the table has been dropped, renamed or altered so that the rows no longer belong. If `out` is
  * not NULL it gets the new version, whose `rows` the caller releases. */
 int store_append(struct store *store, const struct append *append, const struct runtime *runtime,
                  struct job *job, struct table **out, struct error *err) MUST_CHECK;
+
+/* The same as part of a transaction. */
+int transaction_append(struct transaction *transaction, const struct append *append,
+                       const struct runtime *runtime, struct job *job, struct error *err)
+    MUST_CHECK;
+
+/* What `table`, which may be NULL, becomes. It has the same id and versions, but an origin of 0 if
+ * the old rows or the header now read differently. */
+int table_append(struct store *store, struct table *table, const struct append *append,
+                 const struct runtime *runtime, struct job *job, struct table **out,
+                 struct error *err) MUST_CHECK;

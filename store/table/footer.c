@@ -24,11 +24,13 @@ static void put_statistics(struct buffer *out, size_t row_count,
 }
 
 static int get_statistics(struct cursor *in, size_t row_count, struct arena *arena,
-                          struct chunk *chunk, uint64_t *csv_bytes, struct error *err)
+                          struct chunk *chunk, uint64_t **own_csv_bytes, struct error *err)
 {
     size_t zone_count = divide_up(row_count, ZONE_ROWS);
     struct zone *zones = ARENA_NEW(arena, struct zone, zone_count);
-    if (!zones)
+    uint64_t *own_bytes = *own_csv_bytes =
+        ARENA_NEW(arena, uint64_t, divide_up(row_count, BATCH_ROWS));
+    if (!zones || !own_bytes)
         return error_memory(err);
 
     enum lane lane = type_lane(chunk->type);
@@ -49,7 +51,7 @@ static int get_statistics(struct cursor *in, size_t row_count, struct arena *are
         chunk->bounds.max = MAX(chunk->bounds.max, zones[i].max);
     }
     for (size_t i = 0; i < divide_up(row_count, BATCH_ROWS); i++)
-        csv_bytes[i] += wire_get(in);
+        wire_expect(in, (own_bytes[i] = wire_get(in)) > 0);
     return 0;
 }
 
@@ -108,8 +110,12 @@ int footer_get_chunk(struct cursor *in, struct segment_file *file, struct type t
                      struct error *err)
 {
     *out = (struct chunk){ .type = type };
-    TRY(get_statistics(in, row_count, arena, out, csv_bytes, err));
+    uint64_t *own_bytes;
+    TRY(get_statistics(in, row_count, arena, out, &own_bytes, err));
     TRY(get_parts(in, file, row_count, arena, out, err));
+    out->pages->csv_bytes = own_bytes;
+    for (size_t i = 0; i < divide_up(row_count, BATCH_ROWS); i++)
+        csv_bytes[i] += own_bytes[i];
     return check_cursor(in, err);
 }
 

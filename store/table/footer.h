@@ -16,6 +16,7 @@ struct chunk_part {
 struct chunk_pages {
     struct segment_file *file;
     size_t page_count;
+    const uint64_t *csv_bytes; /* of each block */
     struct chunk_part codebook;
     uint8_t page_of_block[CHUNK_MAX_BLOCKS];
     struct chunk_part pages[];

@@ -14,6 +14,7 @@ struct segment;
 
 struct segment *segment_ref(struct segment *segment);
 void segment_unref(struct segment *segment);
+/* Deleted rows do not count. */
 uint64_t segment_row_count(const struct segment *segment);
 
 struct segment_writer;

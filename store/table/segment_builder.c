@@ -1,6 +1,14 @@
 #include "store/table/segment_builder.h"
 
-enum { GROUP_MAX_BYTES = 32 << 20 };
+#include "store/table/segment_state.h"
+#include "store/table/store_state.h"
+
+enum {
+    GROUP_MAX_BYTES = 32 << 20,
+    /* Rows that take no more than this as vectors make an inline segment. */
+    INLINE_MAX_BYTES = 64 << 10,
+    CHUNK_OVERHEAD_BYTES = 48,
+};
 
 void segment_builder_init(struct segment_builder *builder, struct store *store,
                           const struct schema *schema, uint64_t row_count,
@@ -24,13 +32,18 @@ static size_t group_bytes(const struct segment_builder *builder)
     return MIN(GROUP_MAX_BYTES, builder->runtime->budget->limit_bytes / 16);
 }
 
+static size_t row_bytes(const struct schema *schema)
+{
+    size_t size_bytes = 0;
+    for (size_t i = 0; i < schema->column_count; i++)
+        size_bytes += lane_size(type_lane(schema->columns[i].type));
+    return MAX(size_bytes, 1);
+}
+
 static int open_group(struct segment_builder *builder, struct error *err)
 {
     const struct schema *schema = builder->schema;
-    size_t row_bytes = 0;
-    for (size_t i = 0; i < schema->column_count; i++)
-        row_bytes += lane_size(type_lane(schema->columns[i].type));
-    size_t affordable = round_up(group_bytes(builder) / MAX(row_bytes, 1) + 1, BATCH_ROWS);
+    size_t affordable = round_up(group_bytes(builder) / row_bytes(schema) + 1, BATCH_ROWS);
 
     assert(builder->expected_rows > 0);
     arena_reset(&builder->arena);
@@ -81,7 +94,7 @@ static int close_group(struct segment_builder *builder, struct error *err)
         TRY(segment_writer_create(builder->store, column_count, &builder->writer, err));
 
     struct encoding_job job = { .builder = builder, .err = err };
-    if (runtime->threads > 1 && builder->row_count >= ZONE_ROWS)
+    if (runtime->threads > 1 && builder->row_count >= ZONE_ROWS && !builder->is_inline)
         pool_run(runtime->pool, MIN(runtime->threads, column_count), encode_columns, &job);
     else
         encode_columns(&job, 0);
@@ -177,7 +190,15 @@ int segment_builder_add(void *context, const struct batch *batch, struct error *
 
 int segment_builder_finish(struct segment_builder *builder, struct segment **out, struct error *err)
 {
+    const struct schema *schema = builder->schema;
+    size_t size_bytes = builder->row_count * row_bytes(schema) + builder->text_bytes +
+                        schema->column_count * CHUNK_OVERHEAD_BYTES;
+
     *out = NULL;
+    builder->is_inline = builder->columns && !builder->writer && size_bytes <= INLINE_MAX_BYTES;
+    if (builder->is_inline)
+        TRY(segment_writer_create_inline(&builder->store->files, schema->column_count,
+                                         &builder->writer, err));
     if (builder->columns)
         TRY(close_group(builder, err));
     if (!builder->writer)

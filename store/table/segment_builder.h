@@ -9,6 +9,7 @@ struct segment_builder {
     const struct schema *schema;
     const struct runtime *runtime;
     struct segment_writer *writer; /* NULL until a group is full */
+    bool is_inline;
     uint64_t expected_rows;
     size_t group_count, row_count, max_rows;
     size_t text_bytes;
@@ -16,7 +17,7 @@ struct segment_builder {
     struct vector *columns; /* NULL between groups */
 };
 
-/* Borrows all three. At most `row_count` rows will come. */
+/* Borrows all three. At most `row_count` rows will come; UINT64_MAX if that is not known. */
 void segment_builder_init(struct segment_builder *builder, struct store *store,
                           const struct schema *schema, uint64_t row_count,
                           const struct runtime *runtime);
@@ -25,6 +26,6 @@ void segment_builder_fini(struct segment_builder *builder);
 /* Copies the live rows. A rows_visitor. */
 int segment_builder_add(void *builder, const struct batch *batch, struct error *err) MUST_CHECK;
 
-/* Gives NULL if no row came. */
+/* Gives NULL if no row came. A few rows make an inline segment, which costs no I/O. */
 int segment_builder_finish(struct segment_builder *builder, struct segment **out, struct error *err)
     MUST_CHECK;

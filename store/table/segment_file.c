@@ -43,7 +43,11 @@ struct segment_file *segment_file_attach(struct file_set *set, uint64_t number)
     if (!file)
         return NULL;
     *file = (struct segment_file){ .set = set, .references = 1, .number = number };
-    snprintf(file->name, sizeof file->name, NAME_PREFIX "%0*" PRIx64, NUMBER_DIGITS, number);
+    buffer_init(&file->bytes, set->budget);
+    if (number)
+        snprintf(file->name, sizeof file->name, NAME_PREFIX "%0*" PRIx64, NUMBER_DIGITS, number);
+    else
+        strcpy(file->name, "manifest");
     return file;
 }
 
@@ -129,14 +133,21 @@ void segment_file_unref(struct segment_file *file)
     pthread_mutex_unlock(&set->lock);
 
     struct error ignored; /* the next opening removes what is left */
-    if (set->removes_files)
+    if (!segment_file_is_inline(file) && set->removes_files)
         set->vfs->ops->remove(set->vfs, file->name, &ignored);
+    buffer_fini(&file->bytes);
     memory_free(file);
 }
 
 static int read_bytes(struct segment_file *file, void *data, size_t size, uint64_t offset,
-                      struct error *err)
+                            struct error *err)
 {
+    if (segment_file_is_inline(file)) {
+        if (offset + size > file->bytes.size)
+            return wire_damaged(err, file->name, "a record is malformed");
+        memcpy(data, file->bytes.data + offset, size);
+        return 0;
+    }
     int rc = acquire(file, VFS_READ, err);
     if (rc)
         return rc == -ENOENT ? wire_damaged(err, file->name, "it is missing") : rc;
@@ -150,6 +161,8 @@ static int read_bytes(struct segment_file *file, void *data, size_t size, uint64
 int segment_file_check_header(struct segment_file *file, struct error *err)
 {
     struct file_header header;
+    if (segment_file_is_inline(file))
+        return 0;
     TRY(read_bytes(file, &header, sizeof header, 0, err));
     return wire_check_header(&header, SEGMENT_MAGIC, file->name, err);
 }

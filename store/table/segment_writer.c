@@ -63,6 +63,20 @@ int segment_writer_create(struct store *store, size_t column_count, struct segme
     return rc;
 }
 
+int segment_writer_create_inline(struct file_set *set, size_t column_count,
+                                 struct segment_writer **out, struct error *err)
+{
+    struct segment_writer *writer = memory_alloc(set->budget, sizeof *writer);
+    struct segment_file *file = writer ? segment_file_attach(set, 0) : NULL;
+    if (!file) {
+        memory_free(writer);
+        return error_memory(err);
+    }
+    *writer = (struct segment_writer){ file, column_count, .lock = PTHREAD_MUTEX_INITIALIZER };
+    *out = writer;
+    return 0;
+}
+
 void segment_writer_destroy(struct segment_writer *writer)
 {
     if (!writer)
@@ -70,7 +84,8 @@ void segment_writer_destroy(struct segment_writer *writer)
     for (size_t i = 0; i < writer->chunk_capacity; i++)
         buffer_fini(&writer->chunks[i].description);
     memory_free(writer->chunks);
-    segment_file_release(writer->file);
+    if (!segment_file_is_inline(writer->file))
+        segment_file_release(writer->file);
     segment_file_unref(writer->file);
     memory_free(writer);
 }
@@ -81,7 +96,7 @@ static int parcel_add(struct segment_writer *writer, struct parcel *parcel, cons
 {
     char *stored = parcel->bytes + parcel->size_bytes;
     size_t stored_bytes = 0;
-    if (divisor && size >= PACK_MIN_BYTES)
+    if (divisor && size >= PACK_MIN_BYTES && !segment_file_is_inline(writer->file))
         TRY(compressor_pack(&writer->file->set->compressor, data, size, stored,
                             size - size / divisor, &stored_bytes, err));
     if (stored_bytes == 0 && size > 0) {
@@ -103,6 +118,10 @@ static int parcel_send(struct segment_writer *writer, struct parcel *parcel, str
     for (size_t i = 0; i < parcel->extent_count; i++)
         parcel->extents[i].offset += offset;
 
+    if (segment_file_is_inline(writer->file)) {
+        buffer_append(&writer->file->bytes, parcel->bytes, parcel->size_bytes);
+        return buffer_check(&writer->file->bytes, err);
+    }
     struct vfs *vfs = writer->file->set->vfs;
     return vfs->ops->write(vfs, writer->file->handle, parcel->bytes, parcel->size_bytes, offset,
                            err);
@@ -331,7 +350,8 @@ static int seal(struct segment_writer *writer, const struct buffer *bytes, struc
     struct footer *footer;
     TRY(buffer_check(bytes, err));
     TRY(write_footer(writer, bytes, &extent, err));
-    TRY(make_durable(writer, err));
+    if (!segment_file_is_inline(writer->file))
+        TRY(make_durable(writer, err));
     TRY(footer_parse(writer->file, bytes->data, bytes->size, &footer, err));
 
     struct segment *segment = segment_create(writer->file, &extent, &footer->totals);
@@ -339,7 +359,7 @@ static int seal(struct segment_writer *writer, const struct buffer *bytes, struc
         footer_destroy(footer);
         return error_memory(err);
     }
-    segment->footer = footer;
+    segment->body->footer = footer;
     *out = segment;
     return 0;
 }

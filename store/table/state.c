@@ -7,21 +7,26 @@ int state_create(struct budget *budget, struct state **out, struct error *err)
     struct state *state = memory_alloc(budget, sizeof *state);
     if (!state)
         return error_memory(err);
-    *state = (struct state){ .references = 1 };
-    arena_init(&state->arena, budget);
+    *state = (struct state){ .references = 1, .budget = budget };
     *out = state;
     return 0;
+}
+
+struct state *state_ref(struct state *state)
+{
+    atomic_fetch_add(&state->references, 1);
+    return state;
 }
 
 void state_unref(struct state *state)
 {
     if (!state || atomic_fetch_sub(&state->references, 1) > 1)
         return;
-    for (size_t i = 0; i < state->snapshot.table_count; i++)
-        table_unref(state->tables[i]);
-    for (size_t i = 0; i < state->stage_count; i++)
-        table_unref(state->stages[i].table);
-    arena_fini(&state->arena);
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
+        for (size_t i = 0; i < state->shelves[shelf].count; i++)
+            table_unref(state->shelves[shelf].tables[i]);
+        memory_free(state->shelves[shelf].tables);
+    }
     memory_free(state);
 }
 
@@ -31,41 +36,53 @@ void snapshot_unref(struct snapshot *snapshot)
         state_unref(CONTAINER_OF(snapshot, struct state, snapshot));
 }
 
-static struct table *table_ref(struct table *table)
+static void show_shelves(struct state *state)
 {
-    rows_ref(&table->rows);
-    return table;
+    state->snapshot.table_count = state->shelves[SHELF_TABLES].count;
+    state->snapshot.tables = state->shelves[SHELF_TABLES].tables;
+    state->snapshot.trash_count = state->shelves[SHELF_TRASH].count;
+    state->snapshot.trash = state->shelves[SHELF_TRASH].tables;
 }
 
-int state_follow(const struct state *state, struct state **out, struct error *err)
+static bool reserve(struct state *state, struct table_list *list, size_t count)
+{
+    if (count <= list->capacity)
+        return true;
+    count = MAX(count, 2 * list->capacity);
+    struct table **tables = memory_resize(state->budget, list->tables, count * sizeof *tables);
+    if (tables)
+        *list = (struct table_list){ list->count, count, tables };
+    return tables != NULL;
+}
+
+int state_copy(const struct state *state, struct state **out, struct error *err)
 {
     struct state *draft;
-    TRY(state_create(state->arena.budget, &draft, err));
-    draft->snapshot.version = state->snapshot.version + 1;
-    draft->last_table_id = state->last_table_id;
+    TRY(state_create(state->budget, &draft, err));
+    draft->snapshot = state->snapshot;
 
-    int rc = 0;
-    for (size_t i = 0; !rc && i < state->snapshot.table_count; i++)
-        rc = state_add_table(draft, table_ref(state->tables[i]), err);
-    for (size_t i = 0; !rc && i < state->stage_count; i++) {
-        const struct stage *stage = &state->stages[i];
-        if (!stage->withdrawn)
-            rc = state_add_stage(draft, stage->number, table_ref(stage->table), err);
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
+        const struct table_list *from = &state->shelves[shelf];
+        struct table_list *to = &draft->shelves[shelf];
+        if (!reserve(draft, to, from->count)) {
+            state_unref(draft);
+            return error_memory(err);
+        }
+        for (; to->count < from->count; to->count++)
+            to->tables[to->count] = table_ref(from->tables[to->count]);
     }
-    if (rc)
-        state_unref(draft);
-    else
-        *out = draft;
-    return rc;
+    show_shelves(draft);
+    *out = draft;
+    return 0;
 }
 
 /* Says whether there is a table of this name, and where it is or would go. */
-static bool locate(const struct snapshot *snapshot, const char *name, size_t *index)
+static bool locate(struct table *const *tables, size_t count, const char *name, size_t *index)
 {
-    size_t low = 0, high = snapshot->table_count;
+    size_t low = 0, high = count;
     while (low < high) {
         *index = (low + high) / 2;
-        int order = strcmp(snapshot->tables[*index]->contents.name, name);
+        int order = strcmp(tables[*index]->contents.name, name);
         if (order == 0)
             return true;
         if (order < 0)
@@ -77,79 +94,79 @@ static bool locate(const struct snapshot *snapshot, const char *name, size_t *in
     return false;
 }
 
-struct table *snapshot_find(const struct snapshot *snapshot, const char *name)
+static struct table *find(struct table *const *tables, size_t count, const char *name)
 {
     size_t index;
-    return locate(snapshot, name, &index) ? snapshot->tables[index] : NULL;
+    return locate(tables, count, name, &index) ? tables[index] : NULL;
 }
 
-int state_add_table(struct state *state, struct table *table, struct error *err)
+struct table *snapshot_find(const struct snapshot *snapshot, const char *name)
 {
-    size_t index, count = state->snapshot.table_count;
-    if (locate(&state->snapshot, table->contents.name, &index)) {
-        table_unref(state->tables[index]);
-    } else if (ARENA_PUSH(&state->arena, state->tables, state->snapshot.table_count, table)) {
-        state->snapshot.tables = state->tables;
-        memmove(&state->tables[index + 1], &state->tables[index], (count - index) * sizeof table);
+    return find(snapshot->tables, snapshot->table_count, name);
+}
+
+struct table *snapshot_find_in_trash(const struct snapshot *snapshot, const char *name)
+{
+    return find(snapshot->trash, snapshot->trash_count, name);
+}
+
+struct table *state_find(const struct state *state, enum shelf shelf, const char *name)
+{
+    return find(state->shelves[shelf].tables, state->shelves[shelf].count, name);
+}
+
+int state_put(struct state *state, enum shelf shelf, struct table *table, struct error *err)
+{
+    struct table_list *list = &state->shelves[shelf];
+    size_t index;
+
+    if (locate(list->tables, list->count, table->contents.name, &index)) {
+        table_unref(list->tables[index]);
+    } else if (reserve(state, list, list->count + 1)) {
+        memmove(&list->tables[index + 1], &list->tables[index],
+                (list->count++ - index) * sizeof table);
     } else {
         table_unref(table);
         return error_memory(err);
     }
-    state->tables[index] = table;
+    list->tables[index] = table;
+    show_shelves(state);
     return 0;
 }
 
-int state_put(struct state *state, const struct table_contents *contents, struct error *err)
+void state_remove(struct state *state, enum shelf shelf, const char *name)
 {
-    struct table *table;
-    TRY(table_create(state->arena.budget, contents, &table, err));
-    const struct table *old = snapshot_find(&state->snapshot, contents->name);
-    table->id = old ? old->id : ++state->last_table_id;
-    table->version = state->snapshot.version;
-    clock_gettime(CLOCK_REALTIME, &table->modified);
-    return state_add_table(state, table, err);
-}
-
-int state_drop(struct state *state, const char *name, struct error *err)
-{
+    struct table_list *list = &state->shelves[shelf];
     size_t index;
-    if (!locate(&state->snapshot, name, &index))
-        return error_set(err, -ENOENT, "table \"%s\" does not exist", name);
 
-    table_unref(state->tables[index]);
-    size_t count = --state->snapshot.table_count;
-    memmove(&state->tables[index], &state->tables[index + 1],
-            (count - index) * sizeof *state->tables);
-    return 0;
-}
-
-struct stage *state_find_stage(const struct state *state, uint64_t number)
-{
-    for (size_t i = 0; i < state->stage_count; i++)
-        if (state->stages[i].number == number)
-            return &state->stages[i];
-    return NULL;
-}
-
-void state_remove_stage(struct state *state, uint64_t number)
-{
-    struct stage *stage = state_find_stage(state, number);
-    if (!stage)
+    if (!locate(list->tables, list->count, name, &index))
         return;
-    table_unref(stage->table);
-    const struct stage *last = &state->stages[--state->stage_count];
-    memmove(stage, stage + 1, (last - stage) * sizeof *stage);
+    table_unref(list->tables[index]);
+    memmove(&list->tables[index], &list->tables[index + 1],
+            (--list->count - index) * sizeof *list->tables);
+    show_shelves(state);
 }
 
-int state_add_stage(struct state *state, uint64_t number, struct table *table, struct error *err)
+int state_compare(const struct state *before, const struct state *after, struct arena *arena,
+                  struct change **changes, size_t *count, struct error *err)
 {
-    bool replaces = state_find_stage(state, number);
-    struct stage stage = { .number = number, .table = table };
-    if (!ARENA_PUSH(&state->arena, state->stages, state->stage_count, stage)) {
-        table_unref(table);
-        return error_memory(err);
+    *changes = NULL;
+    *count = 0;
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
+        const struct table_list *old = &before->shelves[shelf], *new = &after->shelves[shelf];
+        for (size_t i = 0, j = 0; i < old->count || j < new->count;) {
+            struct table *a = i < old->count ? old->tables[i] : NULL;
+            struct table *b = j < new->count ? new->tables[j] : NULL;
+            int order = a == b ? 0 : !a ? 1 : !b ? -1 : strcmp(a->contents.name, b->contents.name);
+            i += order <= 0;
+            j += order >= 0;
+            if (a == b)
+                continue;
+            struct change change = { shelf, (order <= 0 ? a : b)->contents.name,
+                                     order <= 0 ? a : NULL, order >= 0 ? b : NULL };
+            if (!ARENA_PUSH(arena, *changes, *count, change))
+                return error_memory(err);
+        }
     }
-    if (replaces)
-        state_remove_stage(state, number); /* the older comes first */
     return 0;
 }

@@ -1,47 +1,49 @@
-/* state.h: all that one manifest says, of which a snapshot is the part that readers see.
+/* state.h: all that the database is after some commit. A snapshot is the part that readers see.
  *
- * A state is changed only while it is one thread's draft. Once it is shared, only `withdrawn` and
- * `next` change, under the commit lock.
+ * A state is changed only while it is one thread's draft.
  */
 #pragma once
 
 #include "store/table/store.h"
 
-struct stage {
-    uint64_t number;
-    struct table *table;
-    bool withdrawn; /* the next state leaves it out */
+/* These numbers are stored on disk. A name is unique on its shelf: in the trash it ends with a
+ * time, and a stage's starts with its number. */
+enum shelf { SHELF_TABLES, SHELF_TRASH, SHELF_STAGES, SHELF_COUNT };
+
+struct table_list {
+    size_t count, capacity;
+    struct table **tables; /* by name */
 };
 
 struct state {
     struct snapshot snapshot;
     atomic_size_t references;
-    struct table **tables; /* the snapshot's */
-    uint64_t last_table_id;
-    size_t stage_count;
-    struct stage *stages; /* oldest first */
-    struct state *next;   /* in a list of states */
-    struct arena arena;
+    struct budget *budget;
+    struct table_list shelves[SHELF_COUNT];
+    struct state *next; /* among the store's doubtful states */
 };
 
 /* An empty state of version 0. */
 int state_create(struct budget *budget, struct state **out, struct error *err) MUST_CHECK;
-/* A draft of the version after `state`. */
-int state_follow(const struct state *state, struct state **out, struct error *err) MUST_CHECK;
+/* A draft with the same contents. */
+int state_copy(const struct state *state, struct state **out, struct error *err) MUST_CHECK;
+struct state *state_ref(struct state *state);
 void state_unref(struct state *state);
 
-/* These take over the reference to `table`, even when they fail. A table replaces any of its name,
- * and a stage any of its number. */
-int state_add_table(struct state *state, struct table *table, struct error *err) MUST_CHECK;
-int state_add_stage(struct state *state, uint64_t number, struct table *table, struct error *err)
+/* Borrowed, or NULL. */
+struct table *state_find(const struct state *state, enum shelf shelf, const char *name);
+/* Replaces any table of its name. Takes over the reference, even when it fails. */
+int state_put(struct state *state, enum shelf shelf, struct table *table, struct error *err)
     MUST_CHECK;
+void state_remove(struct state *state, enum shelf shelf, const char *name);
 
-/* Adds a table that is new in this version. */
-int state_put(struct state *state, const struct table_contents *contents, struct error *err)
-    MUST_CHECK;
-/* ENOENT if there is no such table. */
-int state_drop(struct state *state, const char *name, struct error *err) MUST_CHECK;
+/* What became of one name. */
+struct change {
+    enum shelf shelf;
+    const char *name;
+    struct table *before, *after; /* either may be NULL */
+};
 
-/* NULL if there is none. */
-struct stage *state_find_stage(const struct state *state, uint64_t number);
-void state_remove_stage(struct state *state, uint64_t number);
+/* The changes that lead from one state to another, in `arena`; their tables are borrowed. */
+int state_compare(const struct state *before, const struct state *after, struct arena *arena,
+                  struct change **changes, size_t *count, struct error *err) MUST_CHECK;

@@ -1,17 +1,19 @@
 #include "store/table/column_reader.h"
-#include "store/table/segment_state.h"
 #include "store/table/table_state.h"
+#include "store/vector/mask_kernels.h"
 
 /* The row groups of all of a table's segments. */
 struct layout {
     size_t group_count;
-    size_t *first_blocks; /* the number in the table of each group's first block */
-    struct row_group groups[];
+    struct row_group *groups;
+    size_t *first_batches; /* the number in the table of each group's first batch */
+    struct arena arena;
 };
 
 struct stored_table {
     struct table table;
     struct arena arena;
+    atomic_bool withdrawn;
     struct layout *_Atomic layout; /* NULL until it is first needed */
 };
 
@@ -20,67 +22,62 @@ static struct stored_table *stored_table_of(struct rows *rows)
     return CONTAINER_OF(rows, struct stored_table, table.rows);
 }
 
-static size_t block_count(const struct row_group *group)
+atomic_bool *table_withdrawn(struct table *table)
 {
-    return divide_up(group->row_count, BATCH_ROWS);
+    return &stored_table_of(&table->rows)->withdrawn;
 }
 
-static bool has_columns(const struct footer *footer, const struct schema *schema)
-{
-    if (footer->schema.column_count != schema->column_count)
-        return false;
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column *column = &footer->schema.columns[i];
-        if (column->id != schema->columns[i].id ||
-            !type_equal(column->type, schema->columns[i].type))
-            return false;
-    }
-    return true;
-}
-
-static int load_footers(const struct table_contents *contents, size_t *group_count,
-                        struct error *err)
+static int fill_layout(const struct table_contents *contents, struct layout *layout,
+                       struct error *err)
 {
     for (size_t i = 0; i < contents->segment_count; i++) {
         const struct footer *footer;
         TRY(segment_footer(contents->segments[i], &footer, err));
-        if (!has_columns(footer, &contents->schema))
-            return wire_damaged(err, contents->segments[i]->file->name,
-                                "its columns are not those in the manifest");
-        *group_count += footer->group_count;
+        layout->group_count += footer->group_count;
+    }
+    layout->groups = ARENA_NEW(&layout->arena, struct row_group, layout->group_count);
+    layout->first_batches = ARENA_NEW(&layout->arena, size_t, layout->group_count);
+    if (!layout->groups || !layout->first_batches)
+        return error_memory(err);
+
+    for (size_t i = 0, first = 0; i < contents->segment_count; i++) {
+        struct segment *segment = contents->segments[i];
+        struct row_totals totals;
+        TRY(segment_view(segment, &contents->schema, &layout->arena, &layout->groups[first],
+                         &totals, err));
+        if (memcmp(&totals, &segment->totals, sizeof totals) != 0)
+            return wire_damaged(err, segment->body->file->name,
+                                "its rows are not those in the manifest");
+        first += segment->body->footer->group_count;
+    }
+    for (size_t i = 0, batch = 0; i < layout->group_count; i++) {
+        struct row_group *group = &layout->groups[i];
+        group->first_row_id = (uint64_t)i * CHUNK_MAX_ROWS;
+        layout->first_batches[i] = batch;
+        for (size_t block = 0; block < row_group_blocks(group); block++)
+            batch += group->csv_bytes[block] != 0;
     }
     return 0;
 }
 
+static void layout_destroy(struct layout *layout)
+{
+    if (layout)
+        arena_fini(&layout->arena);
+    memory_free(layout);
+}
+
 static int load_layout(struct stored_table *stored, struct error *err)
 {
-    const struct table_contents *contents = &stored->table.contents;
-    size_t count = 0;
-    int rc = load_footers(contents, &count, err);
-    if (rc)
-        return error_wrap(err, rc, "reading table \"%s\"", contents->name);
-
-    struct layout *layout = memory_alloc(
-        stored->arena.budget, sizeof *layout + count * (sizeof(struct row_group) + sizeof(size_t)));
+    struct layout *layout = memory_zalloc(stored->arena.budget, sizeof *layout), *none = NULL;
     if (!layout)
         return error_memory(err);
-    *layout = (struct layout){ .first_blocks = (size_t *)&layout->groups[count] };
+    arena_init(&layout->arena, stored->arena.budget);
 
-    size_t block = 0;
-    for (size_t i = 0; i < contents->segment_count; i++) {
-        const struct footer *footer = contents->segments[i]->footer;
-        for (size_t g = 0; g < footer->group_count; g++) {
-            size_t index = layout->group_count++;
-            layout->groups[index] = footer->groups[g];
-            layout->groups[index].segment = contents->segments[i];
-            layout->first_blocks[index] = block;
-            block += block_count(&footer->groups[g]);
-        }
-    }
-    struct layout *none = NULL;
-    if (!atomic_compare_exchange_strong(&stored->layout, &none, layout))
-        memory_free(layout); /* another thread was first */
-    return 0;
+    int rc = fill_layout(&stored->table.contents, layout, err);
+    if (rc || !atomic_compare_exchange_strong(&stored->layout, &none, layout))
+        layout_destroy(layout);
+    return rc ? error_wrap(err, rc, "reading table \"%s\"", stored->table.contents.name) : 0;
 }
 
 static int need_layout(struct rows *rows, const struct layout **out, struct error *err)
@@ -108,10 +105,17 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
     const struct layout *layout;
     TRY(need_layout(&table->rows, &layout, err));
 
+    if (column == COLUMN_ROW_ID) {
+        *out = (struct column_summary){ .distinct = (double)table->rows.row_count,
+                                        .bounds = { 0, INT64_MAX } };
+        return 0;
+    }
     *out = (struct column_summary){ .bounds = ZONE_EMPTY, .sorted = true, .unique = true };
     for (size_t i = 0; i < layout->group_count; i++) {
-        const struct chunk *chunk = &layout->groups[i].chunks[column];
-        out->null_count += chunk->null_count;
+        const struct row_group *group = &layout->groups[i];
+        const struct chunk *chunk = &group->chunks[column];
+        out->null_count += divide_up(
+            (size_t)chunk->null_count * (group->row_count - group->deleted_count), group->row_count);
         out->sorted &= chunk->sorted && chunk->bounds.min >= out->bounds.max;
         out->unique &= chunk->rising &&
                        type_equal(chunk->type, table->contents.schema.columns[column].type) &&
@@ -121,20 +125,23 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
     }
     struct sketch sketch = { 0 };
     for (size_t i = 0; i < table->contents.segment_count; i++) {
-        const struct footer *footer = table->contents.segments[i]->footer;
-        struct cursor in = footer->sketches[column];
+        const struct footer *footer = table->contents.segments[i]->body->footer;
+        int at = schema_find_id(&footer->schema, table->contents.schema.columns[column].id, column);
+        if (at < 0)
+            continue;
+        struct cursor in = footer->sketches[at];
         sketch_merge(&in, &sketch);
     }
     out->distinct = MIN(sketch_count(&sketch), (double)(table->rows.row_count - out->null_count));
     return 0;
 }
 
-static size_t group_of_block(const struct layout *layout, size_t block)
+static size_t group_of_batch(const struct layout *layout, size_t batch)
 {
     size_t low = 0, high = layout->group_count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
-        if (layout->first_blocks[middle] <= block)
+        if (layout->first_batches[middle] <= batch)
             low = middle;
         else
             high = middle;
@@ -159,13 +166,24 @@ struct reading {
 static int visit_block(struct reading *reading, const struct row_group *group, size_t block,
                        struct error *err)
 {
-    struct batch batch = { .row_count = MIN(BATCH_ROWS, group->row_count - block * BATCH_ROWS),
+    struct batch batch = { .row_count = row_group_block_rows(group, block),
                            .columns = reading->columns };
-    int rc = 0;
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    if (group->deleted) {
+        uint64_t live[MASK_WORDS];
+        row_group_live(group, block, live);
+        batch.row_count = mask_rows(reading->isa, live, 0, rows);
+    }
+    int rc = batch.row_count ? 0
+                             : wire_damaged(err, group->segment->body->file->name,
+                                            "its rows are not those in the manifest");
     while (!rc && batch.column_count < reading->column_count) {
         size_t i = batch.column_count++;
+        struct vector *values = &reading->columns[i];
         column_reader_open(&reading->readers[i], group, reading->first_column + i, reading->isa);
-        rc = column_decode(&reading->readers[i], block, &reading->arena, &reading->columns[i], err);
+        rc = column_decode(&reading->readers[i], block, &reading->arena, values, err);
+        if (!rc && batch.row_count < row_group_block_rows(group, block))
+            rc = vector_take(values, rows, batch.row_count, reading->isa, &reading->arena, err);
     }
     if (rc)
         error_prefix(err, "reading table \"%s\"", reading->contents->name);
@@ -176,6 +194,22 @@ static int visit_block(struct reading *reading, const struct row_group *group, s
         column_reader_close(&reading->readers[i]);
     arena_reset(&reading->arena);
     return rc;
+}
+
+/* A block with no live row is not a batch. */
+static int visit_batches(struct reading *reading, const struct layout *layout, size_t first,
+                         size_t end, struct error *err)
+{
+    for (size_t i = group_of_batch(layout, first); i < layout->group_count; i++) {
+        const struct row_group *group = &layout->groups[i];
+        size_t batch = layout->first_batches[i];
+        if (batch >= end)
+            break;
+        for (size_t block = 0; block < row_group_blocks(group) && batch < end; block++)
+            if (group->csv_bytes[block] && batch++ >= first)
+                TRY(visit_block(reading, group, block, err));
+    }
+    return 0;
 }
 
 static int read_columns(struct rows *rows, size_t first_column, size_t column_count, size_t first,
@@ -198,12 +232,9 @@ static int read_columns(struct rows *rows, size_t first_column, size_t column_co
     };
     arena_init(&reading.arena, runtime->budget);
 
-    int rc = reading.readers && reading.columns ? 0 : error_memory(err);
-    for (size_t block = first; !rc && block < first + count; block++) {
-        size_t group = group_of_block(layout, block);
-        rc =
-            visit_block(&reading, &layout->groups[group], block - layout->first_blocks[group], err);
-    }
+    int rc = reading.readers && reading.columns
+                 ? visit_batches(&reading, layout, first, first + count, err)
+                 : error_memory(err);
     arena_fini(&reading.arena);
     memory_free(reading.columns);
     memory_free(reading.readers);
@@ -229,8 +260,9 @@ static int table_csv_sizes(struct rows *rows, uint64_t *sizes, struct error *err
     const struct layout *layout;
     TRY(need_layout(rows, &layout, err));
     for (size_t i = 0; i < layout->group_count; i++)
-        memcpy(&sizes[layout->first_blocks[i]], layout->groups[i].csv_bytes,
-               block_count(&layout->groups[i]) * sizeof *sizes);
+        for (size_t block = 0; block < row_group_blocks(&layout->groups[i]); block++)
+            if (layout->groups[i].csv_bytes[block])
+                *sizes++ = layout->groups[i].csv_bytes[block];
     return 0;
 }
 
@@ -239,7 +271,7 @@ static void table_destroy(struct rows *rows)
     struct stored_table *stored = stored_table_of(rows);
     for (size_t i = 0; i < stored->table.contents.segment_count; i++)
         segment_unref(stored->table.contents.segments[i]);
-    memory_free(stored->layout);
+    layout_destroy(stored->layout);
     arena_fini(&stored->arena);
     memory_free(stored);
 }
@@ -251,31 +283,52 @@ static const struct rows_ops table_ops = {
     .destroy = table_destroy,
 };
 
+/* Points `*text` at a copy, and says whether there was room for it. */
+static bool own_string(struct arena *arena, const char **text)
+{
+    return (*text = arena_strdup(arena, *text)) != NULL;
+}
+
+#define COPY_OF(arena, array, count) arena_copy(arena, (count) ? (const void *)(array) : "", (count) * sizeof *(array))
+
+/* Copies all that `contents` points to but its schema and segments. */
+static bool own_lists(struct table_contents *contents, struct arena *arena)
+{
+    const char **notes = COPY_OF(arena, contents->notes, contents->note_count);
+    struct table_option *options = COPY_OF(arena, contents->options, contents->option_count);
+    struct table_default *defaults = COPY_OF(arena, contents->defaults, contents->default_count);
+    struct table_index *indexes = COPY_OF(arena, contents->indexes, contents->index_count);
+    bool ok = notes && options && defaults && indexes && own_string(arena, &contents->name);
+
+    for (size_t i = 0; ok && i < contents->note_count; i++)
+        ok = own_string(arena, &notes[i]);
+    for (size_t i = 0; ok && i < contents->option_count; i++)
+        ok = own_string(arena, &options[i].key) && own_string(arena, &options[i].value);
+    for (size_t i = 0; ok && i < contents->default_count; i++)
+        ok = own_string(arena, &defaults[i].sql);
+    for (size_t i = 0; ok && i < contents->index_count; i++) {
+        indexes[i].column_ids = COPY_OF(arena, indexes[i].column_ids, indexes[i].column_count);
+        ok = indexes[i].column_ids && own_string(arena, &indexes[i].name);
+    }
+    contents->notes = notes;
+    contents->options = options;
+    contents->defaults = defaults;
+    contents->indexes = indexes;
+    return ok;
+}
+
 /* On failure `out` holds no reference. */
 static int copy_contents(const struct table_contents *contents, struct arena *arena,
                          struct table_contents *out, struct error *err)
 {
-    const char **notes = ARENA_NEW(arena, const char *, contents->note_count);
     struct segment **segments = ARENA_NEW(arena, struct segment *, contents->segment_count);
-    *out = (struct table_contents){ .name = arena_strdup(arena, contents->name),
-                                    .declared = contents->declared,
-                                    .note_count = contents->note_count,
-                                    .notes = notes,
-                                    .segments = segments };
-    if (!out->name || !notes || !segments)
+    *out = contents_with(contents, segments, 0);
+    if (!segments || !own_lists(out, arena))
         return error_memory(err);
 
     TRY(schema_copy(&contents->schema, arena, &out->schema, err));
-    for (size_t i = 0; i < contents->note_count; i++)
-        if (!(notes[i] = arena_strdup(arena, contents->notes[i])))
-            return error_memory(err);
-    struct table_option *options = ARENA_NEW(arena, struct table_option, contents->option_count);
-    if (!(out->options = options))
-        return error_memory(err);
-    for (size_t i = 0; i < contents->option_count; i++, out->option_count++)
-        if (!(options[i].key = arena_strdup(arena, contents->options[i].key)) ||
-            !(options[i].value = arena_strdup(arena, contents->options[i].value)))
-            return error_memory(err);
+    for (size_t i = 0; i < out->schema.column_count; i++)
+        out->last_column_id = MAX(out->last_column_id, out->schema.columns[i].id);
     for (size_t i = 0; i < contents->segment_count; i++)
         segments[out->segment_count++] = segment_ref(contents->segments[i]);
     return 0;
@@ -286,14 +339,10 @@ int table_create(struct budget *budget, const struct table_contents *contents, s
 {
     struct rows rows = { .ops = &table_ops, .references = 1 };
     for (size_t i = 0; i < contents->segment_count; i++) {
-        const struct segment *segment = contents->segments[i];
-        const struct footer *footer = segment->footer;
-        if (footer && !has_columns(footer, &contents->schema))
-            return error_set(err, -EINVAL, "the rows do not have the columns of table \"%s\"",
-                             contents->name);
-        rows.row_count += segment->totals.row_count;
-        rows.batch_count += segment->totals.block_count;
-        rows.csv_bytes += segment->totals.csv_bytes;
+        const struct row_totals *totals = &contents->segments[i]->totals;
+        rows.row_count += totals->row_count;
+        rows.batch_count += totals->block_count;
+        rows.csv_bytes += totals->csv_bytes;
     }
 
     struct stored_table *stored = memory_zalloc(budget, sizeof *stored);
@@ -309,5 +358,17 @@ int table_create(struct budget *budget, const struct table_contents *contents, s
     table->rows = rows;
     table->rows.schema = table->contents.schema;
     *out = table;
+    return 0;
+}
+
+int table_derive(const struct table *like, const struct table_contents *contents,
+                 struct table **out, struct error *err)
+{
+    TRY(table_create(CONTAINER_OF(like, struct stored_table, table)->arena.budget, contents, out,
+                     err));
+    (*out)->id = like->id;
+    (*out)->version = like->version;
+    (*out)->origin = like->origin;
+    (*out)->modified = like->modified;
     return 0;
 }

@@ -1,81 +1,293 @@
-/* transaction.c: the changes that make the next state. */
+/* transaction.c: the changes that a transaction makes to its draft. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/table/constraints.h"
 #include "store/table/store_state.h"
 #include "store/table/table_state.h"
 
-/* Allocates nothing, so that a stage can be withdrawn when memory is exhausted. */
-int transaction_begin(struct store *store, struct transaction **out, struct error *err)
+enum { STAGE_DIGITS = 16 };
+
+static const struct state *state_of(const struct transaction *transaction)
 {
-    TRY(store_check_writable(store, err));
-    pthread_mutex_lock(&store->commit_lock);
-    store->transaction = (struct transaction){ .store = store };
-    *out = &store->transaction;
-    return 0;
+    return transaction->draft ? transaction->draft : transaction->base;
 }
 
 const struct snapshot *transaction_snapshot(const struct transaction *transaction)
 {
-    return &transaction->store->current->snapshot;
+    return &state_of(transaction)->snapshot;
+}
+
+struct table *transaction_table(const struct transaction *transaction, const char *name)
+{
+    return state_find(state_of(transaction), SHELF_TABLES, name);
 }
 
 static int need_draft(struct transaction *transaction, struct error *err)
 {
-    if (transaction->draft)
+    return transaction->draft ? 0 : state_copy(transaction->base, &transaction->draft, err);
+}
+
+static int need_table(const struct transaction *transaction, enum shelf shelf, const char *name,
+                      struct table **out, struct error *err)
+{
+    if ((*out = state_find(state_of(transaction), shelf, name)))
         return 0;
-    return state_follow(transaction->store->current, &transaction->draft, err);
+    return error_set(err, -ENOENT, "table \"%s\" %s", name,
+                     shelf == SHELF_TRASH ? "is not in the trash" : "does not exist");
+}
+
+static int shelve(struct transaction *transaction, enum shelf shelf, struct table *table,
+                  struct error *err)
+{
+    int rc = need_draft(transaction, err);
+    if (!rc)
+        return state_put(transaction->draft, shelf, table, err);
+    table_unref(table);
+    return rc;
+}
+
+static int unshelve(struct transaction *transaction, enum shelf shelf, const char *name,
+                    struct error *err)
+{
+    TRY(need_draft(transaction, err));
+    state_remove(transaction->draft, shelf, name);
+    return 0;
+}
+
+void store_stamp(struct store *store, struct table *table, bool only_extends)
+{
+    table->version = ++store->clock;
+    if (!table->id)
+        table->id = table->version;
+    if (!only_extends)
+        table->origin = table->version;
+    clock_gettime(CLOCK_REALTIME, &table->modified);
+}
+
+int transaction_substitute(struct transaction *transaction, struct table *table, struct error *err)
+{
+    return shelve(transaction, SHELF_TABLES, table, err);
+}
+
+int transaction_install(struct transaction *transaction, struct table *table, bool only_extends,
+                        struct error *err)
+{
+    store_stamp(transaction->store, table, only_extends);
+    return shelve(transaction, SHELF_TABLES, table, err);
+}
+
+/* A new version of `contents` under `name`. An `id` of 0 makes it a new table. */
+static int make_named(struct transaction *transaction, const struct table_contents *contents,
+                      const char *name, uint64_t id, struct table **out, struct error *err)
+{
+    struct table_contents named = *contents;
+    if (!(named.name = name))
+        return error_memory(err);
+    TRY(table_create(transaction->arena.budget, &named, out, err));
+    (*out)->id = id;
+    store_stamp(transaction->store, *out, false);
+    return 0;
+}
+
+/* Copies the table of that name, if there is one, to the trash. */
+static int keep_in_trash(struct transaction *transaction, const char *name, struct error *err)
+{
+    const struct table *table = transaction_table(transaction, name);
+    if (!table || !transaction->store->trash_seconds)
+        return 0;
+
+    char when[32];
+    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
+    const char *stem = arena_printf(&transaction->arena, "%s@%s", name, when), *unique = stem;
+    for (size_t n = 2; unique && state_find(state_of(transaction), SHELF_TRASH, unique); n++)
+        unique = arena_printf(&transaction->arena, "%s.%zu", stem, n);
+
+    struct table *kept;
+    TRY(make_named(transaction, &table->contents, unique, 0, &kept, err));
+    return shelve(transaction, SHELF_TRASH, kept, err);
+}
+
+/* Takes over the reference, even when it fails. */
+static int replace(struct transaction *transaction, struct table *table, struct error *err)
+{
+    int rc = keep_in_trash(transaction, table->contents.name, err);
+    if (!rc)
+        return shelve(transaction, SHELF_TABLES, table, err);
+    table_unref(table);
+    return rc;
+}
+
+static uint64_t id_of(const struct transaction *transaction, const char *name)
+{
+    const struct table *table = transaction_table(transaction, name);
+    return table ? table->id : 0;
+}
+
+static int check_columns(const struct table_contents *contents, struct error *err)
+{
+    for (size_t i = 0; i < contents->segment_count; i++) {
+        const struct footer *footer;
+        TRY(segment_footer(contents->segments[i], &footer, err));
+        if (!schema_is_laid_out_alike(&footer->schema, &contents->schema))
+            return error_set(err, -EINVAL, "the rows do not have the columns of table \"%s\"",
+                             contents->name);
+    }
+    return 0;
+}
+
+/* The table that a put of `contents` makes, with its constraints checked. */
+static int make_replacement(struct transaction *transaction, const struct table_contents *contents,
+                            struct table **out, struct error *err)
+{
+    const struct table *old = transaction_table(transaction, contents->name);
+    struct table_contents heir = *contents;
+
+    TRY(check_columns(contents, err));
+    if (old)
+        TRY(constraints_inherit(&old->contents, &heir, &transaction->arena, err));
+    TRY(make_named(transaction, &heir, heir.name, old ? old->id : 0, out, err));
+    int rc = constraints_check(*out, 0, NULL, &transaction->store->runtime, NULL, err);
+    if (rc)
+        table_unref(*out);
+    return rc;
 }
 
 int transaction_put(struct transaction *transaction, const struct table_contents *contents,
                     struct error *err)
 {
-    TRY(need_draft(transaction, err));
-    return state_put(transaction->draft, contents, err);
+    struct table *table;
+    TRY(make_replacement(transaction, contents, &table, err));
+    return replace(transaction, table, err);
+}
+
+static int refit(const struct table_contents *contents, const struct runtime *runtime,
+                 struct job *job, struct segment_list *list, struct error *err)
+{
+    for (size_t i = 0; i < contents->segment_count; i++) {
+        struct segment *segment;
+        TRY(job_check(job, err));
+        int rc = segment_refit(contents->segments[i], &contents->schema, runtime, &segment, err);
+        if (rc)
+            return error_wrap(err, rc, "reading table \"%s\"", contents->name);
+        TRY(segment_list_add(list, segment, err));
+    }
+    return 0;
+}
+
+int transaction_alter(struct transaction *transaction, const struct table_contents *contents,
+                      const struct runtime *runtime, struct job *job, struct error *err)
+{
+    struct table *old, *table = NULL;
+    TRY(need_table(transaction, SHELF_TABLES, contents->name, &old, err));
+
+    bool keeps_rows = contents->segments == old->contents.segments;
+    struct table_contents altered = *contents;
+    struct segment_list list = { &transaction->arena };
+    int rc = keeps_rows ? 0 : check_columns(contents, err);
+    if (keeps_rows && !schema_is_laid_out_alike(&old->contents.schema, &contents->schema)) {
+        rc = refit(contents, runtime, job, &list, err);
+        altered = contents_with(contents, list.segments, list.count);
+    }
+    if (!rc)
+        rc = table_derive(old, &altered, &table, err);
+    segment_list_cut(&list, 0);
+    if (!rc)
+        rc = constraints_check(table, 0, keeps_rows ? &old->contents : NULL, runtime, job, err);
+    if (!rc)
+        return transaction_install(transaction, table, false, err);
+    table_unref(table);
+    return rc;
+}
+
+int transaction_delete(struct transaction *transaction, const struct row_set *rows,
+                       const struct runtime *runtime, struct error *err)
+{
+    struct table *table;
+    if (rows->row_count == 0)
+        return 0;
+    assert(rows->table == transaction_table(transaction, rows->table->contents.name));
+    TRY(row_set_subtract(rows, runtime, &table, err));
+    return transaction_install(transaction, table, false, err);
 }
 
 int transaction_drop(struct transaction *transaction, const char *name, struct error *err)
 {
-    TRY(need_draft(transaction, err));
-    return state_drop(transaction->draft, name, err);
+    struct table *table;
+    TRY(need_table(transaction, SHELF_TABLES, name, &table, err));
+    TRY(keep_in_trash(transaction, name, err));
+    return unshelve(transaction, SHELF_TABLES, name, err);
 }
 
-struct table *transaction_table(const struct transaction *transaction, const char *name)
+static int move_to_tables(struct transaction *transaction, enum shelf shelf, const char *name,
+                          const char *to, struct error *err)
 {
-    const struct state *draft = transaction->draft;
-    return snapshot_find(draft ? &draft->snapshot : transaction_snapshot(transaction), name);
+    struct table *old, *table;
+    TRY(need_table(transaction, shelf, name, &old, err));
+    if (shelf == SHELF_TABLES && strcmp(name, to) == 0)
+        return 0;
+    TRY(make_named(transaction, &old->contents, to,
+                   shelf == SHELF_STAGES ? id_of(transaction, to) : old->id, &table, err));
+    TRY(replace(transaction, table, err));
+    return unshelve(transaction, shelf, name, err);
+}
+
+int transaction_rename(struct transaction *transaction, const char *name, const char *to,
+                       struct error *err)
+{
+    return move_to_tables(transaction, SHELF_TABLES, name, to, err);
+}
+
+int transaction_restore(struct transaction *transaction, const char *trash_name, const char *to,
+                        struct error *err)
+{
+    return move_to_tables(transaction, SHELF_TRASH, trash_name, to, err);
+}
+
+int transaction_purge(struct transaction *transaction, const char *trash_name, struct error *err)
+{
+    struct table *table;
+    TRY(need_table(transaction, SHELF_TRASH, trash_name, &table, err));
+    return unshelve(transaction, SHELF_TRASH, trash_name, err);
 }
 
 int transaction_stage(struct transaction *transaction, const struct table_contents *contents,
                       uint64_t *stage, struct error *err)
 {
-    struct store *store = transaction->store;
-    struct table *table;
-    TRY(need_draft(transaction, err));
-    TRY(table_create(store->files.budget, contents, &table, err));
+    struct table *table, *staged;
+    TRY(make_replacement(transaction, contents, &table, err));
     if (*stage == 0)
-        *stage = ++store->last_stage;
-    return state_add_stage(transaction->draft, *stage, table, err);
+        *stage = ++transaction->store->clock;
+    const char *name =
+        arena_printf(&transaction->arena, "%0*" PRIx64 "%s", STAGE_DIGITS, *stage, contents->name);
+    int rc = make_named(transaction, &table->contents, name, *stage, &staged, err);
+    table_unref(table);
+    return rc ? rc : shelve(transaction, SHELF_STAGES, staged, err);
 }
 
 void transaction_unstage(struct transaction *transaction, uint64_t stage)
 {
-    struct stage *committed = state_find_stage(transaction->store->current, stage);
-    if (committed)
-        committed->withdrawn = true;
-    if (transaction->draft)
-        state_remove_stage(transaction->draft, stage);
+    const struct state *states[] = { transaction->base, state_of(transaction) };
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        const struct table_list *stages = &states[i]->shelves[SHELF_STAGES];
+        for (size_t j = 0; j < stages->count; j++)
+            if (stages->tables[j]->id == stage)
+                *table_withdrawn(stages->tables[j]) = true;
+    }
 }
 
-int transaction_commit(struct transaction *transaction, struct error *err)
+int transaction_publish_stages(struct transaction *transaction, struct error *err)
 {
-    struct store *store = transaction->store;
-    int rc = need_draft(transaction, err);
-    if (!rc)
-        rc = store_publish(store, transaction->draft, err);
-    pthread_mutex_unlock(&store->commit_lock);
-    return rc;
-}
-
-void transaction_abort(struct transaction *transaction)
-{
-    state_unref(transaction->draft);
-    pthread_mutex_unlock(&transaction->store->commit_lock);
+    for (;;) {
+        const struct table_list *stages = &state_of(transaction)->shelves[SHELF_STAGES];
+        const struct table *oldest = NULL;
+        for (size_t i = 0; i < stages->count; i++)
+            if (!oldest || stages->tables[i]->version < oldest->version)
+                oldest = stages->tables[i];
+        if (!oldest)
+            return 0;
+        const char *name = oldest->contents.name;
+        TRY(move_to_tables(transaction, SHELF_STAGES, name, name + strnlen(name, STAGE_DIGITS),
+                           err));
+    }
 }

@@ -1,5 +1,4 @@
-/* widen.c: the types that a column may grow into, and its values in them. */
-#include "store/table/append.h"
+#include "store/table/widen.h"
 
 /* The digits before the point of an exact number, or -1 for any other type. */
 static int whole_digits(struct type type)
@@ -39,4 +38,11 @@ bool type_widen(struct type a, struct type b, struct type *out)
         *out = TYPE_OF(TYPE_DOUBLE);
     return a.id == b.id || (is_number(a) && is_number(b)) ||
            (a.id == TYPE_DATE && b.id == TYPE_TIMESTAMP);
+}
+
+bool type_is_stored_alike(struct type from, struct type to)
+{
+    struct type both;
+    return type_widen(from, to, &both) && type_equal(both, to) && from.scale == to.scale &&
+           (from.id == to.id || to.id <= TYPE_NUMERIC);
 }

@@ -77,6 +77,16 @@ int schema_find(const struct schema *schema, const char *name)
     return found;
 }
 
+int schema_find_id(const struct schema *schema, uint32_t id, size_t guess)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        size_t at = (guess + i) % schema->column_count;
+        if (schema->columns[at].id == id)
+            return (int)at;
+    }
+    return NAME_MISSING;
+}
+
 struct name_slot {
     const char *name;
     size_t last_suffix; /* 0 until a column has been given the name */

@@ -33,6 +33,8 @@ enum { NAME_MISSING = -1, NAME_AMBIGUOUS = -2 };
 
 /* The index of the column with exactly this name, else of the only one that matches it. */
 int schema_find(const struct schema *schema, const char *name);
+/* The index of the column with this id, else NAME_MISSING. Looks from `guess` on first. */
+int schema_find_id(const struct schema *schema, uint32_t id, size_t guess);
 
 /* Gives each repeat of a name the first free one of NAME_2, NAME_3, ... Others stay borrowed. */
 int schema_with_unique_names(const struct schema *schema, struct arena *arena, struct schema *out,

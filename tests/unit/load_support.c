@@ -4,6 +4,8 @@
 
 #include "store/format/render.h"
 
+#include "store/table/append.h"
+
 static int skip_sync(struct vfs *vfs, struct vfs_file *file, struct error *err)
 {
     (void)vfs, (void)file, (void)err;
@@ -193,31 +195,14 @@ struct outcome loader_run(struct test_loader *loader, struct text file, struct f
     return rc ? (struct outcome){ .error = strdup(err.message) } : describe(loader, view);
 }
 
-struct listed_rows {
-    struct rows rows;
-    const struct batch *batches;
-};
-
-static int read_listed(struct rows *rows, size_t first, size_t count, const struct runtime *runtime,
-                       rows_visitor *visit, void *context, struct error *err)
-{
-    (void)runtime;
-    for (size_t i = first; i < first + count; i++)
-        TRY(visit(context, &CONTAINER_OF(rows, struct listed_rows, rows)->batches[i], err));
-    return 0;
-}
-
 int loader_insert(struct test_loader *loader, const struct batch *batches, size_t count,
                   struct error *err)
 {
-    static const struct rows_ops ops = { .read = read_listed };
     struct snapshot *snapshot = store_snapshot(loader->db.store);
     struct table *table = snapshot_find(snapshot, "t");
-    struct listed_rows listed = { { &ops, 1, table->contents.schema, 0, count }, batches };
+    struct append append = { table, table->contents.schema, .batch_count = count, .batches = batches };
 
-    for (size_t i = 0; i < count; i++)
-        listed.rows.row_count += batches[i].row_count;
-    int rc = load_insert(loader->db.store, &loader->runtime, table, &listed.rows, err);
+    int rc = store_append(loader->db.store, &append, &loader->runtime, &(struct job){ 0 }, NULL, err);
     snapshot_unref(snapshot);
     return rc;
 }

@@ -305,7 +305,7 @@ static void declare_numbers(void)
     loader_declare(&loader, &(struct column){ "n", { TYPE_BIGINT }, .not_null = true }, 1);
 }
 
-START_TEST(small_inserts_share_a_file)
+START_TEST(small_inserts_need_no_file)
 {
     struct buffer csv = file_begin();
 
@@ -317,7 +317,7 @@ START_TEST(small_inserts_share_a_file)
     }
     ck_assert_int_eq(insert_number(0, mask_full, &err), -EINVAL);
     assert_csv(&loader, file_end(&csv).data);
-    ck_assert_uint_eq(test_store_segment_files(&loader.db), 1);
+    ck_assert_uint_eq(test_store_segment_files(&loader.db), 0);
     buffer_fini(&csv);
 }
 
@@ -373,7 +373,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, an_endless_row_is_refused_by_a_write);
     tcase_add_test(cases, notes_are_bounded_on_the_widest_table);
     tcase_add_test(cases, exhausted_memory_fails_cleanly);
-    tcase_add_test(cases, small_inserts_share_a_file);
+    tcase_add_test(cases, small_inserts_need_no_file);
     tcase_add_test(cases, concurrent_inserts_all_land);
     suite_add_tcase(suite, cases);
     return suite;

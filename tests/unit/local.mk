@@ -27,3 +27,6 @@ check_PROGRAMS += %D%/sql_test
 %C%_sql_test_LDADD = $(unit_ldadd)
 check_PROGRAMS += %D%/parquet_test
 %C%_parquet_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
+%C%_libstore_support_a_SOURCES += %D%/memory_disk.c %D%/memory_disk.h %D%/store_script.c %D%/store_script.h
+check_PROGRAMS += %D%/writers_test
+%C%_writers_test_LDADD = $(unit_ldadd)

@@ -1,300 +1,342 @@
-/* store_fault_test.c: whichever call to the disk or allocation fails, the store is in the state
- * before the operation or the one after it. */
-#include <fcntl.h>
-#include <unistd.h>
+/* store_fault_test.c: whatever fails, and whenever the power does, every commit that was reported
+ * is there, and no part of any other. */
+#include <stdlib.h>
 
+#include "tests/unit/store_script.h"
 #include "tests/unit/store_support.h"
 
-enum fault {
-    FAULT_ONCE,     /* one call fails */
-    FAULT_AFTER,    /* one call does its work, and then reports a failure */
-    FAULT_FOR_GOOD, /* so do all later writes, syncs and renames; removing still works */
-    FAULT_COUNT
-};
-
-static struct test_store db;
 static struct error err;
-static struct sample *old_rows, *new_rows;
 
-/* Passes calls on to the real directory. */
-static struct {
-    struct vfs_ops ops;
-    const struct vfs_ops *real;
-    enum fault fault;
-    long calls_left; /* before the failure; negative once it has come */
-    bool has_unsynced_bytes, has_unsynced_segment;
-    /* A second directory, in which files appear when a power cut would no longer lose them and go
-     * as soon as they are removed: the worst that a restart could find. */
-    struct test_store worst;
-} disk;
+/* Before each step and after the last: what the store shows, and what a restart would. They differ
+ * while there is a stage. */
+static uint64_t shown[SCRIPT_STEPS + 1], recovered[SCRIPT_STEPS + 1];
+static size_t step;
+static uint64_t seed = 1;
 
-static bool fails(void)
+static uint64_t digest(struct site *site)
 {
-    long left = disk.calls_left--;
-    return disk.fault == FAULT_FOR_GOOD ? left <= 0 : left == 0;
+    uint64_t value;
+    if (site_digest(site, &value, &err))
+        ck_abort_msg("step %zu: %s", step, err.message);
+    return value;
 }
 
-#define FAULTY(call)                                                                               \
-    (!fails()                              ? (call)                                                \
-     : disk.fault == FAULT_AFTER && (call) ? error->code                                           \
-                                           : error_set(error, -ENOSPC, "the disk is full"))
-
-static int faulty_open(struct vfs *vfs, const char *name, enum vfs_mode mode, struct vfs_file **out,
-                       struct error *error)
+/* Takes over the disk. */
+static uint64_t digest_on_restart(struct disk *disk, void (*before_call)(struct disk *disk))
 {
-    if (mode != VFS_READ && fails())
-        return error_set(error, -ENOSPC, "the disk is full");
-    disk.has_unsynced_segment |= mode == VFS_CREATE && strncmp(name, "segment-", 8) == 0;
-    return disk.real->open(vfs, name, mode, out, error);
+    struct site site;
+    site_init(&site, disk);
+    disk->before_call = before_call;
+    if (site_open(&site, false, &err))
+        ck_abort_msg("restarting in step %zu: %s", step, err.message);
+    disk->before_call = NULL;
+    uint64_t value = digest(&site);
+
+    /* What a restart has shown is durable. */
+    if (before_call && digest_on_restart(disk_after(disk, CUT_DROPPED, 0), NULL) != value)
+        ck_abort_msg("a restart in step %zu showed what was then lost", step);
+    site_fini(&site);
+    return value;
 }
 
-static int faulty_write(struct vfs *vfs, struct vfs_file *file, const void *data, size_t size,
-                        uint64_t offset, struct error *error)
+static void start(struct site *site, size_t step_count)
 {
-    disk.has_unsynced_bytes = true;
-    return FAULTY(disk.real->write(vfs, file, data, size, offset, error));
+    site_init(site, disk_create());
+    ASSERT_OK(site_open(site, false, &err), &err);
+    for (step = 0; step < step_count; step++)
+        if (script_step(site, step, &err))
+            ck_abort_msg("step %zu: %s", step, err.message);
 }
 
-static int faulty_sync(struct vfs *vfs, struct vfs_file *file, struct error *error)
+static void learn_states(void)
 {
-    TRY(FAULTY(disk.real->sync(vfs, file, error)));
-    disk.has_unsynced_bytes = false;
-    return 0;
-}
-
-static int faulty_rename(struct vfs *vfs, const char *from, const char *to, struct error *error)
-{
-    ck_assert(!disk.has_unsynced_bytes);
-    ck_assert(!disk.has_unsynced_segment || disk.calls_left < 0);
-    return FAULTY(disk.real->rename(vfs, from, to, error));
-}
-
-static int faulty_remove(struct vfs *vfs, const char *name, struct error *error)
-{
-    unlinkat(disk.worst.directory_fd, name, 0);
-    return disk.real->remove(vfs, name, error);
-}
-
-static int make_durable(void *context, const char *name, struct error *error)
-{
-    (void)context, (void)error;
-    unlinkat(disk.worst.directory_fd, name, 0);
-    ck_assert_int_eq(linkat(db.directory_fd, name, disk.worst.directory_fd, name, 0), 0);
-    return 0;
-}
-
-static int faulty_sync_directory(struct vfs *vfs, struct error *error)
-{
-    TRY(FAULTY(disk.real->list(vfs, make_durable, NULL, error)));
-    disk.has_unsynced_segment = false;
-    return 0;
-}
-
-static void wrap_disk(void)
-{
-    disk.real = db.vfs->ops;
-    disk.ops = *disk.real;
-    disk.ops.open = faulty_open;
-    disk.ops.write = faulty_write;
-    disk.ops.sync = faulty_sync;
-    disk.ops.rename = faulty_rename;
-    disk.ops.remove = faulty_remove;
-    disk.ops.sync_directory = faulty_sync_directory;
-    disk.calls_left = LONG_MAX;
-    disk.has_unsynced_bytes = disk.has_unsynced_segment = false;
-    db.vfs->ops = &disk.ops;
-}
-
-static void start(void)
-{
-    test_store_init(&db);
-    test_store_init(&disk.worst);
-    wrap_disk();
-    test_store_open(&db);
-    ASSERT_OK(sample_commit(old_rows, db.store, "t", NULL, &err), &err);
-}
-
-static void finish(void)
-{
-    test_store_fini(&disk.worst);
-    test_store_fini(&db);
-}
-
-static void set_up(void)
-{
-    old_rows = sample_create(1, 2, (size_t[]){ 50, 0 });
-    new_rows = sample_create(2, 2, (size_t[]){ 60, 0 });
-}
-
-static void tear_down(void)
-{
-    sample_destroy(old_rows);
-    sample_destroy(new_rows);
-}
-
-/* Which rows table t has, after checking them all; NULL if it is not there. */
-static const struct sample *rows_in(struct store *store)
-{
-    struct snapshot *snapshot = store_snapshot(store);
-    struct table *table = snapshot_find(snapshot, "t");
-    const struct sample *sample = !table ? NULL : table->rows.row_count == 50 ? old_rows : new_rows;
-    snapshot_unref(snapshot);
-    assert_table(store, "t", sample);
-    return sample;
-}
-
-static const struct sample *rows_after_restart(struct test_store *place)
-{
-    test_store_open(place);
-    const struct sample *sample = rows_in(place->store);
-    ck_assert_uint_eq(test_store_segment_files(place), sample != NULL);
-    return sample;
-}
-
-enum operation { REPLACE, DROP, STAGE, RECOVER, OPERATION_COUNT };
-
-static void prepare(enum operation operation)
-{
-    start();
-    if (operation == RECOVER) {
-        ASSERT_OK(sample_commit(new_rows, db.store, "t", &(uint64_t){ 0 }, &err), &err);
-        test_store_close(&db);
+    struct site site;
+    start(&site, 0);
+    for (; step < SCRIPT_STEPS; step++) {
+        ASSERT_OK(script_step(&site, step, &err), &err);
+        shown[step + 1] = digest(&site);
+        recovered[step + 1] = digest_on_restart(disk_after(site.disk, CUT_DROPPED, 0), NULL);
+        ck_assert((shown[step + 1] == recovered[step + 1]) == (step != 23));
+        ck_assert((recovered[step + 1] == recovered[step]) == (step == 14));
     }
+    site_fini(&site);
 }
 
-static int perform(enum operation operation)
+static void assert_either(uint64_t found)
 {
-    if (operation == RECOVER)
-        return store_open(db.vfs, &db.budget, false, &db.store, &err);
-    if (operation == DROP)
-        return test_drop(db.store, "t", &err);
-    return sample_commit(new_rows, db.store, "t", operation == STAGE ? &(uint64_t){ 0 } : NULL,
-                         &err);
+    if (found != recovered[step] && found != recovered[step + 1])
+        ck_abort_msg("a restart in step %zu found neither the old state nor the new", step);
 }
 
-/* A failed operation is undone if the disk allows it. A stage is never lost by recovering. */
-static void assert_outcome(enum operation operation, int rc, bool may_be_either)
+static void cut_recovery(struct disk *disk)
 {
-    const struct sample *after = operation == DROP ? NULL : new_rows;
-    if (db.store)
-        ck_assert_ptr_eq(rows_in(db.store), rc || operation == STAGE ? old_rows : after);
-    test_store_close(&db);
-    db.vfs->ops = disk.real;
+    assert_either(digest_on_restart(disk_after(disk, CUT_TORN, seed++), NULL));
+}
 
-    struct test_store *places[] = { &disk.worst, &db };
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const struct sample *found = rows_after_restart(places[i]);
-        if (!rc || operation == RECOVER)
-            ck_assert_ptr_eq(found, after);
-        else
-            ck_assert(found == old_rows || (may_be_either && found == after));
+static void cut_everything(struct disk *disk)
+{
+    assert_either(digest_on_restart(disk_after(disk, CUT_DROPPED, 0), NULL));
+    for (int i = 0; i < 3; i++)
+        cut_recovery(disk);
+    assert_either(digest_on_restart(disk_after(disk, CUT_PROCESS, 0), cut_recovery));
+}
+
+START_TEST(the_power_fails_at_each_call)
+{
+    struct site site;
+    site_init(&site, disk_create());
+    site.disk->before_call = cut_everything;
+    step = 0;
+    ASSERT_OK(site_open(&site, false, &err), &err);
+    for (; step < SCRIPT_STEPS; step++)
+        ASSERT_OK(script_step(&site, step, &err), &err);
+    step--;
+    site_fini(&site);
+    ck_assert_uint_gt(seed, 1000);
+}
+END_TEST
+
+/* After a failed step: nothing shows, and trying again works. */
+static void assert_undone(struct site *site, bool may_be_either)
+{
+    uint64_t found = digest_on_restart(disk_after(site->disk, CUT_TORN, seed++), NULL);
+    if (digest(site) != shown[step] || (found != recovered[step] && !may_be_either))
+        ck_abort_msg("step %zu failed, but has left a trace", step);
+    assert_either(found);
+}
+
+static void assert_done(struct site *site)
+{
+    if (digest(site) != shown[step + 1] ||
+        digest_on_restart(disk_after(site->disk, CUT_TORN, seed++), NULL) != recovered[step + 1])
+        ck_abort_msg("step %zu succeeded, but is not there", step);
+}
+
+START_TEST(each_call_fails_in_turn)
+{
+    size_t failure_count = 0;
+    for (size_t failing = 0; failing < SCRIPT_STEPS; failing++) {
+        int rc = -ENOSPC;
+        for (long call = 0; rc; call++) {
+            struct site site;
+            start(&site, failing);
+            site.disk->fault = _i;
+            site.disk->calls_left = call;
+            rc = script_step(&site, step, &err);
+            ck_assert_int_eq(rc, site.disk->calls_left < 0 ? -ENOSPC : 0);
+            site.disk->calls_left = LONG_MAX;
+            if (rc) {
+                failure_count++;
+                assert_undone(&site, _i == FAULT_FOR_GOOD);
+                ASSERT_OK(script_step(&site, step, &err), &err);
+            }
+            assert_done(&site);
+            site_fini(&site);
+        }
     }
-    finish();
+    ck_assert_uint_gt(failure_count, 100);
 }
+END_TEST
 
-START_TEST(each_call_to_the_disk_fails_in_turn)
+START_TEST(each_call_of_recovery_fails_in_turn)
 {
-    enum operation operation = _i / FAULT_COUNT;
-    long call = 0;
-    for (bool failed = true; failed; call++) {
-        prepare(operation);
-        disk.fault = _i % FAULT_COUNT;
-        disk.calls_left = call;
-        int rc = perform(operation);
-        failed = disk.calls_left < 0;
-        ck_assert_int_eq(rc, failed ? -ENOSPC : 0);
-        assert_outcome(operation, rc, disk.fault == FAULT_FOR_GOOD);
+    struct site crashed, site;
+    start(&crashed, 24);
+    bool failed = true;
+    for (long call = 0; failed; call++) {
+        site_init(&site, disk_after(crashed.disk, CUT_PROCESS, 0));
+        site.disk->fault = _i;
+        site.disk->calls_left = call;
+        int rc = site_open(&site, false, &err);
+        failed = site.disk->calls_left < 0;
+        ck_assert(rc ? rc == -ENOSPC && failed : digest(&site) == recovered[step]);
+        site_close(&site);
+        ck_assert(digest_on_restart(disk_after(site.disk, CUT_TORN, seed++), NULL) == recovered[step]);
+        site_fini(&site);
     }
-    ck_assert_int_gt(call, 5);
+    site_fini(&crashed);
 }
 END_TEST
 
 START_TEST(memory_runs_out_at_each_step)
 {
-    int rc = -ENOMEM;
-    for (size_t room = 0; rc; room += 400) {
-        prepare(_i);
-        db.budget.limit_bytes = db.budget.used_bytes + room;
-        rc = perform(_i);
-        db.budget.limit_bytes = SIZE_MAX;
-        ck_assert_msg(rc == -ENOMEM || (rc == 0 && room > 0), "%s", err.message);
-        assert_outcome(_i, rc, false);
+    struct site site;
+    for (start(&site, 0); step < SCRIPT_STEPS; step++) {
+        for (size_t room = 0;; room += 200 + room / 16) {
+            site.budget.reclaim(site.budget.reclaim_context, SIZE_MAX);
+            site.budget.limit_bytes = site.budget.used_bytes + room;
+            int rc = script_step(&site, step, &err);
+            site.budget.limit_bytes = SIZE_MAX;
+            if (!rc)
+                break;
+            ck_assert_msg(rc == -ENOMEM, "step %zu: %s", step, err.message);
+            ck_assert(digest(&site) == shown[step]);
+        }
+        assert_done(&site);
     }
-}
-END_TEST
 
-/* Fails a replace after its rename, so that the manifest on show is not the durable one. */
-static void start_in_doubt(void)
-{
-    start();
-    struct segment *segment;
-    struct transaction *transaction;
-    ASSERT_OK(sample_seal(new_rows, db.store, &segment, &err), &err);
-    struct table_contents contents = {
-        .name = "t", .schema = new_rows->schema, .segment_count = 1, .segments = &segment
-    };
-    ASSERT_OK(transaction_begin(db.store, &transaction, &err), &err);
-    ASSERT_OK(transaction_put(transaction, &contents, &err), &err);
-    segment_unref(segment);
-
-    disk.fault = FAULT_FOR_GOOD;
-    disk.calls_left = 4; /* open, write, sync and rename */
-    ck_assert_int_eq(transaction_commit(transaction, &err), -ENOSPC);
-    ck_assert_uint_eq(test_store_segment_files(&db), 2);
-}
-
-START_TEST(recovery_syncs_before_it_removes)
-{
-    start_in_doubt();
-    test_store_close(&db);
-    disk.calls_left = LONG_MAX;
-    ck_assert_ptr_eq(rows_after_restart(&db), new_rows);
-    ck_assert_ptr_eq(rows_after_restart(&disk.worst), new_rows);
-    finish();
-}
-END_TEST
-
-START_TEST(files_in_doubt_go_with_the_next_commit)
-{
-    struct transaction *transaction;
-    start_in_doubt();
-    disk.calls_left = LONG_MAX;
-    ASSERT_OK(transaction_begin(db.store, &transaction, &err), &err);
-    ASSERT_OK(transaction_commit(transaction, &err), &err);
-    ck_assert_uint_eq(test_store_segment_files(&db), 1);
-    ck_assert_ptr_eq(rows_after_restart(&db), old_rows);
-    finish();
+    struct site restarted;
+    site_init(&restarted, disk_after(site.disk, CUT_PROCESS, 0));
+    for (restarted.budget.limit_bytes = 0; site_open(&restarted, false, &err);) {
+        ck_assert(err.code == -ENOMEM && restarted.budget.used_bytes == 0);
+        restarted.budget.limit_bytes += 500;
+    }
+    restarted.budget.limit_bytes = SIZE_MAX;
+    ck_assert(digest(&restarted) == recovered[SCRIPT_STEPS]);
+    site_fini(&restarted);
+    site_fini(&site);
 }
 END_TEST
 
 START_TEST(a_failed_sync_is_final)
 {
-    start();
+    struct site site;
+    struct sample *sample = sample_create(2, 2, (size_t[]){ 60, 0 });
     struct segment_writer *writer;
     struct segment *segment;
-    ASSERT_OK(segment_writer_create(db.store, 2, &writer, &err), &err);
-    ASSERT_OK(sample_put_group(new_rows, 0, writer, isa_best(), &err), &err);
-    disk.fault = FAULT_ONCE;
-    disk.calls_left = 1; /* the footer's write */
+
+    start(&site, 0);
+    ASSERT_OK(segment_writer_create(site.store, 2, &writer, &err), &err);
+    ASSERT_OK(sample_put_group(sample, 0, writer, isa_best(), &err), &err);
+    site.disk->calls_left = 1; /* the footer's write */
     for (int attempt = 0; attempt < 2; attempt++)
-        ck_assert_int_eq(segment_writer_seal(writer, &new_rows->schema, 1, &segment, &err),
-                         -ENOSPC);
+        ck_assert_int_eq(segment_writer_seal(writer, &sample->schema, 1, &segment, &err), -ENOSPC);
     segment_writer_destroy(writer);
-    finish();
+    sample_destroy(sample);
+    site_fini(&site);
+}
+END_TEST
+
+static int note_damage(void *count, const char *table, const struct error *damage, struct error *e)
+{
+    (void)damage, (void)e;
+    *(size_t *)count += table != NULL;
+    return 0;
+}
+
+/* Says whether the damage was an error. The manifest and the log have all of theirs twice. */
+static bool read_damaged(struct site *site, bool is_segment)
+{
+    uint64_t value;
+    size_t damaged_count = 0;
+    int rc = site_open(site, true, &err);
+    if (!rc)
+        rc = store_check(site->store, &(struct job){ 0 }, note_damage, &damaged_count, &err);
+    if (rc)
+        ck_abort_msg("%s", err.message);
+
+    rc = site_digest(site, &value, &err);
+    if (rc ? rc != -EIO || !is_segment || !strstr(err.message, "table \"") : value != recovered[step])
+        ck_abort_msg("%s", rc ? err.message : "a wrong answer");
+    if ((rc != 0) != (damaged_count > 0))
+        ck_abort_msg("the check and the reader disagree");
+    site_close(site);
+    return rc;
+}
+
+START_TEST(a_flipped_byte_is_an_error_or_harmless)
+{
+    struct site live, site;
+    size_t error_count = 0;
+
+    start(&live, 14);
+    site_init(&site, disk_after(live.disk, CUT_PROCESS, 0));
+    for (size_t i = 0; i < DISK_MAX_NAMES; i++) {
+        const char *name = site.disk->names[i].text;
+        size_t size = 0;
+        char *bytes = site.disk->names[i].file ? disk_bytes(site.disk, name, &size) : NULL;
+        for (size_t at = 0; at < size; at += at % 2048 < 40 ? 3 : 1 + size / 200) {
+            bytes[at] = (char)(bytes[at] ^ 1 << at % 8);
+            error_count += read_damaged(&site, strncmp(name, "segment-", 8) == 0);
+            bytes[at] = (char)(bytes[at] ^ 1 << at % 8);
+        }
+    }
+    ck_assert_uint_gt(error_count, 100);
+    site_fini(&site);
+    site_fini(&live);
+}
+END_TEST
+
+START_TEST(a_lost_commit_is_not_the_end_of_the_log)
+{
+    struct site live, site;
+    size_t size;
+
+    start(&live, 5);
+    site_init(&site, disk_after(live.disk, CUT_PROCESS, 0));
+    memset(disk_bytes(site.disk, "log", &size) + 8192, 0, 4096);
+    ck_assert_int_eq(site_open(&site, false, &err), -EIO);
+    ck_assert_uint_eq(site.disk->write_count, 0);
+    ASSERT_OK(site.disk->vfs.ops->remove(&site.disk->vfs, "log", &err), &err);
+    ck_assert_int_eq(site_open(&site, false, &err), -EIO);
+    site_fini(&site);
+    site_fini(&live);
+}
+END_TEST
+
+START_TEST(a_backup_is_one_snapshot_and_is_verified)
+{
+    struct site site;
+    struct job job = { 0 };
+    size_t size;
+
+    start(&site, 24);
+    struct disk *copy = disk_create();
+    ASSERT_OK(store_backup(site.store, &copy->vfs, &job, &err), &err);
+    ck_assert(digest_on_restart(disk_after(copy, CUT_DROPPED, 0), NULL) == shown[step]);
+    ck_assert_int_eq(store_backup(site.store, &copy->vfs, &job, &err), -EEXIST);
+    disk_destroy(copy);
+
+    for (size_t i = 0; i < DISK_MAX_NAMES; i++)
+        if (site.disk->names[i].file && site.disk->names[i].text[0] == 's')
+            disk_bytes(site.disk, site.disk->names[i].text, &size)[20] ^= 1;
+    copy = disk_create();
+    ck_assert_int_eq(store_backup(site.store, &copy->vfs, &job, &err), -EIO);
+    ck_assert_ptr_nonnull(strstr(err.message, "table \"renamed\""));
+    disk_destroy(copy);
+    site_fini(&site);
+}
+END_TEST
+
+START_TEST(a_small_commit_is_one_write_and_one_sync)
+{
+    enum { COUNT = 3000 };
+    struct site site;
+    size_t cheap_count = 0, most_segments = 0;
+
+    site_init(&site, disk_create());
+    ASSERT_OK(store_open(&site.disk->vfs, &site.budget, false, &site.store, &err), &err);
+    ASSERT_OK(script_step(&site, 0, &err), &err);
+    for (int i = 0; i < COUNT; i++) {
+        size_t calls = site.disk->write_count + site.disk->sync_count;
+        if (site_append(&site, 2 * i, 2, &err))
+            ck_abort_msg("%s", err.message);
+        cheap_count += site.disk->write_count + site.disk->sync_count == calls + 2;
+        struct snapshot *snapshot = store_snapshot(site.store);
+        most_segments = MAX(most_segments, snapshot->tables[0]->contents.segment_count);
+        snapshot_unref(snapshot);
+    }
+    ck_assert_uint_gt(cheap_count, COUNT * 99 / 100);
+    ck_assert_uint_lt(most_segments, 16);
+    ck_assert_int_eq(site_append(&site, 1234, 2, &err), -EINVAL);
+    site_fini(&site);
 }
 END_TEST
 
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("faults");
-    tcase_set_timeout(tests, 120);
-    tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_loop_test(tests, each_call_to_the_disk_fails_in_turn, 0,
-                        OPERATION_COUNT * FAULT_COUNT);
-    tcase_add_loop_test(tests, memory_runs_out_at_each_step, 0, OPERATION_COUNT);
-    tcase_add_test(tests, recovery_syncs_before_it_removes);
-    tcase_add_test(tests, files_in_doubt_go_with_the_next_commit);
+    tcase_set_timeout(tests, 300);
+    tcase_add_checked_fixture(tests, learn_states, NULL);
+    tcase_add_test(tests, the_power_fails_at_each_call);
+    tcase_add_loop_test(tests, each_call_fails_in_turn, 0, FAULT_COUNT);
+    tcase_add_loop_test(tests, each_call_of_recovery_fails_in_turn, 0, FAULT_COUNT);
+    tcase_add_test(tests, memory_runs_out_at_each_step);
     tcase_add_test(tests, a_failed_sync_is_final);
+    tcase_add_test(tests, a_flipped_byte_is_an_error_or_harmless);
+    tcase_add_test(tests, a_lost_commit_is_not_the_end_of_the_log);
+    tcase_add_test(tests, a_backup_is_one_snapshot_and_is_verified);
+    tcase_add_test(tests, a_small_commit_is_one_write_and_one_sync);
 
     Suite *suite = suite_create("store faults");
     suite_add_tcase(suite, tests);

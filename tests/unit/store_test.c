@@ -59,11 +59,12 @@ START_TEST(a_table_keeps_its_description)
     };
     struct transaction *transaction = begin();
     ASSERT_OK(transaction_put(transaction, &contents, &err), &err);
-    ck_assert_uint_eq(transaction_snapshot(transaction)->table_count, 1);
+    ck_assert_uint_eq(transaction_snapshot(transaction)->table_count, 2);
     ASSERT_OK(transaction_commit(transaction, &err), &err);
 
     struct snapshot *snapshot = store_snapshot(db.store);
     struct timespec modified = snapshot->tables[0]->modified;
+    uint64_t id = snapshot->tables[0]->id, version = snapshot->tables[0]->version;
     snapshot_unref(snapshot);
     test_store_open(&db);
     snapshot = store_snapshot(db.store);
@@ -76,7 +77,7 @@ START_TEST(a_table_keeps_its_description)
     ck_assert_str_eq(table->contents.notes[1], notes[1]);
     ck_assert_str_eq(kept->name, column.name);
     ck_assert(type_equal(kept->type, column.type) && kept->not_null && kept->id == 7);
-    ck_assert(table->id == 2 && table->version == 2 && snapshot->version == 2);
+    ck_assert(table->id == id && table->version == version && snapshot->version > version);
     ck_assert(modified.tv_sec > 0 && table->modified.tv_sec == modified.tv_sec);
     ck_assert_int_eq(table->modified.tv_nsec, modified.tv_nsec);
     ck_assert(table->rows.row_count == 0 && table->rows.batch_count == 0);
@@ -269,7 +270,7 @@ static void flip(int fd, off_t offset)
 
 START_TEST(every_flipped_or_missing_byte_is_found)
 {
-    const char *name = _i ? "segment-0000000000000002" : "manifest";
+    const char *name = "segment-0000000000000002";
     ASSERT_OK(sample_commit(green, db.store, "t", NULL, &err), &err);
     test_store_close(&db);
     int fd = open_file(name);
@@ -298,6 +299,7 @@ START_TEST(a_wrong_manifest_with_a_right_checksum_does_no_harm)
     ssize_t size = pread(fd, original, sizeof original, 0);
     ck_assert(size > 0 && size < (ssize_t)sizeof original);
 
+    size /= 2; /* the first copy */
     size_t refused = 0, body_end = size - sizeof(uint64_t);
     for (size_t bit = 8 * sizeof(struct file_header); bit < 8 * body_end; bit++) {
         memcpy(bytes, original, size);
@@ -404,7 +406,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, recovery_removes_only_its_own_leftovers);
     tcase_add_test(tests, read_only_shows_stages_and_changes_nothing);
     tcase_add_test(tests, many_tables_need_few_descriptors);
-    tcase_add_loop_test(tests, every_flipped_or_missing_byte_is_found, 0, 2);
+    tcase_add_test(tests, every_flipped_or_missing_byte_is_found);
     tcase_add_test(tests, a_wrong_manifest_with_a_right_checksum_does_no_harm);
     tcase_add_test(tests, a_lost_segment_spares_other_tables);
     tcase_add_test(tests, a_lost_manifest_is_not_an_empty_store);
