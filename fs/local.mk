@@ -46,3 +46,5 @@ colfs_SOURCES += %D%/tree/tree.c %D%/tree/tree.h
 dist_sysconf_DATA = etc/colfs.yaml
 colfs_SOURCES += %D%/cli/prompt.c %D%/cli/prompt.h
 colfs_LDADD += $(EDIT_LIBS)
+colfs_SOURCES += %D%/tree/append.c %D%/tree/append.h %D%/tree/feed.c %D%/tree/feed.h
+colfs_SOURCES += %D%/cli/load_command.c %D%/cli/progress.c %D%/cli/progress.h

@@ -50,6 +50,12 @@ struct load_request {
     const char *const *options;
 };
 
+struct load_report {
+    uint64_t row_count; /* committed so far */
+    size_t note_count;
+    const char *const *notes; /* that no earlier report gave */
+};
+
 /* A planned SELECT over one snapshot. It runs once. */
 struct query {
     struct schema schema;
@@ -152,10 +158,13 @@ struct engine_ops {
     int (*load_write)(struct load *load, const void *data, size_t size, struct error *err);
     /* Checks and syncs what has come, as if the file ended here, so that recovery would publish
      * it; free if nothing came since the last time. If the bytes are bad only because they stop
-     * here, as in the middle of a row, it fails and sets `*unfinished`, and the load may go on. */
+     * here, as in the middle of a row, it fails and sets `*unfinished`, and the load may go on.
+     * A stream instead commits its whole rows, and only checks the rest. Not for LOAD_APPEND. */
     int (*load_checkpoint)(struct load *load, bool *unfinished, struct error *err);
-    /* Ends the file and publishes the table. The caller releases out->rows. */
+    /* Ends the file and publishes its rows. If `out` is not NULL, the caller releases out->rows. */
     int (*load_commit)(struct load *load, struct table_view *out, struct error *err);
+    /* The notes are borrowed until the next call on the load. */
+    struct load_report (*load_report)(struct load *load);
     /* Without a commit, withdraws any checkpoint and leaves the old table. */
     void (*load_close)(struct load *load);
 };

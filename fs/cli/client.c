@@ -71,8 +71,28 @@ static void local_list_names(struct client *client, name_visitor *visit, void *c
     arena_fini(&arena);
 }
 
-static const struct client_ops local_ops = { local_send, local_receive, local_count_rows,
-                                             local_close, local_list_names };
+static int local_load(struct client *client, const struct load_request *request, struct error *err)
+{
+    return connection_load(&client->connection, request, err);
+}
+
+static int local_feed(struct client *client, struct text bytes, struct error *err)
+{
+    return connection_feed(&client->connection, bytes, err);
+}
+
+static int local_commit(struct client *client, struct arena *arena, struct load_report *out,
+                        struct error *err)
+{
+    (void)arena;
+    TRY(connection_commit(&client->connection, err));
+    *out = client->connection.report;
+    return 0;
+}
+
+static const struct client_ops local_ops = { local_send,  local_receive,    local_count_rows,
+                                             local_close, local_list_names, local_load,
+                                             local_feed,  local_commit };
 
 static int keep_view(void *context, const char *view, const struct text *sql, struct error *err)
 {
@@ -217,8 +237,56 @@ static void mounted_list_names(struct client *client, name_visitor *visit, void 
         list_directory(path, "columns", visit, context);
 }
 
-static const struct client_ops mounted_ops = { mounted_send, mounted_receive, mounted_count_rows,
-                                               mounted_close, mounted_list_names };
+static int mounted_load(struct client *client, const struct load_request *request,
+                        struct error *err)
+{
+    struct ctl_load input = { request->kind, request->mode != LOAD_REPLACE, request->option_count };
+    size_t size = 0;
+
+    for (size_t i = 0; i <= request->option_count; i++) {
+        const char *word = i ? request->options[i - 1] : request->table;
+        if (i > CTL_MAX_OPTIONS || strlen(word) >= sizeof input.words - size)
+            return error_set(err, -E2BIG, "the options are too long for a mounted database");
+        size = stpcpy(input.words + size, word) + 1 - input.words;
+    }
+    return ioctl(client->ctl_fd, CTL_LOAD, &input) ? fetch_failure(client, err) : 0;
+}
+
+static int mounted_feed(struct client *client, struct text bytes, struct error *err)
+{
+    for (size_t at = 0; at < bytes.size;) {
+        ssize_t size = write(client->ctl_fd, bytes.data + at, bytes.size - at);
+        if (size < 0)
+            return fetch_failure(client, err);
+        at += size;
+    }
+    return 0;
+}
+
+static int mounted_commit(struct client *client, struct arena *arena, struct load_report *out,
+                          struct error *err)
+{
+    struct ctl_report report = { 0 };
+    const char **notes = NULL;
+    size_t count = 0;
+
+    if (ioctl(client->ctl_fd, CTL_COMMIT))
+        return fetch_failure(client, err);
+    do {
+        if (ioctl(client->ctl_fd, CTL_REPORT, &report))
+            return fetch_failure(client, err);
+        const char *note = arena_strdup(arena, report.note);
+        if (!note || !ARENA_PUSH(arena, notes, count, note))
+            return error_memory(err);
+    } while (++report.index < report.note_count);
+    *out = (struct load_report){ report.row_count, report.note_count, notes };
+    return 0;
+}
+
+static const struct client_ops mounted_ops = { mounted_send,       mounted_receive,
+                                               mounted_count_rows, mounted_close,
+                                               mounted_list_names, mounted_load,
+                                               mounted_feed,       mounted_commit };
 
 static int mounted_open(struct client *client, const struct mount_point *point,
                         const struct options *options, struct error *err)

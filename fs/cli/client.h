@@ -31,6 +31,13 @@ struct client_ops {
     void (*close)(struct client *client);
     /* Of the tables and their columns, as far as they can be had. */
     void (*list_names)(struct client *client, name_visitor *visit, void *context);
+
+    /* As connection_load() and connection_feed(). */
+    int (*load)(struct client *client, const struct load_request *request, struct error *err);
+    int (*feed)(struct client *client, struct text bytes, struct error *err);
+    /* The report lasts until the next load, or in `arena`. */
+    int (*commit)(struct client *client, struct arena *arena, struct load_report *out,
+                  struct error *err);
 };
 
 /* `format` is the extension of a known format, and is borrowed. */

@@ -8,3 +8,5 @@ int command_mount(const struct options *options, struct error *err) MUST_CHECK;
 int command_unmount(const struct options *options, struct error *err) MUST_CHECK;
 int command_sql(const struct options *options, struct budget *budget, uint64_t *row_count,
                 struct error *err) MUST_CHECK;
+int command_load(const struct options *options, struct budget *budget, struct error *err)
+    MUST_CHECK;

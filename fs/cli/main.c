@@ -19,6 +19,8 @@ static int run_command(const struct options *options, struct budget *budget, uin
         return command_unmount(options, err);
     case COMMAND_SQL:
         return command_sql(options, budget, row_count, err);
+    case COMMAND_LOAD:
+        return command_load(options, budget, err);
     case COMMAND_HELP:
         fputs(options_help, stdout);
         break;

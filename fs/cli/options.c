@@ -7,11 +7,12 @@ const char options_help[] =
     "Usage: colfs [OPTION]... DIR            mount the database in DIR, making it if need be\n"
     "       colfs unmount DIR                unmount it, and wait until it is closed\n"
     "       colfs sql [OPTION]... DIR [SQL]  run SQL, or standard input, mounted or not\n"
+    "       colfs load [OPTION]... DIR FILE...  load files, or - for standard input, likewise\n"
     "\n"
     "Mounting:\n"
     "  -f               stay in the foreground\n"
     "  -o OPTIONS       FUSE options, such as ro\n"
-    "Mounting and sql:\n"
+    "Mounting, sql and load:\n"
     "  --data PATH      keep the data in PATH instead of DIR/colfs-store\n"
     "  --config FILE    read settings from FILE\n"
     "  --set KEY=VALUE  change one setting\n"
@@ -19,12 +20,39 @@ const char options_help[] =
     "  --format EXT     csv, tsv, json, jsonl, md, txt, parquet or xlsx; the default is txt on a\n"
     "                   terminal and csv elsewhere\n"
     "  --exit-status    exit with 0 for rows, 1 for none and 2 for an error\n"
+    "load:\n"
+    "  --table NAME     instead of the file's name; files after the first are appended\n"
+    "  --append         add the rows, all or none, instead of replacing the table\n"
+    "  --format EXT     such as tsv or jsonl.gz, instead of the file's ending\n"
+    "  --delimiter C    one character, or tab\n"
+    "  --header, --no-header\n"
+    "  --skip N         leave out the first N lines\n"
+    "  --null WORD      read WORD as NULL in any column; may be repeated\n"
+    "  --date-order O   dmy, mdy or ymd\n"
+    "  --decimal MARK   point or comma\n"
+    "  --encoding NAME  as iconv names it\n"
+    "  --type COL=TYPE  instead of inferring it; may be repeated\n"
+    "  --quotes yes|no  whether quotes enclose fields\n"
+    "  --escapes yes|no whether \\t, \\n, \\r and \\\\ are escapes\n"
     "\n"
     "  --help, --version\n"
     "\n"
     "DIR/README.md describes the files of a mounted database.\n";
 
-enum { OPERAND = 1, DATA = 256, CONFIG, SET, FORMAT, EXIT_STATUS, VERSION };
+enum {
+    OPERAND = 1,
+    DATA = 256,
+    CONFIG,
+    SET,
+    FORMAT,
+    EXIT_STATUS,
+    TABLE,
+    APPEND,
+    HEADER,
+    NO_HEADER,
+    OVERRIDE,
+    VERSION
+};
 
 static const struct option long_options[] = {
     { "data", required_argument, NULL, DATA },
@@ -32,6 +60,19 @@ static const struct option long_options[] = {
     { "set", required_argument, NULL, SET },
     { "format", required_argument, NULL, FORMAT },
     { "exit-status", no_argument, NULL, EXIT_STATUS },
+    { "table", required_argument, NULL, TABLE },
+    { "append", no_argument, NULL, APPEND },
+    { "header", no_argument, NULL, HEADER },
+    { "no-header", no_argument, NULL, NO_HEADER },
+    { "delimiter", required_argument, NULL, OVERRIDE },
+    { "skip", required_argument, NULL, OVERRIDE },
+    { "null", required_argument, NULL, OVERRIDE },
+    { "date-order", required_argument, NULL, OVERRIDE },
+    { "decimal", required_argument, NULL, OVERRIDE },
+    { "encoding", required_argument, NULL, OVERRIDE },
+    { "type", required_argument, NULL, OVERRIDE },
+    { "quotes", required_argument, NULL, OVERRIDE },
+    { "escapes", required_argument, NULL, OVERRIDE },
     { "help", no_argument, NULL, 'h' },
     { "version", no_argument, NULL, VERSION },
     { NULL },
@@ -41,16 +82,19 @@ struct parser {
     struct options *options;
     struct arena *arena;
     size_t operand_count;
+    int long_index; /* of the last option */
 };
 
 static int take_first_operand(struct options *options, const char *word, struct error *err)
 {
-    if (!strcmp(word, "load") || !strcmp(word, "backup") || !strcmp(word, "check"))
+    if (!strcmp(word, "backup") || !strcmp(word, "check"))
         return error_set(err, -EOPNOTSUPP, "the command \"%s\" is not supported", word);
     if (strcmp(word, "unmount") == 0)
         options->command = COMMAND_UNMOUNT;
     else if (strcmp(word, "sql") == 0)
         options->command = COMMAND_SQL;
+    else if (strcmp(word, "load") == 0)
+        options->command = COMMAND_LOAD;
     else
         options->directory = word;
     return 0;
@@ -66,9 +110,25 @@ static int take_operand(struct parser *parser, const char *word, struct error *e
         options->directory = word;
     else if (options->command == COMMAND_SQL && !options->sql)
         options->sql = word;
+    else if (options->command == COMMAND_LOAD)
+        return ARENA_PUSH(parser->arena, options->files, options->file_count, word)
+                   ? 0
+                   : error_memory(err);
     else
         return error_set(err, -EINVAL, "unexpected argument \"%s\"", word);
     return 0;
+}
+
+static int add_override(struct parser *parser, const char *key, const char *value,
+                        struct error *err)
+{
+    struct options *options = parser->options;
+    const char *override = arena_printf(parser->arena, "%s=%s", key, value);
+
+    return override &&
+                   ARENA_PUSH(parser->arena, options->overrides, options->override_count, override)
+               ? 0
+               : error_memory(err);
 }
 
 static int take_option(struct parser *parser, int option, const char *word, struct error *err)
@@ -101,6 +161,17 @@ static int take_option(struct parser *parser, int option, const char *word, stru
     case EXIT_STATUS:
         options->exit_status = true;
         return 0;
+    case TABLE:
+        options->table = optarg;
+        return 0;
+    case APPEND:
+        options->append = true;
+        return 0;
+    case HEADER:
+    case NO_HEADER:
+        return add_override(parser, "header", option == HEADER ? "yes" : "no", err);
+    case OVERRIDE:
+        return add_override(parser, long_options[parser->long_index].name, optarg, err);
     case ':':
         return error_set(err, -EINVAL, "the option \"%s\" needs a value", word);
     default:
@@ -114,7 +185,13 @@ static int check_options(const struct options *options, struct error *err)
         return error_set(err, -EINVAL, "no directory was given");
     if (options->command != COMMAND_MOUNT && (options->foreground || *options->mount_options))
         return error_set(err, -EINVAL, "-f and -o are only for mounting");
-    if (options->command != COMMAND_SQL && (options->format || options->exit_status))
+    if (options->command != COMMAND_LOAD &&
+        (options->table || options->append || options->override_count))
+        return error_set(err, -EINVAL, "--table, --append and the like are only for colfs load");
+    if (options->command == COMMAND_LOAD && !options->file_count)
+        return error_set(err, -EINVAL, "no file was given");
+    if (options->command != COMMAND_SQL &&
+        ((options->format && options->command != COMMAND_LOAD) || options->exit_status))
         return error_set(err, -EINVAL, "--format and --exit-status are only for colfs sql");
     if (options->command == COMMAND_UNMOUNT &&
         (options->data || options->config || options->assignment_count))
@@ -137,7 +214,7 @@ static int parse(struct parser *parser, int argc, char **argv, struct error *err
             TRY(take_operand(parser, argv[optind++], err));
             continue;
         }
-        int option = getopt_long(argc, argv, "-:fo:h", long_options, NULL);
+        int option = getopt_long(argc, argv, "-:fo:h", long_options, &parser->long_index);
         if (option == -1)
             break;
         if (option == 'h' || option == VERSION) {

@@ -4,7 +4,14 @@
 #include "store/base/arena.h"
 #include "store/base/error.h"
 
-enum command { COMMAND_MOUNT, COMMAND_UNMOUNT, COMMAND_SQL, COMMAND_HELP, COMMAND_VERSION };
+enum command {
+    COMMAND_MOUNT,
+    COMMAND_UNMOUNT,
+    COMMAND_SQL,
+    COMMAND_LOAD,
+    COMMAND_HELP,
+    COMMAND_VERSION
+};
 
 /* Its texts are in the arena or on the command line. Those that were not given are NULL. */
 struct options {
@@ -21,6 +28,13 @@ struct options {
     const char *sql;
     const char *format;
     bool exit_status;
+
+    const char **files;
+    size_t file_count;
+    const char *table;
+    bool append;
+    const char **overrides; /* key=value */
+    size_t override_count;
 };
 
 extern const char options_help[];

@@ -16,8 +16,18 @@ int connection_init(struct connection *connection, struct engine *engine, enum s
     return engine->ops->session_open(engine, scope, &connection->session, err);
 }
 
+static void end_load(struct connection *connection)
+{
+    if (connection->load)
+        connection->engine->ops->load_close(connection->load);
+    connection->load = NULL;
+    connection->is_loading = false;
+    connection->report = (struct load_report){ 0 };
+}
+
 void connection_fini(struct connection *connection)
 {
+    end_load(connection);
     connection_end_result(connection);
     buffer_fini(&connection->input);
     connection->engine->ops->session_close(connection->session);
@@ -150,4 +160,32 @@ int connection_finish(struct connection *connection, struct error *err)
 
     drop_input(connection);
     return rc;
+}
+
+int connection_load(struct connection *connection, const struct load_request *request,
+                    struct error *err)
+{
+    struct engine *engine = connection->engine;
+
+    end_load(connection);
+    TRY(engine->ops->load_open(engine, request, &connection->job, &connection->load, err));
+    connection->is_loading = true;
+    return 0;
+}
+
+int connection_feed(struct connection *connection, struct text bytes, struct error *err)
+{
+    return connection->engine->ops->load_write(connection->load, bytes.data, bytes.size, err);
+}
+
+int connection_commit(struct connection *connection, struct error *err)
+{
+    const struct engine_ops *ops = connection->engine->ops;
+
+    if (!connection->is_loading)
+        return error_set(err, -EINVAL, "no load is open");
+    TRY(ops->load_commit(connection->load, NULL, err));
+    connection->is_loading = false;
+    connection->report = ops->load_report(connection->load);
+    return 0;
 }

@@ -22,6 +22,10 @@ struct connection {
     bool has_result; /* a SELECT waits to be read from `result` */
     struct stream result;
     uint64_t row_count; /* of all the results that have ended */
+
+    struct load *load;         /* of `colfs load`; kept after its commit, for the report */
+    bool is_loading;           /* it has not been committed */
+    struct load_report report; /* if it has */
 };
 
 int connection_init(struct connection *connection, struct engine *engine, enum session_scope scope,
@@ -43,3 +47,9 @@ int connection_finish(struct connection *connection, struct error *err) MUST_CHE
 
 /* To be called when reading the result has given its end or a failure. */
 void connection_end_result(struct connection *connection);
+
+/* As the engine's load_open(), load_write() and load_commit(), for one load at a time. */
+int connection_load(struct connection *connection, const struct load_request *request,
+                    struct error *err) MUST_CHECK;
+int connection_feed(struct connection *connection, struct text bytes, struct error *err) MUST_CHECK;
+int connection_commit(struct connection *connection, struct error *err) MUST_CHECK;

@@ -1,6 +1,8 @@
 #include "fs/tree/ctl.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "fs/tree/caller.h"
 #include "fs/tree/connection.h"
@@ -57,6 +59,14 @@ static int run_input(struct call *call, struct ctl *ctl, struct text *text)
     return rc;
 }
 
+static int feed_load(struct call *call, struct ctl *ctl, struct text bytes)
+{
+    call_leave(call);
+    int rc = connection_feed(&ctl->connection, bytes, &call->err);
+    call_enter(call);
+    return rc;
+}
+
 static int ctl_write(struct call *call, struct handle *handle, uint64_t offset, struct text *data)
 {
     struct ctl *ctl = (struct ctl *)handle;
@@ -64,7 +74,9 @@ static int ctl_write(struct call *call, struct handle *handle, uint64_t offset, 
     (void)offset;
     TRY(late_work_await(call, NULL));
     TRY(begin_step(call, ctl));
-    return end_step(call, ctl, run_input(call, ctl, data));
+    return end_step(call, ctl,
+                    ctl->connection.is_loading ? feed_load(call, ctl, *data)
+                                               : run_input(call, ctl, data));
 }
 
 static int ctl_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
@@ -113,12 +125,76 @@ static int ctl_tell_outcome(struct call *call, struct ctl *ctl, struct ctl_outco
     return 0;
 }
 
+static int open_load(struct call *call, struct ctl *ctl, struct ctl_load *input)
+{
+    const char *options[CTL_MAX_OPTIONS], *word = input->words;
+    const char *last = input->words + sizeof input->words - 1;
+    struct load_request request = { word, input->kind, input->appends ? LOAD_APPEND : LOAD_REPLACE,
+                                    .options = options };
+
+    input->words[sizeof input->words - 1] = '\0';
+    while (request.option_count < MIN(input->option_count, CTL_MAX_OPTIONS) &&
+           (word += strlen(word) + 1) <= last)
+        options[request.option_count++] = word;
+    if (request.option_count != input->option_count || !*request.table ||
+        request.kind.format > INPUT_PARQUET || request.kind.compression > INPUT_ZSTD)
+        return error_set(&call->err, -EINVAL, "a malformed request to load");
+    if (call->tree->read_only)
+        return error_set(&call->err, -EROFS, "the database is mounted read-only");
+    runs_make_room(call->tree);
+    call_leave(call);
+    int rc = connection_load(&ctl->connection, &request, &call->err);
+    call_enter(call);
+    return rc;
+}
+
+static int commit_load(struct call *call, struct ctl *ctl)
+{
+    const struct load_report *report = &ctl->connection.report;
+
+    call_leave(call);
+    int rc = connection_commit(&ctl->connection, &call->err);
+    call_enter(call);
+    TRY(rc);
+    for (size_t i = 0; i < report->note_count; i++) {
+        struct error note;
+        error_format(&note, -EINVAL, "colfs load: note: %s", report->notes[i]);
+        log_error(call->tree, &note);
+    }
+    runs_follow_tables(call->tree);
+    return 0;
+}
+
+static int tell_report(const struct load_report *report, struct ctl_report *out)
+{
+    out->row_count = report->row_count;
+    out->note_count = report->note_count;
+    snprintf(out->note, sizeof out->note, "%s",
+             out->index < report->note_count ? report->notes[out->index] : "");
+    return 0;
+}
+
+static int ctl_load(struct call *call, struct ctl *ctl, unsigned command, void *argument)
+{
+    if (!ctl->may_send)
+        return -EBADF;
+    ctl->is_client = true;
+    TRY(late_work_await(call, NULL));
+    TRY(begin_step(call, ctl));
+    return end_step(call, ctl,
+                    command == CTL_LOAD     ? open_load(call, ctl, argument)
+                    : command == CTL_COMMIT ? commit_load(call, ctl)
+                                            : tell_report(&ctl->connection.report, argument));
+}
+
 static int ctl_ioctl(struct call *call, struct handle *handle, unsigned command, void *argument)
 {
     if (command == CTL_SEND)
         return ctl_send(call, (struct ctl *)handle, argument);
     if (command == CTL_OUTCOME)
         return ctl_tell_outcome(call, (struct ctl *)handle, argument);
+    if (command == CTL_LOAD || command == CTL_COMMIT || command == CTL_REPORT)
+        return ctl_load(call, (struct ctl *)handle, command, argument);
     return -ENOTTY;
 }
 

@@ -1,15 +1,18 @@
-/* ctl_protocol.h: how `colfs sql` uses a descriptor on ctl as its connection.
+/* ctl_protocol.h: how `colfs sql` and `colfs load` use a descriptor on ctl as its connection.
  *
  * It sends SQL with an ioctl rather than write(), which could carry neither the format nor the end
  * of the input, and which a read-only mount refuses. After each send it read()s until the end of
  * the file, which is the end of a result, if there is one. Failures are not printed on its
  * terminal, and a statement that it has not finished is never run.
+ *
+ * After CTL_LOAD, write() takes the bytes of a file, until CTL_COMMIT. A load that is left open
+ * changes nothing.
  */
 #pragma once
 
 #include <sys/ioctl.h>
 
-#include "store/base/error.h"
+#include "query/engine.h"
 
 struct ctl_input {
     char format[16];  /* an extension, ended by a zero byte */
@@ -23,5 +26,23 @@ struct ctl_outcome {
     struct error failure; /* of the send or read that failed */
 };
 
+enum { CTL_MAX_OPTIONS = 1024 };
+
+struct ctl_load {
+    struct input_kind kind;
+    uint32_t appends, option_count;
+    char words[16000]; /* the table and then the options, each ended by a zero byte */
+};
+
+/* Of the last load that was committed. */
+struct ctl_report {
+    uint64_t row_count;
+    uint32_t note_count, index; /* the caller says which note it wants */
+    char note[NAME_MAX_BYTES + 256];
+};
+
 #define CTL_SEND _IOWR(0xCF, 1, struct ctl_input)
 #define CTL_OUTCOME _IOR(0xCF, 2, struct ctl_outcome)
+#define CTL_LOAD _IOW(0xCF, 3, struct ctl_load)
+#define CTL_COMMIT _IO(0xCF, 4)
+#define CTL_REPORT _IOWR(0xCF, 5, struct ctl_report)

@@ -1,4 +1,5 @@
-/* janitor.h: the thread for work that is due at a time: syncing query files, ending graces. */
+/* janitor.h: the thread for work that is due at a time: syncing query files, ending graces,
+ * committing appends. */
 #pragma once
 
 #include "fs/tree/tree.h"

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/tree/append.h"
 #include "fs/tree/columns.h"
 #include "fs/tree/content.h"
 #include "fs/tree/directory.h"
+#include "fs/tree/feed.h"
 #include "fs/tree/file_name.h"
 #include "fs/tree/late_work.h"
 #include "fs/tree/replace.h"
@@ -121,7 +123,7 @@ static const struct node_kind columns_kind = {
 
 static int loadable_getattr(struct call *call, struct node *node, struct stat *stat)
 {
-    if (replace_describe(node, stat))
+    if (feed_describe(node, stat))
         return 0;
     return node->format ? content_getattr(call, node, stat) : table_getattr(call, node, stat);
 }
@@ -134,14 +136,15 @@ static int loadable_setattr(struct call *call, struct node *node, struct handle 
     if (!change->size)
         return 0;
     if (handle)
-        return replace_truncate(call, handle, *change->size);
+        return feed_truncate(call, handle, *change->size);
     return error_set(&call->err, -EPERM, "a table cannot be truncated");
 }
 
 static int loadable_open(struct call *call, struct node *node, int flags, struct handle **out)
 {
     if ((flags & O_ACCMODE) != O_RDONLY)
-        return replace_open(call, node, flags, out);
+        return flags & O_APPEND ? append_open(call, node, out)
+                                : replace_open(call, node, flags, out);
     if (node->format)
         return content_open(call, node, flags, out);
     error_format(&call->err, -EOPNOTSUPP, "a file of this kind can be loaded, but not read");

@@ -148,6 +148,7 @@ static const struct engine_ops embedded_ops = {
     .load_write = load_write,
     .load_checkpoint = load_checkpoint,
     .load_commit = load_commit,
+    .load_report = load_report,
     .load_close = load_destroy,
 };
 

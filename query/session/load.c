@@ -1,5 +1,9 @@
 /* load.c: a load from its first byte to its commit. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "query/session/load_state.h"
+#include "store/format/input_decoder.h"
 
 enum {
     PIECE_MIN_BYTES = 64 << 10,
@@ -9,12 +13,17 @@ enum {
     PIECE_OVERHEAD = 4,
     /* Besides one for each thread: the tail, and one that waits. */
     SPARE_PIECES = 2,
+
+    /* Of an append whose table others keep making or replacing. */
+    MAX_ATTEMPTS = 8,
 };
 
 static const struct loader *const loaders[INPUT_PARQUET + 1] = {
     [INPUT_CSV] = &text_loader,
     [INPUT_TSV] = &text_loader,
     [INPUT_PARQUET] = &parquet_loader,
+    [INPUT_JSON] = &text_loader,
+    [INPUT_JSON_LINES] = &text_loader,
 };
 
 /* A load plans to use half of the memory limit, and gives up threads before full row groups. */
@@ -27,30 +36,62 @@ static void plan_memory(struct load *load)
         MIN(MAX(room / (load->width + SPARE_PIECES), PIECE_MIN_BYTES), PIECE_MAX_BYTES);
 }
 
-static struct table *find_target(const struct load *load, const struct snapshot *snapshot)
+struct table *load_find_target(const struct load *load, const struct snapshot *snapshot)
 {
     struct table *table = snapshot_find(snapshot, load->name);
 
     return table && (table->contents.declared || load->mode != LOAD_REPLACE) ? table : NULL;
 }
 
-static int take_request(struct load *load, const struct load_request *request, struct error *err)
+static void release(struct table *table)
 {
-    if (!(load->name = arena_strdup(&load->arena, request->table)))
-        return error_memory(err);
+    if (table)
+        rows_unref(&table->rows);
+}
 
+int load_retarget(struct load *load, struct error *err)
+{
     struct snapshot *snapshot = store_snapshot(load->store);
-    if ((load->target = find_target(load, snapshot)))
+
+    release(load->target);
+    if ((load->target = load_find_target(load, snapshot)))
         rows_ref(&load->target->rows);
     snapshot_unref(snapshot);
-    return 0;
+    return load_read_options(load, err);
+}
+
+static int take_decoded(void *context, const char *data, size_t size, struct error *err)
+{
+    struct load *load = context;
+
+    return load->loader->write(load, data, size, err);
+}
+
+static int take_request(struct load *load, const struct load_request *request, struct error *err)
+{
+    load->name = arena_strdup(&load->arena, request->table);
+    load->given = ARENA_NEW(&load->arena, const char *, request->option_count);
+    if (!load->name || !load->given)
+        return error_memory(err);
+    for (; load->given_count < request->option_count; load->given_count++)
+        if (!(load->given[load->given_count] =
+                  arena_strdup(&load->arena, request->options[load->given_count])))
+            return error_memory(err);
+    TRY(load_retarget(load, err));
+    if (load->kind.compression == INPUT_PLAIN && !load->options.encoding)
+        return 0;
+    return input_decoder_create(load->kind.compression, load->options.encoding, take_decoded, load,
+                                load->runtime.budget, &load->decoder, err);
 }
 
 static void free_load(struct load *load)
 {
-    if (load->target)
-        rows_unref(&load->target->rows);
+    release(load->target);
+    release(load->result);
+    input_decoder_destroy(load->decoder);
     workspaces_free(load);
+    arena_fini(&load->seal_arena);
+    arena_fini(&load->option_arena);
     arena_fini(&load->arena);
     memory_free(load);
 }
@@ -60,7 +101,7 @@ int load_create(struct store *store, struct vfs *vfs, const struct runtime *runt
                 struct error *err)
 {
     const struct loader *loader = loaders[request->kind.format];
-    if (!loader || request->kind.compression || request->mode != LOAD_REPLACE)
+    if (!loader)
         return error_set(err, -EOPNOTSUPP, "this kind of load is not supported");
     struct load *load = memory_zalloc(runtime->budget, loader->size_bytes);
     if (!load)
@@ -75,6 +116,8 @@ int load_create(struct store *store, struct vfs *vfs, const struct runtime *runt
                            .mode = request->mode,
                            .lock = PTHREAD_MUTEX_INITIALIZER };
     arena_init(&load->arena, runtime->budget);
+    arena_init(&load->option_arena, runtime->budget);
+    arena_init(&load->seal_arena, runtime->budget);
     plan_memory(load);
     int rc = take_request(load, request, err);
     if (!rc && (rc = loader->init(load, err)))
@@ -86,24 +129,14 @@ int load_create(struct store *store, struct vfs *vfs, const struct runtime *runt
     return rc;
 }
 
-static int withdraw(struct load *load, struct error *err)
-{
-    struct transaction *transaction;
-
-    if (!load->is_staged)
-        return 0;
-    TRY(transaction_begin(load->store, &transaction, err));
-    transaction_unstage(transaction, load->stage);
-    TRY(transaction_commit(transaction, err));
-    load->is_staged = false;
-    return 0;
-}
-
 static int take_bytes(struct load *load, const char *data, size_t size, struct error *err)
 {
+    if (load->is_spent)
+        return error_set(err, -EINVAL, "more bytes follow the end of the file");
     load->is_checked = false;
-    TRY(withdraw(load, err));
-    return load->loader->write(load, data, size, err);
+    TRY(load_withdraw(load, err));
+    return load->decoder ? input_decoder_write(load->decoder, data, size, err)
+                         : take_decoded(load, data, size, err);
 }
 
 /* Gives a remembered outcome again. */
@@ -114,85 +147,90 @@ static int recall(const struct error *outcome, struct error *err)
     return outcome->code;
 }
 
+/* Adds to a stream's error what it leaves in the table. */
+static void count_kept(const struct load *load, struct error *err)
+{
+    uint64_t count = load->report.row_count;
+    size_t size = strlen(err->message);
+
+    if (load->mode == LOAD_STREAM)
+        snprintf(err->message + size, sizeof err->message - size,
+                 "; %" PRIu64 " row%s of this append %s kept", count, count == 1 ? "" : "s",
+                 count == 1 ? "was" : "were");
+}
+
+static int fail(struct load *load, struct error *err)
+{
+    count_kept(load, err);
+    load->failure = *err;
+    return error_code(err->code);
+}
+
 int load_write(struct load *load, const void *data, size_t size, struct error *err)
 {
     TRY(recall(&load->failure, err));
-    if (size && take_bytes(load, data, size, err))
-        load->failure = *err;
-    return load->failure.code;
+    return size && take_bytes(load, data, size, err) ? fail(load, err) : 0;
 }
 
-static bool is_same_target(const struct table *a, const struct table *b)
-{
-    return a && b ? schema_equal(&a->contents.schema, &b->contents.schema) : a == b;
-}
-
-static int change(struct load *load, struct transaction *transaction,
-                  const struct table_contents *contents, bool publishes, struct error *err)
-{
-    if (!is_same_target(find_target(load, transaction_snapshot(transaction)), load->target))
-        return error_set(err, -EAGAIN, "the declaration of table \"%s\" changed during the load",
-                         load->name);
-    if (!publishes) {
-        load->is_staged = true;
-        return transaction_stage(transaction, contents, &load->stage, err);
-    }
-    if (load->is_staged)
-        transaction_unstage(transaction, load->stage);
-    return transaction_put(transaction, contents, err);
-}
-
-/* Publishes the table and gives it in `*out`, or if that is NULL only stages it. */
-static int record(struct load *load, const struct table_contents *contents, struct table_view *out,
+/* Seals what has come, and stages or publishes it. Says whether there was anything. */
+static int record(struct load *load, bool is_last, bool *recorded, bool *unfinished,
                   struct error *err)
 {
-    struct transaction *transaction;
-
-    TRY(job_check(load->job, err));
-    TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
-    int rc = change(load, transaction, contents, out != NULL, err);
-    if (rc) {
-        transaction_abort(transaction);
-        return rc;
-    }
-    if (!out)
-        return transaction_commit(transaction, err);
-
-    struct table_view view = table_view_of(transaction_table(transaction, load->name));
-    if ((rc = transaction_commit(transaction, err))) {
-        rows_unref(view.rows);
-        return rc;
-    }
-    load->is_staged = false;
-    *out = view;
-    return 0;
-}
-
-static int finish(struct load *load, struct table_view *out, bool *unfinished, struct error *err)
-{
-    struct arena scratch;
     struct table_contents contents = { 0 };
 
-    arena_init(&scratch, load->runtime.budget);
-    int rc = load->loader->seal(load, out != NULL, &scratch, &contents, unfinished, err);
-    contents.name = load->name;
-    contents.declared = load->target && load->target->contents.declared;
-    if (!rc)
-        rc = record(load, &contents, out, err);
-    arena_fini(&scratch);
+    load->last_rows = (struct batch){ 0 };
+    load->report.note_count = 0;
+    arena_reset(&load->seal_arena);
+    TRY(load->loader->seal(load, is_last, &load->seal_arena, &contents, unfinished, err));
+    *unfinished = false;
+    if (!(*recorded = contents.schema.column_count))
+        return 0;
+    if (load->mode == LOAD_REPLACE && !is_last)
+        return load_stage(load, &contents, err);
+    return load_publish(load, &contents, err);
+}
+
+static int finish(struct load *load, bool is_last, bool *unfinished, struct error *err)
+{
+    const struct loader *loader = load->loader;
+    bool recorded = false;
+    int rc;
+
+    TRY(job_check(load->job, err));
+    if (load->is_spent)
+        return 0;
+    /* Rows are not committed before the checksum that covers them. */
+    *unfinished = true;
+    if (load->decoder)
+        TRY(input_decoder_check_end(load->decoder, err));
+    *unfinished = false;
+    for (int attempt = 1; (rc = record(load, is_last, &recorded, unfinished, err)); attempt++)
+        if (rc != -EAGAIN || load->mode == LOAD_REPLACE || attempt == MAX_ATTEMPTS ||
+            !loader->retry || !loader->retry(load))
+            return rc;
+    if (load->mode != LOAD_STREAM || is_last)
+        return 0;
+    load->is_spent = !loader->resume;
+    rc = loader->resume ? loader->resume(load, recorded, err) : 0;
+    *unfinished = rc == -EINVAL;
     return rc;
 }
 
 int load_checkpoint(struct load *load, bool *unfinished, struct error *err)
 {
+    assert(load->mode != LOAD_APPEND);
     *unfinished = false;
     TRY(recall(&load->failure, err));
     if (!load->is_checked) {
+        int rc = finish(load, false, unfinished, err);
+        if (rc && !*unfinished)
+            return fail(load, err);
         load->checked.code = 0;
-        if (finish(load, NULL, unfinished, err))
-            *(*unfinished ? &load->checked : &load->failure) = *err;
+        if (rc) {
+            count_kept(load, err);
+            load->checked = *err;
+        }
         load->is_checked = true;
-        TRY(load->failure.code);
     }
     *unfinished = load->checked.code != 0;
     return recall(&load->checked, err);
@@ -203,9 +241,23 @@ int load_commit(struct load *load, struct table_view *out, struct error *err)
     bool unfinished;
 
     TRY(recall(&load->failure, err));
-    if ((load->is_checked && recall(&load->checked, err)) || finish(load, out, &unfinished, err))
+    if (load->is_checked && recall(&load->checked, err)) {
         load->failure = *err;
-    return load->failure.code;
+        return load->failure.code;
+    }
+    if (finish(load, true, &unfinished, err))
+        return fail(load, err);
+    if (out)
+        *out = table_view_of(load->result ? load->result : load->target);
+    return 0;
+}
+
+struct load_report load_report(struct load *load)
+{
+    struct load_report report = load->report;
+
+    load->report.note_count = 0;
+    return report;
 }
 
 void load_destroy(struct load *load)
@@ -215,7 +267,7 @@ void load_destroy(struct load *load)
     if (!load)
         return;
     /* Should this fail, the store leaves the stage out of its next commit. */
-    (void)!withdraw(load, &ignored);
+    (void)!load_withdraw(load, &ignored);
     load->loader->fini(load);
     free_load(load);
 }

@@ -4,7 +4,7 @@
 #include "query/engine.h"
 #include "store/table/store.h"
 
-/* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These five are the
+/* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These are the
  * load functions of engine.h, which describes them. */
 int load_create(struct store *store, struct vfs *vfs, const struct runtime *runtime,
                 const struct load_request *request, struct job *job, struct load **out,
@@ -12,6 +12,7 @@ int load_create(struct store *store, struct vfs *vfs, const struct runtime *runt
 int load_write(struct load *load, const void *data, size_t size, struct error *err) MUST_CHECK;
 int load_checkpoint(struct load *load, bool *unfinished, struct error *err) MUST_CHECK;
 int load_commit(struct load *load, struct table_view *out, struct error *err) MUST_CHECK;
+struct load_report load_report(struct load *load);
 void load_destroy(struct load *load);
 
 /* A view of `table` that holds its own reference. */

@@ -6,7 +6,8 @@ enum { RESEALED_MAX_GROUPS = 32 };
 
 /* A chunk that has been put, with its spellings in the spill file. */
 struct body_chunk {
-    struct type type;
+    struct type type; /* has no id if the group's rows lack the column */
+    enum csv_reading reading;
     uint8_t shape;
     bool has_shapes, rounded;
     uint64_t spill_offset, literal_bytes;
@@ -15,8 +16,8 @@ struct body_chunk {
 struct body_group {
     struct body_part *part;
     size_t index; /* in the part */
-    size_t row_count;
-    struct body_chunk chunks[];
+    size_t row_count, chunk_count;
+    struct body_chunk *chunks;
 };
 
 struct piece {
@@ -25,6 +26,7 @@ struct piece {
     struct piece *next_idle;
     struct buffer bytes;
     struct csv_span span;
+    uint64_t number;
     struct body_group *group; /* NULL if every line is skipped */
 };
 
@@ -57,6 +59,7 @@ static int put_chunk(struct text_load *load, struct body_group *group, size_t co
     struct body_chunk *kept = &group->chunks[column];
 
     *kept = (struct body_chunk){ .type = chunk->type,
+                                 .reading = chunk->reading,
                                  .shape = chunk->spellings.shape,
                                  .has_shapes = chunk->spellings.shapes.size > 0,
                                  .rounded = chunk->rounded,
@@ -84,6 +87,8 @@ static int get_chunk(struct text_load *load, const struct body_group *group, siz
                                    .shape = kept->shape,
                                    .shapes = { bytes, shape_bytes },
                                    .literals = { bytes + shape_bytes, kept->literal_bytes } } };
+    if (!kept->type.id)
+        return 0;
     if (size)
         TRY(load->base.vfs->ops->read(load->base.vfs, load->body.spill, bytes, size,
                                       kept->spill_offset, err));
@@ -91,28 +96,67 @@ static int get_chunk(struct text_load *load, const struct body_group *group, siz
                               arena, &out->values, err);
 }
 
-static int store_piece(struct piece *piece, struct workspace *workspace, struct csv_piece *rows,
+/* The lock is held, or no task is running. */
+static int widen_group(struct load_body *body, struct body_group *group, size_t count,
                        struct error *err)
+{
+    if (count <= group->chunk_count)
+        return 0;
+    struct body_chunk *chunks = ARENA_NEW(&body->shared_arena, struct body_chunk, count);
+    if (!chunks)
+        return error_memory(err);
+    for (size_t i = 0; i < group->chunk_count; i++)
+        chunks[i] = group->chunks[i];
+    group->chunks = chunks;
+    group->chunk_count = count;
+    return 0;
+}
+
+/* Every piece comes here, with `rows` if it has read them. Where rows add columns, pieces take
+ * turns, so that the columns are in the order of the file. The one before has always started. */
+static int add_findings(struct piece *piece, struct csv_piece *rows, struct error *err)
+{
+    struct text_load *load = piece->load;
+    struct load_body *body = &load->body;
+    int rc = 0;
+
+    pthread_mutex_lock(&load->base.lock);
+    while (load->reader->adds_columns && body->added_count < piece->number)
+        pthread_cond_wait(&body->added, &load->base.lock);
+    if (rows)
+        rc = csv_findings_add(&body->findings, rows, &body->shared_arena, err);
+    if (rows && !rc && piece->group)
+        rc = widen_group(body, piece->group, body->findings.column_count, err);
+    body->added_count++;
+    pthread_cond_broadcast(&body->added);
+    pthread_mutex_unlock(&load->base.lock);
+    return rc;
+}
+
+static int read_piece(struct piece *piece, struct workspace *workspace, struct csv_piece *rows,
+                      struct error *err)
 {
     struct text_load *load = piece->load;
     struct csv_findings known;
 
     pthread_mutex_lock(&load->base.lock);
-    int rc = csv_findings_copy(&load->head, &load->body.findings, &workspace->arena, &known, err);
+    int rc = csv_findings_copy(&load->body.findings, &workspace->arena, &known, err);
     pthread_mutex_unlock(&load->base.lock);
     TRY(rc);
-    TRY(csv_piece_read(&load->head, &piece->span, &known, load->base.runtime.isa, &workspace->arena,
-                       rows, err));
-    pthread_mutex_lock(&load->base.lock);
-    csv_findings_add(&load->body.findings, rows);
-    pthread_mutex_unlock(&load->base.lock);
+    return csv_piece_read(load->reader->read_rows, &load->head, &piece->span, &known,
+                          load->base.runtime.isa, &workspace->arena, rows, err);
+}
 
+static int store_piece(struct piece *piece, struct workspace *workspace,
+                       const struct csv_piece *rows, struct error *err)
+{
     if (!piece->group)
         return 0;
     piece->group->row_count = rows->row_count;
     for (size_t i = 0; i < rows->column_count; i++)
-        TRY(put_chunk(load, piece->group, i, &rows->chunks[i], &workspace->scratch, err));
-    load->base.job->rows_done += rows->row_count;
+        TRY(put_chunk(piece->load, piece->group, rows->places[i], &rows->chunks[i],
+                      &workspace->scratch, err));
+    piece->load->base.job->rows_done += rows->row_count;
     return 0;
 }
 
@@ -121,20 +165,24 @@ static void run_piece(struct task *task)
     struct piece *piece = CONTAINER_OF(task, struct piece, task);
     struct text_load *load = piece->load;
     struct load_body *body = &load->body;
-    struct workspace *workspace;
+    struct workspace *workspace = NULL;
+    struct csv_piece rows = { 0 };
     struct error err;
 
     int rc = workspace_take(&load->base, &workspace, &err);
-    if (!rc) {
-        struct csv_piece rows = { 0 };
+    if (!rc)
+        rc = read_piece(piece, workspace, &rows, &err);
+    int added = add_findings(piece, rc ? NULL : &rows, &err);
+    if (!rc && !(rc = added))
         rc = store_piece(piece, workspace, &rows, &err);
-        csv_piece_fini(&rows);
+    csv_piece_fini(&rows);
+    if (workspace)
         workspace_return(&load->base, workspace);
-    }
+
     pthread_mutex_lock(&load->base.lock);
-    if (rc && (!body->failure.code || piece->span.first_line < body->failure_line)) {
+    if (rc && (!body->failure.code || piece->number < body->failed_piece)) {
         body->failure = err;
-        body->failure_line = piece->span.first_line;
+        body->failed_piece = piece->number;
     }
     piece->next_idle = body->idle_pieces;
     body->idle_pieces = piece;
@@ -150,7 +198,7 @@ static void unseal(struct body_part *part)
 static int add_group(struct text_load *load, struct body_group **out, struct error *err)
 {
     struct load_body *body = &load->body;
-    size_t column_count = load->head.schema.column_count;
+    size_t column_count = MAX(load->head.schema.column_count, 1);
     struct body_part *part = body->part_count ? body->parts[body->part_count - 1] : NULL;
 
     if (!part || (part->was_sealed && part->group_count >= RESEALED_MAX_GROUPS)) {
@@ -159,8 +207,7 @@ static int add_group(struct text_load *load, struct body_group **out, struct err
             return error_memory(err);
         TRY(segment_writer_create(load->base.store, column_count, &part->writer, err));
     }
-    struct body_group *group =
-        arena_zalloc(&body->arena, sizeof *group + column_count * sizeof *group->chunks);
+    struct body_group *group = ARENA_NEW(&body->arena, struct body_group, 1);
     if (!group || !ARENA_PUSH(&body->arena, body->groups, body->group_count, group))
         return error_memory(err);
     group->part = part;
@@ -193,7 +240,9 @@ int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span sp
 
     /* A group is never empty, and is numbered now. */
     arena_init(&scratch, load->base.runtime.budget);
-    bool is_skipped = csv_span_is_skipped(&load->head, &span, load->base.runtime.isa, &scratch);
+    bool is_skipped =
+        load->reader->is_skipped &&
+        load->reader->is_skipped(&load->head, &span, load->base.runtime.isa, &scratch);
     arena_fini(&scratch);
     if (!is_skipped)
         TRY(add_group(load, &group, err));
@@ -207,6 +256,7 @@ int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span sp
     buffer_append(&rest, end, bytes->data + bytes->size - end);
     piece->bytes = *bytes;
     piece->span = span;
+    piece->number = load->body.submitted_count++;
     piece->group = group;
     *bytes = rest;
     pool_submit(load->base.runtime.pool, &load->body.tasks, &piece->task);
@@ -247,9 +297,9 @@ static int convert_chunk(struct load *base, void *context, size_t index,
     struct csv_chunk chunk;
 
     TRY(get_chunk(load, place.group, place.column, &workspace->arena, &chunk, err));
-    int rc = csv_chunk_retype(&chunk, place.group->row_count,
-                              &conversion->findings->columns[place.column], load->base.runtime.isa,
-                              &workspace->arena, &column, err);
+    int rc =
+        csv_chunk_retype(&chunk, place.group->row_count, &load->head, conversion->findings,
+                         place.column, load->base.runtime.isa, &workspace->arena, &column, err);
     if (!rc)
         rc = put_chunk(load, place.group, place.column, &chunk, &workspace->scratch, err);
     csv_column_fini(&column);
@@ -261,10 +311,14 @@ static int convert_chunks(struct text_load *load, const struct csv_findings *fin
 {
     struct conversion conversion = { findings };
 
-    for (size_t i = 0; i < load->body.group_count; i++) {
-        struct body_group *group = load->body.groups[i];
-        for (size_t column = 0; column < schema->column_count; column++) {
-            if (type_equal(group->chunks[column].type, schema->columns[column].type))
+    for (size_t i = 0; i < load->body.group_count; i++)
+        TRY(widen_group(&load->body, load->body.groups[i], schema->column_count, err));
+    for (size_t column = 0; load->body.group_count && column < schema->column_count; column++) {
+        struct csv_verdict verdict = csv_findings_verdict(&load->head, findings, column);
+        for (size_t i = 0; i < load->body.group_count; i++) {
+            struct body_group *group = load->body.groups[i];
+            if (type_equal(group->chunks[column].type, verdict.type) &&
+                group->chunks[column].reading == verdict.reading)
                 continue;
             unseal(group->part);
             if (!ARENA_PUSH(scratch, conversion.places, conversion.count,
@@ -305,6 +359,21 @@ bool body_is_rounded(const struct load_body *body, size_t column)
     return false;
 }
 
+void body_init(struct text_load *load)
+{
+    load->body = (struct load_body){ .added = PTHREAD_COND_INITIALIZER };
+    arena_init(&load->body.arena, load->base.runtime.budget);
+    arena_init(&load->body.shared_arena, load->base.runtime.budget);
+}
+
+size_t body_column_count(struct text_load *load)
+{
+    pthread_mutex_lock(&load->base.lock);
+    size_t count = load->body.findings.column_count;
+    pthread_mutex_unlock(&load->base.lock);
+    return count;
+}
+
 void body_fini(struct text_load *load)
 {
     struct load_body *body = &load->body;
@@ -318,5 +387,7 @@ void body_fini(struct text_load *load)
     }
     if (body->spill)
         load->base.vfs->ops->close(load->base.vfs, body->spill);
+    pthread_cond_destroy(&body->added);
+    arena_fini(&body->shared_arena);
     arena_fini(&body->arena);
 }

@@ -10,9 +10,14 @@ enum {
     LAST_BLANKS_MAX_BYTES = 1 << 20,
     /* A smaller run is not worth waking another thread for. */
     SHARED_RUN_BYTES = 256 << 10,
+    /* A piece has at most one cell for so many of the bytes it may have. */
+    BYTES_PER_CELL = 8,
+    /* Rows that were not finished may cost the reading of so many bytes, and so many files. */
+    REDONE_BYTES = 16 << 20,
+    REDONE_FILES = 8,
 };
 
-static struct text tail_text(const struct load_tail *tail)
+struct text tail_text(const struct load_tail *tail)
 {
     if (!tail->bytes.data)
         return text_empty;
@@ -25,7 +30,7 @@ static size_t content_size(const struct text_load *load)
     struct text text = tail_text(&load->tail);
     size_t size = text.size;
 
-    if (load->head.declared || !load->head.dialect.keeps_empty_rows)
+    if (load->head.plan.declared || !load->head.dialect.keeps_empty_rows)
         return size;
     while (size && text.data[size - 1] && strchr(" \r\n", text.data[size - 1]))
         size--;
@@ -37,13 +42,25 @@ static size_t content_size(const struct text_load *load)
     return size + (size < text.size && text.data[size] == '\n');
 }
 
-static bool is_ready(const struct text_load *load)
+static size_t rows_per_piece(struct text_load *load)
+{
+    size_t column_count = MAX(MAX(body_column_count(load), load->head.key_count), 1);
+    size_t rows = load->base.piece_bytes / BYTES_PER_CELL / column_count;
+
+    if (load->head_window)
+        return SIZE_MAX;
+    if (rows < BATCH_ROWS)
+        return MAX(rows, CSV_BATCH_ROWS);
+    return MIN(rows - rows % BATCH_ROWS, CHUNK_MAX_ROWS);
+}
+
+static bool is_ready(const struct text_load *load, size_t max_rows)
 {
     const struct csv_split *split = &load->tail.split;
     size_t size = tail_text(&load->tail).size;
 
     if (load->head_window || !split->row_count ||
-        (split->row_count < load->piece_rows && size < load->base.piece_bytes))
+        (split->row_count < max_rows && size < load->base.piece_bytes))
         return false;
     return size - split->size_bytes > LAST_BLANKS_MAX_BYTES ||
            size > load->base.piece_bytes + LAST_BLANKS_MAX_BYTES ||
@@ -56,7 +73,7 @@ static int refuse_long_row(struct text_load *load, struct error *err)
     bool in_last_row;
 
     TRY(body_wait(load, 0, err));
-    int rc = tail_cover(load, true, &in_last_row, err);
+    int rc = tail_cover(load, TAIL_ALL, true, &in_last_row, err);
     return rc ? rc : error_set(err, -EINVAL, "a line of spaces is longer than a row may be");
 }
 
@@ -66,17 +83,20 @@ int tail_cut(struct text_load *load, struct error *err)
 
     for (;;) {
         struct text text = tail_text(tail);
-        csv_scan_kernels_for(load->base.runtime.isa)
-            ->split(text, load->head.dialect.separator, load->piece_rows, &tail->split);
-        if (!is_ready(load))
+        size_t max_rows = MAX(rows_per_piece(load), tail->split.row_count);
+        load->reader->split(&load->head, text, max_rows, load->base.runtime.isa, &tail->split);
+        if (!is_ready(load, max_rows))
             return text.size - tail->split.size_bytes > CSV_MAX_ROW_BYTES + strlen("\r\n")
                        ? refuse_long_row(load, err)
                        : 0;
 
         struct csv_span span = { { text.data, tail->split.size_bytes },
                                  tail->first_line,
-                                 tail->split.row_count };
+                                 tail->split.row_count,
+                                 tail->is_first };
         tail_drop_runs(tail, 0);
+        if (tail->is_first)
+            TRY(text_keep_head(load, err));
         TRY(body_submit(load, &tail->bytes, span, err));
         tail->start = 0;
         tail->first_line += tail->split.line_count;
@@ -91,6 +111,7 @@ void tail_drop_runs(struct load_tail *tail, size_t kept_count)
     while (tail->run_count > kept_count) {
         struct tail_run *run = &tail->runs[--tail->run_count];
         segment_unref(run->segment);
+        csv_piece_fini(&run->piece);
         arena_fini(&run->arena);
     }
 }
@@ -131,59 +152,78 @@ static int write_run(struct text_load *load, struct tail_run *run, const struct 
     return rc;
 }
 
-static int fill_run(struct text_load *load, struct tail_run *run, const struct csv_span *span,
-                    struct arena *arena, struct csv_piece *piece, struct error *err)
+static int judge_run(struct text_load *load, struct tail_run *run, const struct csv_findings *known,
+                     struct error *err)
 {
-    const struct csv_head *head = &load->head;
-    const struct csv_findings *known =
-        run == load->tail.runs ? &load->body.findings : &run[-1].findings;
+    const struct csv_piece *piece = &run->piece;
 
-    TRY(csv_piece_read(head, span, known, load->base.runtime.isa, arena, piece, err));
-    TRY(csv_findings_copy(head, known, &run->arena, &run->findings, err));
-    csv_findings_add(&run->findings, piece);
-    TRY(csv_findings_schema(head, &run->findings, &run->arena, &run->schema, err));
-    if (!(run->rounded = ARENA_NEW(&run->arena, bool, piece->column_count)))
+    TRY(csv_findings_copy(known, &run->arena, &run->findings, err));
+    TRY(csv_findings_add(&run->findings, &run->piece, &run->arena, err));
+    TRY(csv_findings_schema(&load->head, &run->findings, &run->arena, &run->schema, err));
+    if (!(run->columns = ARENA_NEW(&run->arena, struct run_column, piece->column_count)))
         return error_memory(err);
     for (size_t i = 0; i < piece->column_count; i++)
-        run->rounded[i] = piece->chunks[i].rounded;
-    if (!piece->row_count)
-        return 0;
+        run->columns[i] = (struct run_column){ piece->chunks[i].reading, piece->chunks[i].rounded };
+    return 0;
+}
+
+static int fill_run(struct text_load *load, struct tail_run *run, const struct csv_span *span,
+                    struct arena *arena, bool *in_last_row, struct error *err)
+{
+    const struct load_tail *tail = &load->tail;
+    const struct csv_findings *known = run == tail->runs ? &load->body.findings : &run[-1].findings;
+    struct csv_piece *piece = &run->piece;
+
+    int rc = csv_piece_read(load->reader->read_rows, &load->head, span, known,
+                            load->base.runtime.isa, arena, piece, err);
+    run->end_line = piece->end_line;
+    if (!rc)
+        rc = judge_run(load, run, known, err);
+    *in_last_row = rc == -EINVAL && run->is_open && !piece->is_beyond_repair &&
+                   run->end_line >= tail->first_line + tail->split.line_count;
+    if (rc || !piece->row_count || !run->schema.column_count || load_appends(&load->base))
+        return rc;
     return write_run(load, run, piece, span->text.size < SHARED_RUN_BYTES ? 1 : load->base.width,
                      err);
 }
 
-/* Adds a run up to `end`. Leaves in `*line` that of the bad row, if there is one. */
-static int add_run(struct text_load *load, size_t end, uint64_t *line, struct error *err)
+/* Adds a run up to `end`. */
+static int add_run(struct text_load *load, size_t end, bool *in_last_row, struct error *err)
 {
     struct load_tail *tail = &load->tail;
     size_t index = tail->run_count, start = run_start(tail, index);
     struct csv_span span = { { tail_text(tail).data + start, end - start },
                              index ? tail->runs[index - 1].end_line : tail->first_line,
-                             MIN(tail->split.row_count + 1, end - start) };
-    struct workspace *workspace;
+                             MIN(tail->split.row_count + 1, end - start),
+                             tail->is_first && !start };
+    struct workspace *workspace = NULL;
 
     assert(index < TAIL_MAX_RUNS);
-    TRY(workspace_take(&load->base, &workspace, err));
+    if (!load_appends(&load->base))
+        TRY(workspace_take(&load->base, &workspace, err));
     struct tail_run *run = &tail->runs[tail->run_count++];
-    struct csv_piece piece = { 0 };
-    *run = (struct tail_run){ .end = end, .is_open = end > tail->split.size_bytes };
+    *run = (struct tail_run){ .end = end,
+                              .is_open = end > tail->split.size_bytes,
+                              .bytes = tail->bytes.data };
     arena_init(&run->arena, load->base.runtime.budget);
-    int rc = fill_run(load, run, &span, &workspace->arena, &piece, err);
-    *line = run->end_line = piece.end_line;
-    csv_piece_fini(&piece);
-    workspace_return(&load->base, workspace);
+    int rc =
+        fill_run(load, run, &span, workspace ? &workspace->arena : &run->arena, in_last_row, err);
+    if (workspace) {
+        csv_piece_fini(&run->piece);
+        workspace_return(&load->base, workspace);
+    }
     if (rc)
         tail_drop_runs(tail, index);
     return rc;
 }
 
 /* Covers what has come since the last run. */
-static int extend_runs(struct text_load *load, size_t end, uint64_t *line, struct error *err)
+static int extend_runs(struct text_load *load, size_t end, bool *in_last_row, struct error *err)
 {
     struct load_tail *tail = &load->tail;
     size_t closed = MIN(tail->split.size_bytes, end), kept = tail->run_count;
 
-    kept -= tail->runs[kept - 1].is_open;
+    kept -= kept && tail->runs[kept - 1].is_open;
     if (run_start(tail, kept) < closed) {
         while (kept && run_start(tail, kept) - run_start(tail, kept - 1) <=
                            2 * (closed - run_start(tail, kept)))
@@ -191,39 +231,109 @@ static int extend_runs(struct text_load *load, size_t end, uint64_t *line, struc
     }
     tail_drop_runs(tail, kept);
     if (run_start(tail, kept) < closed)
-        TRY(add_run(load, closed, line, err));
+        TRY(add_run(load, closed, in_last_row, err));
     /* A row that may grow is a run of its own, which is cheap to make again. */
-    return closed < end ? add_run(load, end, line, err) : 0;
+    return closed < end || !tail->run_count ? add_run(load, end, in_last_row, err) : 0;
 }
 
 static bool runs_agree(const struct load_tail *tail)
 {
-    for (size_t i = 1; i < tail->run_count; i++)
-        if (!schema_equal(&tail->runs[i].schema, &tail->runs[0].schema))
+    const struct tail_run *first = tail->runs;
+
+    for (const struct tail_run *run = first + 1; run < first + tail->run_count; run++) {
+        if (!schema_equal(&run->schema, &first->schema))
             return false;
+        for (size_t i = 0; i < run->schema.column_count; i++)
+            if (run->columns[i].reading != first->columns[i].reading)
+                return false;
+    }
     return true;
 }
 
-int tail_cover(struct text_load *load, bool in_one, bool *in_last_row, struct error *err)
+static size_t reach_end(const struct text_load *load, enum tail_reach reach)
+{
+    size_t end = content_size(load);
+
+    return reach == TAIL_ALL ? end : MIN(end, load->tail.split.size_bytes);
+}
+
+static bool is_covered(const struct load_tail *tail, size_t end)
+{
+    return tail->run_count && tail_last_run(tail)->end == end;
+}
+
+/* Bounds the work that is lost when an unfinished row goes on, so that it stays linear. */
+static bool afford(struct text_load *load, uint64_t size_bytes)
+{
+    if (load->redone_bytes + size_bytes > REDONE_BYTES + REDONE_FILES * load->size_bytes)
+        return false;
+    load->redone_bytes += size_bytes;
+    return true;
+}
+
+bool tail_affords_open_row(struct text_load *load)
+{
+    const struct load_tail *tail = &load->tail;
+    size_t size = tail->bytes.size;
+
+    if (!load->head_window)
+        return afford(load, tail_text(tail).size - tail->split.size_bytes);
+    return !size || tail->bytes.data[size - 1] == '\n' || afford(load, size);
+}
+
+int tail_cover(struct text_load *load, enum tail_reach reach, bool in_one, bool *in_last_row,
+               struct error *err)
 {
     struct load_tail *tail = &load->tail;
-    size_t end = content_size(load);
-    uint64_t line = 0;
-    int rc = 0;
+    size_t end = reach_end(load, reach);
 
-    if (tail->run_count && !in_one && tail->runs[tail->run_count - 1].end != end)
-        rc = extend_runs(load, end, &line, err);
-    bool is_covered = tail->run_count && tail->runs[tail->run_count - 1].end == end &&
-                      (in_one ? tail->run_count == 1 : runs_agree(tail));
-    if (!rc && !is_covered) {
-        tail_drop_runs(tail, 0);
-        rc = add_run(load, end, &line, err);
+    *in_last_row = false;
+    if (tail->run_count && !in_one && !is_covered(tail, end))
+        TRY(extend_runs(load, end, in_last_row, err));
+    if (is_covered(tail, end) && (in_one ? tail->run_count == 1 : runs_agree(tail)) &&
+        (tail->runs->bytes == tail->bytes.data || !load_appends(&load->base)))
+        return 0;
+
+    /* Half a date makes its column text, and the other half makes it dates again. */
+    bool may_change_back = !in_one && tail->run_count && tail_last_run(tail)->is_open;
+    if (may_change_back && !afford(load, load->size_bytes)) {
+        tail_drop_runs(tail, tail->run_count - 1);
+        return 0;
     }
-    *in_last_row = rc == -EINVAL && line >= tail->first_line + tail->split.line_count;
-    return rc;
+    tail_drop_runs(tail, 0);
+    return add_run(load, end, in_last_row, err);
+}
+
+bool tail_is_covered(const struct text_load *load, enum tail_reach reach)
+{
+    return is_covered(&load->tail, reach_end(load, reach));
+}
+
+int tail_check(struct text_load *load, enum tail_reach reach, struct error *err)
+{
+    size_t end = reach_end(load, reach);
+    bool in_last_row;
+
+    return is_covered(&load->tail, end) ? 0 : extend_runs(load, end, &in_last_row, err);
+}
+
+size_t tail_uncovered_size(const struct load_tail *tail)
+{
+    return tail_text(tail).size - run_start(tail, tail->run_count);
+}
+
+void tail_consume(struct load_tail *tail)
+{
+    size_t size = tail->start + tail_last_run(tail)->end;
+
+    tail->first_line = tail_last_run(tail)->end_line;
+    tail_drop_runs(tail, 0);
+    buffer_consume(&tail->bytes, size);
+    tail->start = 0;
+    tail->split = (struct csv_split){ 0 };
 }
 
 bool tail_ends_blank(const struct load_tail *tail)
 {
-    return run_start(tail, tail->run_count) < tail_text(tail).size;
+    return tail_uncovered_size(tail) > 0;
 }

@@ -7,3 +7,4 @@ libquery_a_SOURCES += %D%/load_body.c %D%/load_tail.c %D%/load_work.c
 libquery_a_SOURCES += %D%/load_text.c %D%/load_text.h
 libquery_a_SOURCES += %D%/load_parquet.c
 libquery_a_SOURCES += %D%/catalogue.c %D%/catalogue.h %D%/change.c %D%/change.h
+libquery_a_SOURCES += %D%/load_commit.c %D%/load_options.c %D%/load_table.c

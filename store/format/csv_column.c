@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+enum { QUOTED_MAX_BYTES = 80 };
+
 static int become_text(struct csv_column *column, struct error *err)
 {
     struct csv_draft *draft = &column->draft;
@@ -20,19 +22,27 @@ static int become_text(struct csv_column *column, struct error *err)
     return 0;
 }
 
-int csv_column_init(struct csv_column *column, const struct csv_evidence *known, size_t max_rows,
-                    enum isa isa, struct arena *arena, struct error *err)
+int csv_column_init(struct csv_column *column, struct csv_rule rule,
+                    const struct csv_styles *styles, const struct csv_evidence *known,
+                    size_t max_rows, enum isa isa, struct arena *arena, struct error *err)
 {
     struct csv_draft *draft = &column->draft;
     struct vector unused;
 
-    *column = (struct csv_column){
-        .kernels = csv_value_kernels_for(isa), .arena = arena, .max_rows = max_rows, .known = *known
-    };
+    *column = (struct csv_column){ .rule = rule,
+                                   .styles = styles,
+                                   .isa = isa,
+                                   .arena = arena,
+                                   .max_rows = max_rows,
+                                   .known = *known };
     buffer_init(&draft->literals, arena->budget);
-    draft->kind = csv_evidence_kind(known);
     if (!(draft->nulls = vector_create_nulls(&unused, max_rows, arena)))
         return error_memory(err);
+    if (rule.typing == CSV_DECLARED) {
+        column->values = vector_create(&unused, type_lane(rule.type), max_rows, arena);
+        return column->values ? 0 : error_memory(err);
+    }
+    draft->kind = csv_evidence_kind(known);
     if (draft->kind == CSV_TEXT)
         return become_text(column, err);
     draft->integers = vector_create(&unused, LANE_I64, max_rows, arena);
@@ -45,7 +55,7 @@ void csv_column_fini(struct csv_column *column)
     buffer_fini(&column->draft.literals);
 }
 
-static struct csv_evidence all_evidence(const struct csv_column *column)
+struct csv_evidence csv_column_evidence(const struct csv_column *column)
 {
     struct csv_evidence all = column->known;
 
@@ -72,7 +82,7 @@ size_t csv_read_dates(const struct csv_column *column, const struct text *cells,
 {
     if (cells[0].size != DATE_TEXT_SIZE)
         return 0;
-    size_t i = column->kernels->dates(cells, count, days);
+    size_t i = csv_value_kernels_for(column->isa)->dates(cells, count, days);
 
     count = MIN(count, i + CSV_SINGLE_CELLS);
     while (i < count && cells[i].size == DATE_TEXT_SIZE &&
@@ -81,7 +91,21 @@ size_t csv_read_dates(const struct csv_column *column, const struct text *cells,
     return i;
 }
 
-/* The next two take some of the first cells, if ordinary, and return how many. They only save
+static void judge_points(struct csv_column *column, const int64_t *integers, const uint8_t *shapes,
+                         size_t count)
+{
+    struct csv_evidence *seen = &column->seen;
+
+    if (!seen->extent.most.decimals || column->known.has_sure_point)
+        return;
+    for (size_t i = 0; i < count && !seen->has_sure_point; i++) {
+        bool is_doubtful = csv_point_is_doubtful(integer_magnitude(integers[i]), shapes[i]);
+        seen->has_doubtful_point |= is_doubtful;
+        seen->has_sure_point = shapes[i] && !is_doubtful;
+    }
+}
+
+/* The add_plain functions take some of the first cells, if ordinary, and return how many. They only save
  * time: add_cell() would do the same. */
 
 static size_t add_plain_numbers(struct csv_column *column, const struct text *cells, size_t count)
@@ -90,8 +114,8 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
     const uint64_t whole_limit = UINT64_C(1) << DBL_MANT_DIG, limit = 1e17;
     int64_t *restrict integers = column->draft.integers + column->draft.row_count;
     uint8_t *restrict shapes = column->draft.shapes + column->draft.row_count;
-    size_t i = column->kernels->numbers(cells, count, integers, shapes, &column->seen.most);
-    struct csv_digits most = column->seen.most;
+    size_t i = csv_value_kernels_for(column->isa)->numbers(cells, count, integers, shapes, &column->seen.extent.most);
+    struct csv_digits most = column->seen.extent.most;
 
     for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
         const char *end = cells[i].data + cells[i].size;
@@ -108,7 +132,8 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
         most.whole = MAX(most.whole, number.whole_digits - zero_first);
         most.decimals = MAX(most.decimals, number.decimals);
     }
-    column->seen.most = most;
+    column->seen.extent.most = most;
+    judge_points(column, integers, shapes, i);
     return i;
 }
 
@@ -122,6 +147,35 @@ static size_t add_plain_dates(struct csv_column *column, const struct text *cell
         integers[i] = days[i] * MICROS_PER_DAY;
     memset(column->draft.shapes + column->draft.row_count, CSV_SHAPE_DATE, count);
     return count;
+}
+
+/* YYYY-MM-DD HH:MM:SS. */
+static size_t add_plain_timestamps(struct csv_column *column, const struct text *cells, size_t count)
+{
+    const uint64_t colons = UINT64_C(0x0000ff0000ff0000);
+    int64_t *restrict integers = column->draft.integers + column->draft.row_count;
+    size_t i = 0;
+
+    for (; i < count && cells[i].size == TIMESTAMP_TEXT_SIZE; i++) {
+        const char *at = cells[i].data;
+        uint64_t digits = word_load(at + DATE_TEXT_SIZE + 1) ^ word_load("00:00:00");
+        uint64_t pairs = digits * 10 + (digits >> 8);
+        uint8_t hour = pairs, minute = pairs >> 24, second = pairs >> 48;
+        int32_t days;
+        if (!date_scan(at, at + DATE_TEXT_SIZE, &days) || at[DATE_TEXT_SIZE] != ' ' ||
+            digits_misfits(digits) || (digits & colons) || hour > 23 || minute > 59 || second > 59)
+            break;
+        integers[i] = days * MICROS_PER_DAY + (hour * 3600 + minute * 60 + second) * MICROS_PER_SECOND;
+    }
+    memset(column->draft.shapes + column->draft.row_count, 0, i);
+    column->seen.extent.has_time |= i > 0;
+    return i;
+}
+
+static size_t add_plain_moments(struct csv_column *column, const struct text *cells, size_t count)
+{
+    return cells[0].size == DATE_TEXT_SIZE ? add_plain_dates(column, cells, count)
+                                           : add_plain_timestamps(column, cells, count);
 }
 
 /* Whether the last `size` bytes of a cell are its time as time_print() would write it. */
@@ -162,6 +216,14 @@ static bool draft_value(const struct csv_value *value, struct text cell, int64_t
     }
 }
 
+static void classify(const struct csv_column *column, struct text cell, struct csv_value *out)
+{
+    csv_classify(cell, out);
+    if (column->takes_strings && out->kind != CSV_DATE && out->kind != CSV_ZONED &&
+        out->kind != CSV_TIME)
+        out->kind = CSV_TEXT;
+}
+
 /* Returns false, having done nothing, if the cell makes the column text. */
 static bool add_cell(struct csv_column *column, struct text cell, uint64_t line)
 {
@@ -174,7 +236,7 @@ static bool add_cell(struct csv_column *column, struct text cell, uint64_t line)
         mask_set(draft->nulls, draft->row_count++);
         return true;
     }
-    csv_classify(cell, &value);
+    classify(column, cell, &value);
     if (value.kind > CSV_TEXT) {
         mask_set(draft->nulls, row);
         csv_draft_keep_literal(draft, row, cell);
@@ -197,10 +259,11 @@ static size_t add_values(struct csv_column *column, const struct text *cells, co
     struct csv_draft *draft = &column->draft;
 
     for (size_t i = 0; i < count;) {
-        size_t plain = !cells[i].data              ? 0
-                       : draft->kind == CSV_NUMBER ? add_plain_numbers(column, cells + i, count - i)
-                       : draft->kind == CSV_DATE   ? add_plain_dates(column, cells + i, count - i)
-                                                   : 0;
+        size_t plain = 0;
+        if (cells[i].data && draft->kind == CSV_NUMBER && !column->takes_strings)
+            plain = add_plain_numbers(column, cells + i, count - i);
+        else if (cells[i].data && draft->kind == CSV_DATE)
+            plain = add_plain_moments(column, cells + i, count - i);
         csv_sighting_merge(&column->seen.kinds[draft->kind],
                            (struct csv_sighting){ plain, lines[i] });
         draft->row_count += plain;
@@ -230,59 +293,140 @@ static void add_text(struct csv_column *column, const struct text *cells, const 
     }
     draft->row_count += count;
 
-    struct csv_evidence all = all_evidence(column);
-    if (csv_evidence_is_plain_text(&all) &&
-        (!has_null_word || column->seen.kinds[CSV_NULL_WORD].count))
+    if (!column->is_judged) {
+        struct csv_evidence all = csv_column_evidence(column);
+        column->is_judged = csv_evidence_is_plain_text(&all);
+    }
+    if (column->is_judged &&
+        (!has_null_word || column->takes_strings || column->seen.kinds[CSV_NULL_WORD].count))
         return;
     for (size_t i = 0; i < count; i++) {
         struct csv_value value;
         if (!cells[i].data)
             continue;
-        csv_classify(cells[i], &value);
-        csv_evidence_add(&column->seen, &value, lines[i]);
+        classify(column, cells[i], &value);
+        if (value.kind == CSV_TEXT)
+            csv_evidence_add_text(&column->seen, cells[i], column->takes_strings, column->styles,
+                                  lines[i]);
+        else
+            csv_evidence_add(&column->seen, &value, lines[i]);
     }
+}
+
+/* Refuses the first of the last cells that no widening of the column could hold. */
+static int check_kind(const struct csv_column *column, const struct text *cells,
+                      const uint64_t *lines, size_t *count, struct error *err)
+{
+    enum csv_kind kind = csv_type_kind(column->rule.type);
+
+    if (column->draft.kind == kind || column->draft.kind == CSV_EMPTY)
+        return 0;
+    struct csv_sighting misfits = csv_evidence_misfits(&column->seen, column->styles, kind);
+    for (size_t i = 0; misfits.count && i < *count; i++) {
+        struct csv_value value = { CSV_EMPTY };
+        if (cells[i].data && lines[i] >= misfits.first_line)
+            classify(column, cells[i], &value);
+        if (value.kind == kind || value.kind > CSV_TEXT)
+            continue;
+        *count = i;
+        return error_set(err, -EINVAL, "%s\"%.*s\" does not fit %s",
+                         column->takes_strings ? "the string " : "",
+                         (int)MIN(cells[i].size, QUOTED_MAX_BYTES), cells[i].data,
+                         type_name(column->rule.type).text);
+    }
+    return 0;
 }
 
 int csv_column_add(struct csv_column *column, const struct text *cells, const uint64_t *lines,
-                   size_t count, struct error *err)
+                   size_t *count, struct error *err)
 {
-    size_t added = 0;
+    assert(column->draft.row_count + *count <= column->max_rows);
+    if (column->rule.typing == CSV_DECLARED)
+        return csv_declared_add(column, cells, lines, count, err);
 
-    assert(column->draft.row_count + count <= column->max_rows);
-    if (column->draft.kind != CSV_TEXT) {
-        added = add_values(column, cells, lines, count);
-        if (added == count)
-            return 0;
-        TRY(become_text(column, err));
+    size_t added = column->draft.kind == CSV_TEXT ? 0 : add_values(column, cells, lines, *count);
+    if (added < *count) {
+        if (column->draft.kind != CSV_TEXT)
+            TRY(become_text(column, err));
+        add_text(column, cells + added, lines + added, *count - added);
     }
-    add_text(column, cells + added, lines + added, count - added);
+    return column->rule.typing == CSV_WIDENED ? check_kind(column, cells, lines, count, err) : 0;
+}
+
+void csv_respell_cells(const struct text *cells, size_t count, struct csv_style style,
+                       struct csv_respelled_cells *out)
+{
+    out->count = MIN(count, COUNT_OF(out->cells));
+    for (size_t i = 0; i < out->count; i++)
+        out->cells[i] = cells[i].data && csv_respell(cells[i], style, &out->respellings[i])
+                            ? csv_respelled(&out->respellings[i])
+                            : cells[i];
+}
+
+/* Reads the cells of a column that has become text into `typed`, as a style has them. */
+static int convert_respelled(struct csv_column *column, struct csv_column *typed,
+                             struct csv_verdict verdict, struct csv_chunk *out, struct error *err)
+{
+    static const struct csv_evidence nothing;
+    struct csv_respelled_cells some;
+    static const uint64_t no_lines[COUNT_OF(some.cells)];
+    const struct text *cells = column->values;
+    size_t row_count = column->draft.row_count;
+
+    TRY(csv_column_init(typed, (struct csv_rule){ CSV_INFERRED }, column->styles, &nothing,
+                        row_count, column->isa, column->arena, err));
+    for (size_t row = 0; row < row_count; row += some.count) {
+        csv_respell_cells(cells + row, row_count - row, column->styles->ways[verdict.reading],
+                          &some);
+        size_t added = add_values(typed, some.cells, no_lines, some.count);
+        assert(added == some.count);
+        (void)added;
+    }
+    for (size_t row = 0; row < row_count; row++)
+        if (cells[row].data)
+            csv_draft_keep_literal(&column->draft, row, cells[row]);
+    return csv_draft_convert(&typed->draft, verdict.type, column->arena, out, err);
+}
+
+static int unescape_cells(struct csv_column *column, struct error *err)
+{
+    struct text *cells = column->values;
+
+    for (size_t row = 0; row < column->draft.row_count; row++) {
+        if (mask_test(column->draft.nulls, row) || !memchr(cells[row].data, '\\', cells[row].size))
+            continue;
+        char *text = arena_bytes(column->arena, cells[row].size);
+        if (!text)
+            return error_memory(err);
+        csv_draft_keep_literal(&column->draft, row, cells[row]);
+        cells[row] = (struct text){ text, csv_unescape(text, cells[row]) - text };
+    }
     return 0;
 }
 
-void csv_column_doubt_points(struct csv_column *column)
+int csv_column_finish(struct csv_column *column, struct csv_verdict verdict, struct csv_chunk *out,
+                      struct error *err)
 {
-    const struct csv_draft *draft = &column->draft;
-    struct csv_evidence *seen = &column->seen;
+    struct csv_draft *draft = &column->draft;
 
-    if (draft->kind != CSV_NUMBER || !seen->most.decimals)
-        return;
-    for (size_t row = 0; row < draft->row_count && !seen->has_sure_point; row++) {
-        bool like_thousands =
-            draft->shapes[row] == 3 && integer_magnitude(draft->integers[row]) >= 1000;
-        seen->has_doubtful_point |= like_thousands;
-        seen->has_sure_point = draft->shapes[row] && !like_thousands;
-    }
-}
-
-int csv_column_finish(struct csv_column *column, struct csv_chunk *out, struct error *err)
-{
-    struct csv_evidence all = all_evidence(column);
-    struct type type = csv_evidence_type(&all);
-
-    if (type.id != TYPE_TEXT)
-        return csv_draft_convert(&column->draft, type, column->arena, out, err);
-    if (column->draft.kind != CSV_TEXT)
+    if (column->rule.typing != CSV_DECLARED && draft->kind != CSV_TEXT) {
+        if (verdict.type.id != TYPE_TEXT && verdict.reading == CSV_AS_WRITTEN)
+            return csv_draft_convert(draft, verdict.type, column->arena, out, err);
         TRY(become_text(column, err));
-    *out = csv_declared_finish(column, type);
-    return 0;
+    }
+    if (verdict.reading < CSV_AS_WRITTEN) {
+        struct csv_column typed;
+        int rc = convert_respelled(column, &typed, verdict, out, err);
+        csv_column_fini(&typed);
+        TRY(rc);
+    } else {
+        if (verdict.reading == CSV_UNESCAPED)
+            TRY(unescape_cells(column, err));
+        *out = (struct csv_chunk){ .type = verdict.type,
+                                   .values = csv_vector(type_lane(verdict.type), column->values,
+                                                        draft->nulls, draft->row_count) };
+    }
+    out->reading = verdict.reading;
+    out->spellings = (struct csv_spellings){ .literals = csv_draft_literals(draft) };
+    return buffer_check(&draft->literals, err);
 }

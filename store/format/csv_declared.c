@@ -3,19 +3,6 @@
 #include "store/vector/float_text.h"
 #include "store/vector/value_text.h"
 
-int csv_declared_init(struct csv_column *column, struct type type, size_t max_rows, enum isa isa,
-                      struct arena *arena, struct error *err)
-{
-    struct vector unused;
-
-    *column = (struct csv_column){ .kernels = csv_value_kernels_for(isa),
-                                   .arena = arena,
-                                   .max_rows = max_rows };
-    column->values = vector_create(&unused, type_lane(type), max_rows, arena);
-    column->draft.nulls = vector_create_nulls(&unused, max_rows, arena);
-    return column->values && column->draft.nulls ? 0 : error_memory(err);
-}
-
 /* These take some of the first cells, if ordinary and fitting, and return how many. They only save
  * time: add_cell() would do the same. */
 
@@ -45,7 +32,7 @@ static size_t add_exact(const struct csv_column *column, const struct target *ta
     int64_t digits[CSV_BATCH_ROWS];
     uint8_t decimals[CSV_BATCH_ROWS];
     struct csv_digits most = { 0 };
-    size_t read = column->kernels->numbers(cells, count, digits, decimals, &most), i = 0;
+    size_t read = csv_value_kernels_for(column->isa)->numbers(cells, count, digits, decimals, &most), i = 0;
 
     while (i < read && store_exact(&copy, digits[i], most.whole, decimals[i], values, i))
         i++;
@@ -105,18 +92,45 @@ static size_t add_ordinary(const struct csv_column *column, const struct target 
     }
 }
 
-static int add_cell(struct csv_column *column, const struct column *declared, enum lane lane,
-                    struct text cell, uint64_t line, struct error *err)
+/* A spelling that the start of the file did not settle is read only if every style agrees. */
+static int parse_respelled(const struct csv_column *column, struct text cell, struct value *out,
+                           struct error *err)
+{
+    struct csv_respelling ways[CSV_STYLE_COUNT];
+    struct type type = column->rule.type;
+    struct error unused;
+    size_t count = 0;
+
+    if (type.id == TYPE_TEXT || type.id == TYPE_BYTEA || type.id == TYPE_INTERVAL ||
+        column->rule.reading != CSV_AS_WRITTEN)
+        return error_code(err->code);
+    for (size_t way = 0; way < CSV_STYLE_COUNT; way++)
+        count += csv_respell(cell, column->styles->ways[way], &ways[count]) &&
+                 !value_parse(type, csv_respelled(&ways[count]), ROUNDING_REFUSED, column->arena,
+                              out, &unused);
+    if (count == CSV_STYLE_COUNT && text_equal(csv_respelled(&ways[0]), csv_respelled(&ways[1])))
+        return 0;
+    if (count)
+        error_hint(err, "%s", csv_ambiguity(csv_type_kind(type))->remedy);
+    return error_code(err->code);
+}
+
+static int add_cell(struct csv_column *column, enum lane lane, struct text cell, uint64_t line,
+                    struct error *err)
 {
     size_t row = column->draft.row_count;
     struct value value = { .is_null = true };
+    struct error misfit;
 
-    if (cell.data && lane != LANE_TEXT && (!cell.size || csv_is_null_word(cell)))
+    if (cell.data && lane != LANE_TEXT && (!cell.size || csv_is_null_word(cell))) {
         csv_sight(&column->seen.kinds[cell.size ? CSV_NULL_WORD : CSV_EMPTY], line);
-    else if (cell.data)
-        TRY(value_parse(declared->type, cell, ROUNDING_REFUSED, column->arena, &value, err));
-
-    if (value.is_null && declared->not_null)
+    } else if (cell.data &&
+               value_parse(column->rule.type, cell, ROUNDING_REFUSED, column->arena, &value, &misfit) &&
+               parse_respelled(column, cell, &value, &misfit)) {
+        *err = misfit;
+        return error_code(err->code);
+    }
+    if (value.is_null && column->rule.not_null)
         return error_set(err, -EINVAL, "no value, but the column is NOT NULL");
     if (value.is_null)
         mask_set(column->draft.nulls, row);
@@ -125,13 +139,11 @@ static int add_cell(struct csv_column *column, const struct column *declared, en
     return 0;
 }
 
-int csv_declared_add(struct csv_column *column, const struct column *declared,
-                     const struct text *cells, const uint64_t *lines, size_t count,
-                     struct error *err)
+static int add_cells(struct csv_column *column, const struct text *cells, const uint64_t *lines,
+                     size_t count, struct error *err)
 {
-    struct target target = { declared->type, type_lane(declared->type) };
+    struct target target = { column->rule.type, type_lane(column->rule.type) };
 
-    assert(column->draft.row_count + count <= column->max_rows);
     if (lane_is_integer(target.lane)) {
         int128 min, max;
         type_limits(target.type, &min, &max);
@@ -144,18 +156,32 @@ int csv_declared_add(struct csv_column *column, const struct column *declared,
             !cells[i].data ? 0 : add_ordinary(column, &target, cells + i, count - i, values);
         column->draft.row_count += ordinary;
         if (!ordinary)
-            TRY(add_cell(column, declared, target.lane, cells[i], lines[i], err));
+            TRY(add_cell(column, target.lane, cells[i], lines[i], err));
         i += MAX(ordinary, 1);
     }
     return 0;
 }
 
-struct csv_chunk csv_declared_finish(const struct csv_column *column, struct type type)
+static int add_respelled(struct csv_column *column, const struct text *cells, const uint64_t *lines,
+                         size_t count, struct error *err)
 {
-    const struct csv_draft *draft = &column->draft;
+    struct csv_respelled_cells some;
 
-    return (struct csv_chunk){
-        .type = type,
-        .values = csv_vector(type_lane(type), column->values, draft->nulls, draft->row_count),
-    };
+    for (size_t i = 0; i < count; i += some.count) {
+        csv_respell_cells(cells + i, count - i, column->styles->ways[column->rule.reading], &some);
+        TRY(add_cells(column, some.cells, lines + i, some.count, err));
+    }
+    return 0;
+}
+
+int csv_declared_add(struct csv_column *column, const struct text *cells, const uint64_t *lines,
+                     size_t *count, struct error *err)
+{
+    size_t first_row = column->draft.row_count;
+    int rc = column->rule.reading == CSV_AS_WRITTEN
+                 ? add_cells(column, cells, lines, *count, err)
+                 : add_respelled(column, cells, lines, *count, err);
+
+    *count = column->draft.row_count - first_row;
+    return rc;
 }

@@ -26,7 +26,7 @@ void csv_draft_keep_literal(struct csv_draft *draft, size_t row, struct text cel
     draft->literals.size += sizeof header + cell.size;
 }
 
-static struct text draft_literals(const struct csv_draft *draft)
+struct text csv_draft_literals(const struct csv_draft *draft)
 {
     return draft->literals.size ? (struct text){ draft->literals.data, draft->literals.size }
                                 : text_empty;
@@ -132,7 +132,7 @@ static void convert_scaled(const struct csv_draft *draft, struct type type, void
 
 static void convert_literal_numbers(const struct csv_draft *draft, struct type type, void *values)
 {
-    struct text literals = draft_literals(draft), cell;
+    struct text literals = csv_draft_literals(draft), cell;
     enum lane lane = type_lane(type);
     size_t row;
 
@@ -172,6 +172,7 @@ int csv_draft_convert(struct csv_draft *draft, struct type type, struct arena *a
     bool uniform = !row_count || memcmp(draft->shapes, draft->shapes + 1, row_count - 1) == 0;
     *out = (struct csv_chunk){
         .type = type,
+        .reading = CSV_AS_WRITTEN,
         .values = csv_vector(lane, values, draft->nulls, row_count),
         .spellings = { .shape = row_count ? draft->shapes[0] : 0,
                        .shapes = { (const char *)draft->shapes, uniform ? 0 : row_count } },
@@ -185,7 +186,7 @@ int csv_draft_convert(struct csv_draft *draft, struct type type, struct arena *a
         convert_scaled(draft, type, values);
     if (draft->kind == CSV_NUMBER)
         convert_literal_numbers(draft, type, values);
-    out->spellings.literals = draft_literals(draft);
+    out->spellings.literals = csv_draft_literals(draft);
     return buffer_check(&draft->literals, err);
 }
 
@@ -237,24 +238,7 @@ int csv_draft_cells(const struct csv_draft *draft, struct arena *arena, struct t
                     struct error *err)
 {
     TRY(buffer_check(&draft->literals, err));
-    return print_cells(draft, draft_literals(draft), arena, cells, err);
-}
-
-static enum csv_kind kind_of_type(struct type type)
-{
-    switch (type.id) {
-    case TYPE_BOOLEAN:
-        return CSV_BOOLEAN;
-    case TYPE_TIME:
-        return CSV_TIME;
-    case TYPE_DATE:
-    case TYPE_TIMESTAMP:
-        return CSV_DATE;
-    case TYPE_TIMESTAMPTZ:
-        return CSV_ZONED;
-    default:
-        return CSV_NUMBER;
-    }
+    return print_cells(draft, csv_draft_literals(draft), arena, cells, err);
 }
 
 /* Undoes csv_draft_convert() for a row that is neither NULL nor a literal. */
@@ -279,22 +263,24 @@ int csv_chunk_cells(const struct csv_chunk *chunk, size_t row_count, struct aren
 {
     const struct csv_spellings *spellings = &chunk->spellings;
     const struct vector *values = &chunk->values;
+    struct text literals = spellings->literals, literal;
 
     if (chunk->type.id == TYPE_TEXT) {
         for (size_t row = 0; row < row_count; row++)
             cells[row] =
                 vector_is_null(values, row) ? (struct text){ 0 } : vector_text(values, row);
+        for (size_t row; next_literal(&literals, &row, &literal);)
+            cells[row] = literal;
         return 0;
     }
 
-    struct csv_draft draft = { .kind = kind_of_type(chunk->type),
+    struct csv_draft draft = { .kind = csv_type_kind(chunk->type),
                                .row_count = row_count,
                                .integers = ARENA_NEW(arena, int64_t, row_count),
                                .shapes = ARENA_NEW(arena, uint8_t, row_count),
                                .nulls = ARENA_NEW(arena, uint64_t, mask_words(row_count)) };
     if (!draft.integers || !draft.shapes || !draft.nulls)
         return error_memory(err);
-    struct text literals = spellings->literals, literal;
     for (size_t row; next_literal(&literals, &row, &literal);)
         mask_set(draft.nulls, row);
     for (size_t row = 0; row < row_count; row++) {

@@ -10,12 +10,12 @@
  *     a boolean             0 or 1          its letter case, as an index of csv_boolean_words
  *
  * A cell that these would not print as (`+5`, `1e3`, `NA`) is kept as a literal besides. A
- * literal number's integer is 0.
+ * literal number's integer is 0. So is every cell that was respelled or unescaped.
  */
 #pragma once
 
 #include "store/base/buffer.h"
-#include "store/format/csv_infer.h"
+#include "store/format/csv_verdict.h"
 #include "store/vector/vector.h"
 
 enum { CSV_SHAPE_DATE = 1, CSV_BOOLEAN_SHAPES = 3 };
@@ -41,6 +41,7 @@ struct csv_spellings {
 /* One column of a span, ready for the store. */
 struct csv_chunk {
     struct type type;
+    enum csv_reading reading;
     struct vector values; /* flat */
     struct csv_spellings spellings;
     bool rounded; /* some value had digits that are not those of its double */
@@ -48,6 +49,7 @@ struct csv_chunk {
 
 /* A failure is reported by the next function that reads the draft. */
 void csv_draft_keep_literal(struct csv_draft *draft, size_t row, struct text cell);
+struct text csv_draft_literals(const struct csv_draft *draft);
 
 /* Makes a chunk of a type that is not text and holds every value. It borrows from the draft, which
  * is of no further use. */

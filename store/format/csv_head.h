@@ -1,25 +1,51 @@
-/* csv_head.h: what the start of a CSV file says about the rest: its dialect and its columns. */
+/* csv_head.h: what the start of a text file says about the rest: its dialect and its columns. */
 #pragma once
 
 #include "store/format/csv_notes.h"
+#include "store/format/input.h"
+
+/* What is known before the file is read. All of it is borrowed. */
+struct csv_plan {
+    enum input_format format;
+    const struct read_options *options;
+    char usual_separator;         /* wins where the file leaves a choice */
+    const struct schema *target;  /* the columns that the rows must fit, or NULL */
+    const struct csv_rule *rules; /* for those */
+    bool declared, appends;       /* of the target */
+};
 
 struct csv_head {
+    struct csv_plan plan;
     struct csv_dialect dialect;
+    struct csv_styles styles;
     size_t size_bytes;   /* before the rows of data */
     uint64_t first_line; /* of those */
-    bool declared;
-    struct schema schema; /* as declared, or with names but no types yet */
-    const int *fields;    /* for each column its field, or CSV_NO_FIELD */
-    size_t named_count;   /* later columns, if all NULL, come only of trailing separators */
+
+    struct schema schema; /* the target's, or the file's names; JSON's rows may add to it */
+    const struct csv_rule *rules;
+    const int *fields;  /* for each column its field, or CSV_NO_FIELD */
+    size_t named_count; /* later columns, if all NULL, come only of trailing separators */
+    size_t key_count;   /* of JSON: how many the first rows have */
+    bool in_array;      /* of JSON */
     struct csv_notes notes;
+
+    /* These are set even if the head is bad. */
+    bool is_settled;    /* enough was seen that the outcome should stand whatever follows */
+    bool has_first_row; /* it is whole, if the text ends with a line end */
+    bool may_change;    /* more rows could show these to be titles, or to have another shape */
 };
 
 enum { CSV_NO_FIELD = -1 };
 
-/* Reads `text` as if the file ended there, and sets `*settled` if it has seen enough that the
- * outcome, good or bad, should stand whatever follows. Unless it is settled, fewer than
- * CSV_BATCH_ROWS rows follow the head. `declared` is borrowed, and may be NULL; the rest of the
- * head lives in `arena`. */
-int csv_head_read(struct text text, const struct schema *declared, enum isa isa,
-                  struct arena *arena, struct csv_head *out, bool *settled, struct error *err)
-    MUST_CHECK;
+/* Reads `text` as if the file ended there. Unless the head is settled, fewer than CSV_BATCH_ROWS
+ * rows follow it. It lives in `arena`. */
+int csv_head_read(struct text text, const struct csv_plan *plan, enum isa isa, struct arena *arena,
+                  struct csv_head *out, struct error *err) MUST_CHECK;
+
+/* The first step of that, for any format: starts the head, and passes over a byte-order mark and
+ * the lines to be skipped. */
+int csv_head_begin(struct text text, const struct csv_plan *plan, struct arena *arena,
+                   struct csv_head *out, struct error *err) MUST_CHECK;
+
+/* The rule for a column that the target lacks. */
+struct csv_rule csv_head_new_rule(const struct csv_head *head, const char *name);

@@ -5,11 +5,6 @@
 
 #include "store/vector/float_text.h"
 
-enum {
-    NUMERIC_MAX_INFERRED_SCALE = 4, /* more decimals than money has mean a measurement */
-    NUMERIC_NARROW_DIGITS = 18,
-};
-
 static enum csv_kind classify_timestamp(const struct moment *moment)
 {
     if (moment->rounded || !timestamp_in_range(moment_utc(moment)))
@@ -60,45 +55,119 @@ static bool fits_double(const struct number *number, size_t significant_digits, 
            (uint64_t)(double)number->significand == number->significand;
 }
 
-static void add_number(struct csv_evidence *evidence, const struct number *number)
+static void extend_by_number(struct csv_extent *extent, const struct number *number)
 {
     struct digit_span span = number_significant_span(number);
     int64_t decimals = (int64_t)number->decimals - number->exponent;
     int64_t magnitude = (int64_t)number->whole_digits - (int64_t)span.first + number->exponent;
 
     if (span.first < span.end)
-        evidence->most.whole = MAX(evidence->most.whole, MAX(magnitude, 0));
-    evidence->most.decimals = MAX(evidence->most.decimals, MAX(decimals, 0));
-    evidence->has_exponent |= number->has_exponent;
-    evidence->beyond_bigint |= !fits_bigint(number);
-    evidence->beyond_double |= !fits_double(number, span.end - span.first, magnitude);
+        extent->most.whole = MAX(extent->most.whole, MAX(magnitude, 0));
+    extent->most.decimals = MAX(extent->most.decimals, MAX(decimals, 0));
+    extent->has_exponent |= number->has_exponent;
+    extent->beyond_bigint |= !fits_bigint(number);
+    extent->beyond_double |= !fits_double(number, span.end - span.first, magnitude);
+}
+
+static void extend(struct csv_extent *extent, const struct csv_value *value)
+{
+    if (value->kind == CSV_DATE)
+        extent->has_time |= value->moment.separator != 0;
+    else if (value->kind == CSV_NUMBER)
+        extend_by_number(extent, &value->number);
 }
 
 void csv_evidence_add(struct csv_evidence *evidence, const struct csv_value *value, uint64_t line)
 {
+    const struct number *number = &value->number;
+
     csv_sight(&evidence->kinds[value->kind], line);
-    if (value->kind == CSV_DATE)
-        evidence->has_time |= value->moment.separator != 0;
+    extend(&evidence->extent, value);
     if (value->kind != CSV_NUMBER)
         return;
-    add_number(evidence, &value->number);
-    if (value->number.has_plus)
+    if (number->has_plus)
         csv_sight(&evidence->plus_signs, line);
+    if (!number->has_point)
+        return;
+    bool is_doubtful = number_is_short(number) && !number->has_exponent &&
+                       csv_point_is_doubtful(number->significand, number->decimals);
+    evidence->has_doubtful_point |= is_doubtful;
+    evidence->has_sure_point |= !is_doubtful;
+}
+
+void csv_evidence_add_text(struct csv_evidence *evidence, struct text cell, bool is_string,
+                           const struct csv_styles *styles, uint64_t line)
+{
+    struct csv_respelling respellings[CSV_STYLE_COUNT];
+    size_t value_count = 0;
+
+    csv_sight(&evidence->kinds[CSV_TEXT], line);
+    for (size_t way = 0; way < CSV_STYLE_COUNT; way++) {
+        struct csv_value value = { CSV_TEXT };
+        if (csv_respell(cell, styles->ways[way], &respellings[way]))
+            csv_classify(csv_respelled(&respellings[way]), &value);
+        if (is_string && value.kind == CSV_NUMBER)
+            value.kind = CSV_TEXT;
+        csv_sight(&evidence->ways[way].kinds[value.kind], line);
+        extend(&evidence->ways[way].extent, &value);
+        evidence->has_short_year |= value.kind != CSV_TEXT && respellings[way].has_short_year;
+        value_count += value.kind != CSV_TEXT;
+    }
+    evidence->styles_differ |=
+        value_count == CSV_STYLE_COUNT &&
+        !text_equal(csv_respelled(&respellings[0]), csv_respelled(&respellings[1]));
+}
+
+static void merge_extent(struct csv_extent *extent, const struct csv_extent *other)
+{
+    extent->most.whole = MAX(extent->most.whole, other->most.whole);
+    extent->most.decimals = MAX(extent->most.decimals, other->most.decimals);
+    extent->has_exponent |= other->has_exponent;
+    extent->beyond_bigint |= other->beyond_bigint;
+    extent->beyond_double |= other->beyond_double;
+    extent->has_time |= other->has_time;
+}
+
+static void merge_sightings(struct csv_sighting *sightings, const struct csv_sighting *others,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        csv_sighting_merge(&sightings[i], others[i]);
 }
 
 void csv_evidence_merge(struct csv_evidence *evidence, const struct csv_evidence *other)
 {
-    for (int kind = 0; kind < CSV_KIND_COUNT; kind++)
-        csv_sighting_merge(&evidence->kinds[kind], other->kinds[kind]);
+    merge_sightings(evidence->kinds, other->kinds, CSV_KIND_COUNT);
+    merge_extent(&evidence->extent, &other->extent);
     csv_sighting_merge(&evidence->plus_signs, other->plus_signs);
-    evidence->most.whole = MAX(evidence->most.whole, other->most.whole);
-    evidence->most.decimals = MAX(evidence->most.decimals, other->most.decimals);
-    evidence->has_exponent |= other->has_exponent;
-    evidence->beyond_bigint |= other->beyond_bigint;
-    evidence->beyond_double |= other->beyond_double;
+    csv_sighting_merge(&evidence->escapes, other->escapes);
     evidence->has_doubtful_point |= other->has_doubtful_point;
     evidence->has_sure_point |= other->has_sure_point;
-    evidence->has_time |= other->has_time;
+    for (size_t way = 0; way < CSV_STYLE_COUNT; way++) {
+        merge_sightings(evidence->ways[way].kinds, other->ways[way].kinds, CSV_TEXT + 1);
+        merge_extent(&evidence->ways[way].extent, &other->ways[way].extent);
+    }
+    evidence->styles_differ |= other->styles_differ;
+    evidence->has_short_year |= other->has_short_year;
+}
+
+struct csv_evidence csv_evidence_in_style(const struct csv_evidence *evidence,
+                                          const struct csv_styles *styles, size_t way)
+{
+    const uint32_t doubtful_digits = 6;
+    struct csv_evidence read = *evidence;
+
+    read.kinds[CSV_TEXT] = (struct csv_sighting){ 0 };
+    if (styles->ways[way].decimal == DECIMAL_COMMA && read.has_sure_point) {
+        read.kinds[CSV_TEXT] = read.kinds[CSV_NUMBER];
+        read.kinds[CSV_NUMBER] = (struct csv_sighting){ 0 };
+    } else if (styles->ways[way].decimal == DECIMAL_COMMA && read.has_doubtful_point) {
+        read.extent.most.whole = MAX(read.extent.most.whole, doubtful_digits);
+        read.extent.most.decimals *= read.extent.has_exponent;
+    }
+    merge_sightings(read.kinds, evidence->ways[way].kinds, CSV_TEXT + 1);
+    merge_extent(&read.extent, &evidence->ways[way].extent);
+    return read;
 }
 
 enum csv_kind csv_evidence_kind(const struct csv_evidence *evidence)
@@ -111,60 +180,38 @@ enum csv_kind csv_evidence_kind(const struct csv_evidence *evidence)
     return found;
 }
 
-struct csv_sighting csv_evidence_misfits(const struct csv_evidence *evidence, enum csv_kind kind)
+static struct csv_sighting count_others(const struct csv_sighting *kinds, enum csv_kind end,
+                                        enum csv_kind kind)
 {
-    struct csv_sighting misfits = { 0 };
+    struct csv_sighting others = { 0 };
 
-    for (enum csv_kind other = 0; other <= CSV_TEXT; other++)
+    for (enum csv_kind other = 0; other < end; other++)
         if (other != kind)
-            csv_sighting_merge(&misfits, evidence->kinds[other]);
-    return misfits;
+            csv_sighting_merge(&others, kinds[other]);
+    return others;
+}
+
+struct csv_sighting csv_evidence_misfits(const struct csv_evidence *evidence,
+                                         const struct csv_styles *styles, enum csv_kind kind)
+{
+    struct csv_sighting fewest = count_others(evidence->kinds, CSV_TEXT + 1, kind);
+
+    for (size_t way = 0; way < CSV_STYLE_COUNT; way++) {
+        struct csv_evidence read = csv_evidence_in_style(evidence, styles, way);
+        struct csv_sighting misfits = count_others(read.kinds, CSV_TEXT + 1, kind);
+        if (misfits.count < fewest.count)
+            fewest = misfits;
+    }
+    return fewest;
 }
 
 bool csv_evidence_is_plain_text(const struct csv_evidence *evidence)
 {
     for (enum csv_kind kind = 0; kind < CSV_TEXT; kind++)
-        if (csv_evidence_misfits(evidence, kind).count <= CSV_FEW_CELLS)
-            return false;
+        for (size_t way = 0; way < CSV_STYLE_COUNT; way++)
+            if (count_others(evidence->kinds, CSV_TEXT, kind).count +
+                    count_others(evidence->ways[way].kinds, CSV_TEXT + 1, kind).count <=
+                CSV_FEW_CELLS)
+                return false;
     return true;
-}
-
-bool csv_evidence_is_ambiguous(const struct csv_evidence *evidence)
-{
-    return evidence->has_doubtful_point && !evidence->has_sure_point && !evidence->has_exponent &&
-           evidence->most.whole <= 3 && evidence->most.decimals == 3;
-}
-
-static struct type number_type(const struct csv_evidence *evidence)
-{
-    bool measured = evidence->has_exponent || evidence->most.decimals > NUMERIC_MAX_INFERRED_SCALE;
-    uint64_t digits = (uint64_t)evidence->most.whole + evidence->most.decimals;
-
-    if (measured && !evidence->beyond_double)
-        return TYPE_OF(TYPE_DOUBLE);
-    if (!measured && !evidence->most.decimals && !evidence->beyond_bigint)
-        return TYPE_OF(TYPE_BIGINT);
-    if (digits > NUMERIC_MAX_DIGITS || csv_evidence_is_ambiguous(evidence))
-        return TYPE_OF(TYPE_TEXT);
-    return TYPE_NUMERIC_OF(digits <= NUMERIC_NARROW_DIGITS ? NUMERIC_NARROW_DIGITS
-                                                           : NUMERIC_MAX_DIGITS,
-                           evidence->most.decimals);
-}
-
-struct type csv_evidence_type(const struct csv_evidence *evidence)
-{
-    switch (csv_evidence_kind(evidence)) {
-    case CSV_NUMBER:
-        return number_type(evidence);
-    case CSV_DATE:
-        return TYPE_OF(evidence->has_time ? TYPE_TIMESTAMP : TYPE_DATE);
-    case CSV_ZONED:
-        return TYPE_OF(TYPE_TIMESTAMPTZ);
-    case CSV_TIME:
-        return TYPE_OF(TYPE_TIME);
-    case CSV_BOOLEAN:
-        return TYPE_OF(evidence->kinds[CSV_NULL_WORD].count ? TYPE_TEXT : TYPE_BOOLEAN);
-    default:
-        return TYPE_OF(TYPE_TEXT);
-    }
 }

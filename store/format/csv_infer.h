@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "store/format/csv_respell.h"
 #include "store/format/csv_value_kernels.h"
 #include "store/vector/number_text.h"
 #include "store/vector/time_text.h"
@@ -64,33 +65,63 @@ static inline bool csv_is_null_word(struct text cell)
                                 ((word | 0x20002000) == ('#' | 'n' << 8 | '/' << 16 | 'a' << 24))));
 }
 
+enum { CSV_STYLE_COUNT = 2 };
+
+/* The ways in which a file might spell its values: a decimal point and the day first, or a decimal
+ * comma and the month first. Where an option has decided, both are alike. */
+struct csv_styles {
+    struct csv_style ways[CSV_STYLE_COUNT];
+    bool doubts_points; /* `1.044` could be a thousand even where nothing else suggests it */
+};
+
+/* What a type must hold. */
+struct csv_extent {
+    struct csv_digits most; /* once exponents are applied */
+    bool has_exponent, beyond_bigint, beyond_double;
+    bool has_time; /* after some date */
+};
+
 /* What the cells of a column have shown. Zero it to begin. */
 struct csv_evidence {
     /* Once csv_evidence_is_plain_text(), only the first null word is still looked for. */
     struct csv_sighting kinds[CSV_KIND_COUNT];
-    struct csv_sighting plus_signs;
-    struct csv_digits most; /* once exponents are applied */
-    bool has_exponent, beyond_bigint, beyond_double;
-    bool has_doubtful_point, has_sure_point; /* `1.044` where it could be a thousand, and `1.5` */
-    bool has_time;                           /* after some date */
+    struct csv_extent extent;
+    struct csv_sighting plus_signs, escapes;
+    bool has_doubtful_point, has_sure_point; /* `1.044`, which could be a thousand, and `1.5` */
+
+    /* The cells that are text as written, as each style reads them. */
+    struct {
+        struct csv_sighting kinds[CSV_TEXT + 1];
+        struct csv_extent extent;
+    } ways[CSV_STYLE_COUNT];
+    bool styles_differ, has_short_year;
 };
 
 /* A column has "a few" cells of another kind up to this many. */
 enum { CSV_FEW_CELLS = 100 };
 
 void csv_evidence_add(struct csv_evidence *evidence, const struct csv_value *value, uint64_t line);
+/* For a cell that is text as written. A JSON string may be a moment, but no number. */
+void csv_evidence_add_text(struct csv_evidence *evidence, struct text cell, bool is_string,
+                           const struct csv_styles *styles, uint64_t line);
 void csv_evidence_merge(struct csv_evidence *evidence, const struct csv_evidence *other);
 
 /* The kind of all the values, CSV_TEXT if they differ, or CSV_EMPTY if there is none yet. */
 enum csv_kind csv_evidence_kind(const struct csv_evidence *evidence);
 
-/* The values that are not of `kind`. */
-struct csv_sighting csv_evidence_misfits(const struct csv_evidence *evidence, enum csv_kind kind);
+/* The evidence that there would be if every cell had been respelled in one style. */
+struct csv_evidence csv_evidence_in_style(const struct csv_evidence *evidence,
+                                          const struct csv_styles *styles, size_t way);
+
+/* The values that are not of `kind`, in the reading that has the fewest. */
+struct csv_sighting csv_evidence_misfits(const struct csv_evidence *evidence,
+                                         const struct csv_styles *styles, enum csv_kind kind);
 
 /* Whether more than a few cells misfit every kind but text, so that no others can matter. */
 bool csv_evidence_is_plain_text(const struct csv_evidence *evidence);
 
-/* Whether every point in its numbers could as well separate thousands. */
-bool csv_evidence_is_ambiguous(const struct csv_evidence *evidence);
-
-struct type csv_evidence_type(const struct csv_evidence *evidence);
+/* Whether the point of digits / 10^decimals could as well set off thousands. */
+static inline bool csv_point_is_doubtful(uint64_t digits, size_t decimals)
+{
+    return decimals == 3 && digits >= 1000 && digits < 1000000;
+}

@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
-int csv_lexer_init(struct csv_lexer *lexer, struct text text, char separator, size_t max_fields,
+int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax, size_t max_fields,
                    enum isa isa, struct arena *arena, struct error *err)
 {
     size_t capacity = MIN(max_fields, text.size + 1);
 
     lexer->text = text;
-    lexer->separator = separator;
+    lexer->syntax = syntax;
     lexer->isa = isa;
     lexer->tokens.capacity = capacity;
     lexer->tokens.ends = arena_alloc(arena, (capacity + CSV_TOKEN_SLACK) * sizeof(uint32_t));
@@ -27,7 +27,7 @@ void csv_lexer_fill(struct csv_lexer *lexer, size_t at, uint64_t line, size_t ma
 {
     assert(max_rows <= CSV_BATCH_ROWS);
     csv_scan_kernels_for(lexer->isa)
-        ->tokenize(lexer->text, lexer->separator, at, max_rows, &lexer->tokens);
+        ->tokenize(lexer->text, lexer->syntax, at, max_rows, &lexer->tokens);
     lexer->first_line = line;
     lexer->bad_byte_at = find_bad_byte(lexer, at, csv_lexer_offset(lexer, lexer->tokens.row_count));
 }
@@ -43,16 +43,14 @@ static uint64_t line_at(const struct csv_lexer *lexer, size_t row, size_t offset
     return line;
 }
 
-static int refuse_byte(const struct csv_lexer *lexer, size_t row, size_t offset, struct error *err)
+int csv_refuse_byte(uint64_t line, bool is_nul, struct error *err)
 {
-    uint64_t line = line_at(lexer, row, offset);
-
-    if (offset < lexer->text.size && lexer->text.data[offset] == '\0') {
+    if (is_nul) {
         error_format(err, -EINVAL, "line %" PRIu64 ": a NUL byte, which text cannot hold", line);
-        error_hint(err, "the file may be binary, or in UTF-16");
+        error_hint(err, "the file may be binary, or in UTF-16; see colfs load --encoding");
     } else {
         error_format(err, -EINVAL, "line %" PRIu64 ": not valid UTF-8", line);
-        error_hint(err, "convert the file, as with: iconv -f WINDOWS-1252 -t UTF-8");
+        error_hint(err, "name its encoding, as with: colfs load --encoding WINDOWS-1252");
     }
     return -EINVAL;
 }
@@ -69,7 +67,7 @@ static int refuse_stray_quote(const struct csv_lexer *lexer, size_t row, struct 
                      "line %" PRIu64 ": a quote is not closed, or line %" PRIu64
                      " has a stray quote",
                      first, line);
-    error_hint(err, "inside a quoted field, write a quote as two");
+    error_hint(err, "inside a quoted field, write a quote as two; or use colfs load --quotes no");
     return -EINVAL;
 }
 
@@ -86,7 +84,8 @@ int csv_lexer_explain(const struct csv_lexer *lexer, size_t row, struct error *e
     /* How much of an overlong row has come is chance, so only its start is judged. */
     size_t judged = MIN(end, at + CSV_MAX_ROW_BYTES), bad_byte = find_bad_byte(lexer, at, end);
     if (bad_byte <= MIN(judged, tokens->stray_at))
-        return refuse_byte(lexer, row, bad_byte, err);
+        return csv_refuse_byte(line_at(lexer, row, bad_byte),
+ bad_byte < lexer->text.size && !lexer->text.data[bad_byte], err);
     if (tokens->stray_at < judged)
         return refuse_stray_quote(lexer, row, err);
     if (judged == end)

@@ -14,7 +14,7 @@ enum { CSV_MAX_ROW_BYTES = TEXT_MAX_BYTES };
 
 struct csv_lexer {
     struct text text; /* borrowed */
-    char separator;
+    struct csv_syntax syntax;
     enum isa isa;
     uint64_t first_line; /* of the batch */
     size_t bad_byte_at;  /* the first in the batch, or SIZE_MAX */
@@ -30,13 +30,15 @@ struct csv_row {
 };
 
 /* A batch will have up to about `max_fields` fields. */
-int csv_lexer_init(struct csv_lexer *lexer, struct text text, char separator, size_t max_fields,
+int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax, size_t max_fields,
                    enum isa isa, struct arena *arena, struct error *err) MUST_CHECK;
 
 /* Makes a batch of up to `max_rows` rows from the one that starts `at`, on `line`. If there is
  * text left but the batch is empty, csv_lexer_explain() says why. */
 void csv_lexer_fill(struct csv_lexer *lexer, size_t at, uint64_t line, size_t max_rows);
 int csv_lexer_explain(const struct csv_lexer *lexer, size_t row, struct error *err) MUST_CHECK;
+/* EINVAL for a byte that is NUL, or else is not UTF-8. */
+int csv_refuse_byte(uint64_t line, bool is_nul, struct error *err) MUST_CHECK;
 
 /* Where a row of the batch starts; one past the last is where the next batch would. */
 static inline size_t csv_lexer_offset(const struct csv_lexer *lexer, size_t row)
@@ -83,7 +85,7 @@ struct csv_cell {
 };
 
 /* Spaces around quotes always go, and others if `trims`. */
-static inline struct csv_cell csv_field_cell(struct text field, bool trims)
+static inline struct csv_cell csv_field_cell(struct text field, bool has_quotes, bool trims)
 {
     const char *start = field.data, *end = start + field.size;
 
@@ -95,7 +97,7 @@ static inline struct csv_cell csv_field_cell(struct text field, bool trims)
         end--;
     struct csv_cell cell = { .text = { start, end - start } };
     cell.trimmed = cell.text.size != size;
-    cell.quoted = cell.text.size >= 2 && *start == '"';
+    cell.quoted = has_quotes && cell.text.size >= 2 && *start == '"';
     if (cell.quoted)
         cell.text = (struct text){ start + 1, cell.text.size - 2 };
     else if (!trims)
@@ -108,7 +110,7 @@ static inline struct csv_cell csv_field_cell(struct text field, bool trims)
 static inline struct csv_cell csv_row_cell(const struct csv_lexer *lexer, const struct csv_row *row,
                                            size_t field, bool trims)
 {
-    return csv_field_cell(csv_field(lexer->text.data, row->ends + field), trims);
+    return csv_field_cell(csv_field(lexer->text.data, row->ends + field), lexer->syntax.has_quotes, trims);
 }
 
 /* Makes each "" of a quoted cell one quote, in `arena` if there is any. */

@@ -1,6 +1,7 @@
 #include "store/format/csv_names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct given_name {
@@ -63,10 +64,15 @@ static int rename_repeats(struct csv_notes *notes, struct given_name *names, str
 static bool decide_header(struct csv_notes *notes, const struct csv_sample *sample)
 {
     const struct csv_row *top = &sample->rows[sample->top].row;
-    struct csv_likeness likeness = csv_sample_likeness(sample, sample->top);
+    enum read_choice given = sample->head->plan.options->header;
 
-    if (likeness.alike_count == likeness.column_count &&
-        likeness.year_count < likeness.alike_count) {
+    if (given)
+        return given == READ_YES;
+    struct csv_likeness likeness = csv_sample_likeness(sample, sample->top);
+    if (sample->top + 1 == sample->row_count
+            ? !csv_sample_holds_only_names(sample, sample->top)
+            : likeness.alike_count == likeness.column_count &&
+                  likeness.year_count < likeness.alike_count) {
         csv_note(notes, "line %" PRIu64 " looks like data, so the columns are c1, c2, ...",
                  top->line);
         return false;
@@ -129,20 +135,45 @@ static int refuse_name(const struct csv_sample *sample, size_t field, const char
                      sample->rows[sample->top].row.line, field + 1, why, name);
 }
 
+/* The column that loading would have made of a name that comes again. */
+static int find_repeat(const struct csv_head *head, const int *fields, int column)
+{
+    const char *first = head->schema.columns[column].name;
+    char name[NAME_MAX_BYTES + PRINT_ROOM];
+
+    for (size_t suffix = 2; !head->plan.declared && fields[column] != CSV_NO_FIELD; suffix++) {
+        snprintf(name, sizeof name, "%s_%zu", first, suffix);
+        int next = schema_find(&head->schema, name);
+        if (next < 0)
+            break;
+        column = next;
+    }
+    return column;
+}
+
 static int match_by_name(struct csv_head *head, const struct csv_sample *sample, int *fields,
                          struct error *err)
 {
-    head->dialect.read_count = sample->rows[sample->top].used_count;
-    for (size_t field = 0; field < head->dialect.read_count; field++) {
-        int column = csv_sample_find_column(sample, sample->top, field, &head->schema);
+    const struct csv_sample_row *top = &sample->rows[sample->top];
+    size_t count = top->used_count;
+
+    while (count < MIN(top->row.field_count, sample->field_count) &&
+           csv_sample_find_column(sample, sample->top, count) >= 0)
+        count++;
+    head->dialect.read_count = count;
+    for (size_t field = 0; field < count; field++) {
+        int column = csv_sample_find_column(sample, sample->top, field);
         if (column == NAME_MISSING)
-            return refuse_name(sample, field, "is no column of the declared table", err);
+            return refuse_name(sample, field, "is no column of the table", err);
         if (column == NAME_AMBIGUOUS)
             return refuse_name(sample, field, "could be more than one column", err);
+        column = find_repeat(head, fields, column);
         if (fields[column] != CSV_NO_FIELD)
             return refuse_name(sample, field, "names a column again", err);
         fields[column] = (int)field;
     }
+    if (head->plan.appends && sample->row_count == 1 && count == 1)
+        csv_note(&head->notes, "line %" PRIu64 " names a column, so it is no row", top->row.line);
     for (size_t column = 0; column < head->schema.column_count; column++)
         if (fields[column] == CSV_NO_FIELD)
             csv_note(&head->notes, "column \"%s\" is not in the file, so it is NULL",
@@ -158,36 +189,55 @@ static int match_by_position(struct csv_head *head, const struct csv_sample *sam
 
     if (top->used_count > count || top->row.field_count < count)
         return error_set(err, -EINVAL,
-                         "line %" PRIu64 ": names no column of the declared table, and has %zu "
+                         "line %" PRIu64 ": names no column of the table, and has %zu "
                          "field%s for its %zu column%s",
                          top->row.line, top->row.field_count, top->row.field_count == 1 ? "" : "s",
                          count, count == 1 ? "" : "s");
     for (size_t column = 0; column < count; column++)
         fields[column] = (int)column;
     head->dialect.read_count = count;
-    csv_note(&head->notes, "line %" PRIu64 " names no column, so fields are taken by position",
-             top->row.line);
+    /* That is how rows are usually appended, unless they start with what could be other names. */
+    if (!head->plan.options->header &&
+        (!head->plan.appends ||
+         (sample->row_count > 1 && csv_sample_holds_only_names(sample, sample->top))))
+        csv_note(&head->notes, "line %" PRIu64 " names no column, so fields are taken by position",
+                 top->row.line);
     return 0;
 }
 
-int csv_names_match(struct csv_head *head, const struct csv_sample *sample,
-                    const struct schema *declared, bool *has_header, struct error *err)
+/* One known name is enough, as a misspelt header must not load as a row. But a row that is appended
+ * may hold such a word beside its numbers. */
+static bool is_header(const struct csv_plan *plan, const struct csv_sample *sample)
 {
-    int *fields = ARENA_NEW(head->notes.arena, int, declared->column_count);
+    const struct csv_sample_row *top = &sample->rows[sample->top];
+
+    if (plan->options->header)
+        return plan->options->header == READ_YES;
+    if (sample->names_columns)
+        return true;
+    if (plan->appends && !csv_sample_holds_only_names(sample, sample->top))
+        return false;
+    for (size_t field = 0; field < MIN(top->used_count, SCHEMA_MAX_COLUMNS); field++)
+        if (csv_row_cell(&sample->lexer, &top->row, field, true).text.size &&
+            csv_sample_find_column(sample, sample->top, field) != NAME_MISSING)
+            return true;
+    return false;
+}
+
+int csv_names_match(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
+                    struct error *err)
+{
+    size_t count = head->plan.target->column_count;
+    int *fields = ARENA_NEW(head->notes.arena, int, count);
     if (!fields)
         return error_memory(err);
 
-    for (size_t column = 0; column < declared->column_count; column++)
+    for (size_t column = 0; column < count; column++)
         fields[column] = CSV_NO_FIELD;
-    head->schema = *declared;
+    head->schema = *head->plan.target;
     head->fields = fields;
-    head->named_count = declared->column_count;
-
-    /* One known name is enough: a misspelt header must not load as a row. */
-    size_t field_count = MIN(sample->rows[sample->top].used_count, SCHEMA_MAX_COLUMNS);
-    *has_header = false;
-    for (size_t field = 0; field < field_count && !*has_header; field++)
-        *has_header = csv_sample_find_column(sample, sample->top, field, declared) != NAME_MISSING;
+    head->named_count = count;
+    *has_header = is_header(&head->plan, sample);
     return *has_header ? match_by_name(head, sample, fields, err)
                        : match_by_position(head, sample, fields, err);
 }

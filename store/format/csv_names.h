@@ -8,5 +8,4 @@
  * notes, and says whether the top row is a header. */
 int csv_names_infer(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
                     struct error *err) MUST_CHECK;
-int csv_names_match(struct csv_head *head, const struct csv_sample *sample,
-                    const struct schema *declared, bool *has_header, struct error *err) MUST_CHECK;
+int csv_names_match(struct csv_head *head, const struct csv_sample *sample, bool *has_header, struct error *err) MUST_CHECK;

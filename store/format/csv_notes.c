@@ -55,58 +55,94 @@ void csv_note_rows(struct csv_notes *notes, const struct csv_tally *tally)
     if (tally->bare_quotes.count)
         csv_note(notes, "kept quotes inside unquoted fields as text, first on line %" PRIu64,
                  tally->bare_quotes.first_line);
+    if (tally->tab_quotes.count)
+        csv_note(notes, "took off the quotes around fields, first on line %" PRIu64 "; --quotes no keeps them",
+                 tally->tab_quotes.first_line);
     if (tally->total_line && tally->total_line == tally->last_line)
         csv_note(notes, "line %" PRIu64 ": kept the last row, which looks like a total",
                  tally->total_line);
 }
 
-static void note_cells(struct csv_notes *notes, const struct column *column,
-                       struct csv_sighting cells, const char *what)
+static void note_cells(struct csv_notes *notes, const char *name, struct csv_sighting cells,
+                       const char *what, const char *remedy)
 {
     if (cells.count)
-        csv_note(notes, "column \"%s\": %s, first on line %" PRIu64, column->name, what,
-                 cells.first_line);
+        csv_note(notes, "column \"%s\": %s, first on line %" PRIu64 "%s", name, what,
+                 cells.first_line, remedy);
 }
 
-static void note_misfits(struct csv_notes *notes, const struct column *column,
-                         const struct csv_evidence *evidence)
+static void note_misfits(struct csv_notes *notes, const char *name,
+                         const struct csv_evidence *evidence, const struct csv_styles *styles)
 {
     static const char *const kind_names[] = { [CSV_NUMBER] = "numbers",
                                               [CSV_DATE] = "dates",
                                               [CSV_ZONED] = "timestamps with a time zone",
                                               [CSV_TIME] = "times",
                                               [CSV_BOOLEAN] = "true or false" };
+    uint64_t value_count = 0;
 
-    if (csv_evidence_kind(evidence) == CSV_NUMBER)
-        csv_note(notes, "column \"%s\" is text: %s", column->name,
-                 csv_evidence_is_ambiguous(evidence) ? "its points could mark decimals or thousands"
-                                                     : "no number type holds all its digits");
+    for (enum csv_kind kind = 0; kind <= CSV_TEXT; kind++)
+        value_count += evidence->kinds[kind].count;
     for (enum csv_kind kind = 0; kind < CSV_TEXT; kind++) {
-        struct csv_sighting misfits = csv_evidence_misfits(evidence, kind);
-        if (misfits.count && misfits.count <= CSV_FEW_CELLS &&
-            misfits.count < evidence->kinds[kind].count)
+        struct csv_sighting misfits = csv_evidence_misfits(evidence, styles, kind);
+        if (misfits.count && misfits.count <= CSV_FEW_CELLS && 2 * misfits.count < value_count)
             csv_note(notes,
                      "column \"%s\" is text: it is %s but for %" PRIu64
                      " cell%s, first on line %" PRIu64,
-                     column->name, kind_names[kind], misfits.count, misfits.count == 1 ? "" : "s",
+                     name, kind_names[kind], misfits.count, misfits.count == 1 ? "" : "s",
                      misfits.first_line);
     }
 }
 
-void csv_note_column(struct csv_notes *notes, const struct column *column,
-                     const struct csv_evidence *evidence, bool rounded)
+static void note_text(struct csv_notes *notes, const char *name, const struct csv_evidence *evidence,
+                      const struct csv_styles *styles, struct csv_verdict verdict)
 {
-    const struct csv_sighting *kinds = evidence->kinds;
+    if (verdict.is_ambiguous)
+        csv_note(notes, "column \"%s\" is text: %s; %s", name, csv_ambiguity(verdict.kind)->cause,
+                 csv_ambiguity(verdict.kind)->remedy);
+    else if (verdict.kind == CSV_NUMBER)
+        csv_note(notes, "column \"%s\" is text: no number type holds all its digits", name);
+    else
+        note_misfits(notes, name, evidence, styles);
+    note_cells(notes, name, evidence->kinds[CSV_NULL_WORD], "kept NA or a like word as text",
+               "; --null makes it NULL");
+    if (verdict.reading == CSV_UNESCAPED)
+        note_cells(notes, name, evidence->escapes, "read \\t, \\n, \\r and \\\\ as escapes",
+                   "; --escapes no keeps them");
+    else
+        note_cells(notes, name, evidence->escapes, "kept backslashes as text",
+                   ", as others in the file are no escapes");
+}
 
-    if (column->type.id == TYPE_TEXT) {
-        note_misfits(notes, column, evidence);
-        note_cells(notes, column, kinds[CSV_NULL_WORD], "kept NA or a like word as text");
+void csv_note_style(struct csv_notes *notes, const char *name, struct csv_style style,
+                    struct csv_verdict verdict, bool has_short_year)
+{
+    if (verdict.kind == CSV_NUMBER)
+        csv_note(notes, "column \"%s\": read %s", name,
+                 style.decimal == DECIMAL_COMMA
+                     ? "a comma as the decimal mark, and others as thousands separators"
+                     : "the marks between digits as thousands separators, and a point as the decimal mark");
+    else
+        csv_note(notes, "column \"%s\": read dates or times that are not ISO 8601%s%s", name,
+                 !verdict.is_only_way                 ? ""
+                 : style.date_order == DATE_ORDER_MDY ? ", with the month first"
+                                                      : ", with the day first",
+                 has_short_year ? "; years 69 to 99 are 19xx, and others 20xx" : "");
+}
+
+void csv_note_column(struct csv_notes *notes, const char *name, const struct csv_evidence *evidence,
+                     const struct csv_styles *styles, struct csv_verdict verdict, bool rounded)
+{
+    if (verdict.type.id == TYPE_TEXT) {
+        note_text(notes, name, evidence, styles, verdict);
         return;
     }
-    note_cells(notes, column, kinds[CSV_NULL_WORD], "read NA or a like word as NULL");
-    note_cells(notes, column, kinds[CSV_EMPTY], "read \"\" as NULL");
-    note_cells(notes, column, evidence->plus_signs, "read a leading + as a number's sign");
+    if (verdict.reading < CSV_AS_WRITTEN)
+        csv_note_style(notes, name, styles->ways[verdict.reading], verdict, evidence->has_short_year);
+    note_cells(notes, name, evidence->kinds[CSV_NULL_WORD], "read NA or a like word as NULL", "");
+    note_cells(notes, name, evidence->kinds[CSV_EMPTY], "read \"\" as NULL", "");
+    note_cells(notes, name, evidence->plus_signs, "read a leading + as a number's sign", "");
     if (rounded)
         csv_note(notes, "column \"%s\": double precision rounds the last digit of some values",
-                 column->name);
+                 name);
 }

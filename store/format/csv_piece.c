@@ -2,138 +2,242 @@
 
 #include <inttypes.h>
 
-int csv_findings_copy(const struct csv_head *head, const struct csv_findings *from,
-                      struct arena *arena, struct csv_findings *out, struct error *err)
-{
-    size_t size = head->schema.column_count * sizeof *out->columns;
+static const struct text null_cells[CSV_BATCH_ROWS];
+static const uint64_t no_lines[CSV_BATCH_ROWS];
 
-    *out = from ? (struct csv_findings){ from->tally, arena_copy(arena, from->columns, size) }
-                : (struct csv_findings){ .columns = arena_zalloc(arena, size) };
+int csv_findings_init(struct csv_findings *findings, const struct csv_head *head,
+                      struct arena *arena, struct error *err)
+{
+    size_t count = head->schema.column_count;
+
+    *findings = (struct csv_findings){ .column_count = count, .capacity = count };
+    if (!(findings->columns = ARENA_NEW(arena, struct csv_finding, count)))
+        return error_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        findings->columns[i].name = head->schema.columns[i].name;
+        findings->columns[i].rule = head->rules[i];
+    }
+    return 0;
+}
+
+int csv_findings_copy(const struct csv_findings *from, struct arena *arena,
+                      struct csv_findings *out, struct error *err)
+{
+    *out = *from;
+    out->capacity = from->column_count;
+    out->columns = arena_copy(arena, from->columns, from->column_count * sizeof *from->columns);
     return out->columns ? 0 : error_memory(err);
 }
 
-void csv_findings_add(struct csv_findings *findings, const struct csv_piece *piece)
+int csv_refuse_columns(uint64_t line, struct error *err)
 {
-    csv_tally_merge(&findings->tally, &piece->tally);
-    for (size_t i = 0; i < piece->column_count; i++)
-        csv_evidence_merge(&findings->columns[i], &piece->columns[i].seen);
+    return error_set(err, -EINVAL, "line %" PRIu64 ": more than %d different keys", line,
+                     SCHEMA_MAX_COLUMNS);
 }
 
-static bool is_all_null(const struct csv_evidence *evidence)
+static int add_finding(struct csv_findings *findings, const struct csv_column *column,
+                       struct arena *arena, struct error *err)
 {
-    return csv_evidence_kind(evidence) == CSV_EMPTY && !evidence->kinds[CSV_NULL_WORD].count &&
-           !evidence->kinds[CSV_EMPTY].count;
+    if (findings->column_count == findings->capacity) {
+        size_t capacity = 2 * findings->capacity + 1;
+        struct csv_finding *columns = arena_alloc(arena, capacity * sizeof *columns);
+        if (!columns)
+            return error_memory(err);
+        findings->columns =
+            memcpy(columns, findings->columns, findings->column_count * sizeof *columns);
+        findings->capacity = capacity;
+    }
+    const char *name = arena_strdup(arena, column->name);
+    if (!name)
+        return error_memory(err);
+    findings->columns[findings->column_count++] = (struct csv_finding){ name, column->rule };
+    return 0;
+}
+
+/* Among those that other pieces have added since this one began, and that end at `end`. */
+static size_t find_place(const struct csv_findings *findings, const struct csv_piece *piece,
+                         size_t column, size_t end)
+{
+    const char *name = piece->columns[column].name;
+
+    if (column < piece->known_count ||
+        (column < end && strcmp(findings->columns[column].name, name) == 0))
+        return column;
+    for (size_t place = piece->known_count; place < end; place++)
+        if (strcmp(findings->columns[place].name, name) == 0)
+            return place;
+    return findings->column_count;
+}
+
+int csv_findings_add(struct csv_findings *findings, struct csv_piece *piece, struct arena *arena,
+                     struct error *err)
+{
+    size_t old_count = findings->column_count;
+
+    if (!(piece->places = ARENA_NEW(piece->arena, size_t, piece->column_count)))
+        return error_memory(err);
+    csv_tally_merge(&findings->tally, &piece->tally);
+    for (size_t i = 0; i < piece->column_count; i++) {
+        size_t place = piece->places[i] = find_place(findings, piece, i, old_count);
+        if (place == SCHEMA_MAX_COLUMNS)
+            return csv_refuse_columns(piece->columns[i].first_line, err);
+        if (place == findings->column_count)
+            TRY(add_finding(findings, &piece->columns[i], arena, err));
+        csv_evidence_merge(&findings->columns[place].evidence, &piece->columns[i].seen);
+    }
+    return 0;
+}
+
+static struct csv_verdict judge(const struct csv_head *head, const struct csv_evidence *evidence,
+                                struct csv_rule rule, bool has_stray_backslash)
+{
+    struct csv_verdict verdict = csv_evidence_verdict(evidence, rule, &head->styles);
+
+    if (verdict.type.id == TYPE_TEXT && evidence->escapes.count && !has_stray_backslash)
+        verdict.reading = CSV_UNESCAPED;
+    return verdict;
+}
+
+struct csv_verdict csv_findings_verdict(const struct csv_head *head,
+                                        const struct csv_findings *findings, size_t column)
+{
+    return judge(head, &findings->columns[column].evidence, findings->columns[column].rule,
+                 findings->tally.stray_backslashes.count);
+}
+
+static bool is_all_null(const struct csv_finding *finding)
+{
+    const struct csv_evidence *evidence = &finding->evidence;
+
+    return finding->rule.typing == CSV_INFERRED && csv_evidence_kind(evidence) == CSV_EMPTY &&
+           !evidence->kinds[CSV_NULL_WORD].count && !evidence->kinds[CSV_EMPTY].count;
+}
+
+static int refuse_widening(const struct csv_finding *finding, struct csv_verdict verdict,
+                           struct error *err)
+{
+    const struct csv_sighting *kinds = finding->evidence.kinds;
+    struct csv_sighting cells = kinds[CSV_TEXT].count ? kinds[CSV_TEXT] : kinds[CSV_NUMBER];
+
+    if (!verdict.is_ambiguous)
+        return error_set(err, -EINVAL,
+                         "line %" PRIu64 " or later, column \"%s\": a value does not fit %s, and "
+                         "no wider type holds them all",
+                         cells.first_line, finding->name, type_name(finding->rule.type).text);
+    error_format(err, -EINVAL, "line %" PRIu64 ", column \"%s\": %s", cells.first_line,
+                 finding->name, csv_ambiguity(verdict.kind)->cause);
+    error_hint(err, "%s", csv_ambiguity(verdict.kind)->remedy);
+    return -EINVAL;
+}
+
+/* For JSON's empty key: its position, and a number too if a key has that name. */
+static const char *make_up_name(const struct csv_findings *findings, size_t column,
+                                struct arena *arena)
+{
+    const char *name = arena_printf(arena, "c%zu", column + 1);
+
+    for (size_t i = 0, suffix = 1; name && i < findings->column_count;) {
+        bool is_taken = strcmp(findings->columns[i].name, name) == 0;
+        if (is_taken)
+            name = arena_printf(arena, "c%zu_%zu", column + 1, ++suffix);
+        i = is_taken ? 0 : i + 1;
+    }
+    return name;
 }
 
 int csv_findings_schema(const struct csv_head *head, const struct csv_findings *findings,
                         struct arena *arena, struct schema *out, struct error *err)
 {
-    size_t count = head->schema.column_count;
+    size_t count = findings->column_count;
+    uint32_t last_id = 0;
 
     while (count > head->named_count && is_all_null(&findings->columns[count - 1]))
         count--;
-    struct column *columns = arena_copy(arena, head->schema.columns, count * sizeof *columns);
+    struct column *columns = ARENA_NEW(arena, struct column, count);
     if (!columns)
         return error_memory(err);
-    for (size_t i = 0; i < count && !head->declared; i++)
-        columns[i].type = csv_evidence_type(&findings->columns[i]);
+    for (size_t i = 0; i < count; i++) {
+        const struct csv_finding *finding = &findings->columns[i];
+        struct csv_verdict verdict = csv_findings_verdict(head, findings, i);
+        if (finding->rule.typing == CSV_WIDENED && verdict.type.id == TYPE_TEXT)
+            return refuse_widening(finding, verdict, err);
+        columns[i] = i < head->schema.column_count
+                         ? head->schema.columns[i]
+                         : (struct column){ .name = finding->name, .id = last_id + 1 };
+        columns[i].type = verdict.type;
+        last_id = MAX(last_id, columns[i].id);
+        if (!*columns[i].name && !(columns[i].name = make_up_name(findings, i, arena)))
+            return error_memory(err);
+    }
     *out = (struct schema){ count, columns };
     return 0;
 }
 
-static int open_columns(const struct csv_head *head, size_t max_rows,
-                        const struct csv_findings *known, enum isa isa, struct arena *arena,
-                        struct csv_piece *piece, struct error *err)
+static int open_column(struct csv_piece *piece, const struct csv_finding *known, struct error *err)
 {
-    size_t count = head->schema.column_count;
-
-    piece->columns = arena_alloc(arena, count * sizeof *piece->columns);
-    piece->chunks = arena_alloc(arena, count * sizeof *piece->chunks);
-    if (!piece->columns || !piece->chunks)
+    struct csv_column *columns =
+        arena_grow(piece->arena, piece->columns, piece->column_count, sizeof *columns);
+    if (!columns)
         return error_memory(err);
-    while (piece->column_count < count) {
-        size_t i = piece->column_count++;
-        struct csv_column *column = &piece->columns[i];
-        TRY(head->declared
-                ? csv_declared_init(column, head->schema.columns[i].type, max_rows, isa, arena, err)
-                : csv_column_init(column, &known->columns[i], max_rows, isa, arena, err));
-    }
-    return 0;
-}
 
-static int add_inferred(struct csv_reader *reader, struct csv_piece *piece, struct error *err)
-{
-    struct text cells[CSV_BATCH_ROWS];
-
-    for (size_t i = 0; i < piece->column_count; i++) {
-        TRY(csv_reader_cells(reader, i, true, cells, err));
-        TRY(csv_column_add(&piece->columns[i], cells, reader->lines, reader->row_count, err));
-    }
-    return 0;
-}
-
-/* After a misfit, later columns are read only as far as its row, to find the first in the file. */
-static int add_declared(const struct csv_head *head, struct csv_reader *reader,
-                        struct csv_piece *piece, struct error *err)
-{
-    struct text cells[CSV_BATCH_ROWS];
-    int outcome = 0;
-
-    for (size_t i = 0; i < piece->column_count; i++) {
-        const struct column *declared = &head->schema.columns[i];
-        struct csv_column *column = &piece->columns[i];
-        if (head->fields[i] == CSV_NO_FIELD)
-            memset(cells, 0, sizeof cells);
-        else
-            TRY(csv_reader_cells(reader, head->fields[i], declared->type.id != TYPE_TEXT, cells,
-                                 err));
-        int rc = csv_declared_add(column, declared, cells, reader->lines, reader->row_count, err);
-        if (rc) {
-            reader->row_count = column->draft.row_count - piece->row_count;
-            reader->line = reader->lines[reader->row_count];
-            outcome = error_wrap(err, rc, "line %" PRIu64 ", column \"%s\"", reader->line,
-                                 declared->name);
-        }
-    }
-    return outcome;
-}
-
-static int read_rows(const struct csv_head *head, struct csv_reader *reader,
-                     struct csv_piece *piece, struct error *err)
-{
-    for (;;) {
-        TRY(csv_reader_next(reader, CSV_BATCH_ROWS, err));
-        if (!reader->row_count)
-            return 0;
-        TRY(head->declared ? add_declared(head, reader, piece, err)
-                           : add_inferred(reader, piece, err));
-        piece->row_count += reader->row_count;
-    }
-}
-
-int csv_piece_read(const struct csv_head *head, const struct csv_span *span,
-                   const struct csv_findings *known, enum isa isa, struct arena *arena,
-                   struct csv_piece *out, struct error *err)
-{
-    struct csv_reader reader;
-
-    *out = (struct csv_piece){ .end_line = span->first_line };
-    TRY(csv_reader_init(&reader, &head->dialect, span, isa, arena, err));
-    TRY(open_columns(head, span->max_rows, known, isa, arena, out, err));
-    int rc = read_rows(head, &reader, out, err);
-    out->end_line = reader.line;
-    out->tally = reader.tally;
-    for (size_t i = 0; i < out->column_count && !rc; i++) {
-        if (head->declared) {
-            out->chunks[i] = csv_declared_finish(&out->columns[i], head->schema.columns[i].type);
-            continue;
-        }
-        /* Spreadsheets choose semicolons where the comma marks decimals. */
-        if (head->dialect.separator == ';')
-            csv_column_doubt_points(&out->columns[i]);
-        rc = csv_column_finish(&out->columns[i], &out->chunks[i], err);
-    }
+    piece->columns = columns;
+    struct csv_column *column = &columns[piece->column_count++];
+    int rc = csv_column_init(column, known->rule, &piece->head->styles, &known->evidence,
+                             piece->span->max_rows, piece->isa, piece->arena, err);
+    column->name = known->name;
     return rc;
+}
+
+/* `cells` may be NULL, for so many NULLs. */
+static int add_all(struct csv_column *column, const struct text *cells, size_t row_count,
+                   struct error *err)
+{
+    for (size_t row = 0; row < row_count; row += CSV_BATCH_ROWS) {
+        size_t count = MIN(CSV_BATCH_ROWS, row_count - row);
+        TRY(csv_column_add(column, cells ? cells + row : null_cells, no_lines, &count, err));
+    }
+    return 0;
+}
+
+int csv_piece_add_column(struct csv_piece *piece, const char *name, struct error *err)
+{
+    TRY(open_column(piece, &(struct csv_finding){ name, csv_head_new_rule(piece->head, name) },
+                    err));
+    return add_all(&piece->columns[piece->column_count - 1], NULL, piece->row_count, err);
+}
+
+int csv_piece_add_cells(struct csv_piece *piece, size_t column, const struct text *cells,
+                        const uint64_t *lines, size_t *count, struct error *err)
+{
+    int rc = csv_column_add(&piece->columns[column], cells ? cells : null_cells, lines, count, err);
+
+    if (rc != -EINVAL)
+        return rc;
+    piece->end_line = lines[*count];
+    return error_wrap(err, rc, "line %" PRIu64 ", column \"%s\"", piece->end_line,
+                      piece->columns[column].name);
+}
+
+int csv_piece_read(csv_row_reader *read_rows, const struct csv_head *head,
+                   const struct csv_span *span, const struct csv_findings *known, enum isa isa,
+                   struct arena *arena, struct csv_piece *out, struct error *err)
+{
+    *out = (struct csv_piece){ head, span, isa, arena, .end_line = span->first_line,
+                               .known_count = known->column_count };
+    for (size_t i = 0; i < known->column_count; i++)
+        TRY(open_column(out, &known->columns[i], err));
+    TRY(read_rows(out, err));
+
+    bool has_stray = known->tally.stray_backslashes.count || out->tally.stray_backslashes.count;
+    if (!(out->chunks = arena_alloc(arena, out->column_count * sizeof *out->chunks)))
+        return error_memory(err);
+    for (size_t i = 0; i < out->column_count; i++) {
+        struct csv_column *column = &out->columns[i];
+        struct csv_evidence all = csv_column_evidence(column);
+        TRY(csv_column_finish(column, judge(head, &all, column->rule, has_stray), &out->chunks[i],
+                              err));
+    }
+    return 0;
 }
 
 void csv_piece_fini(struct csv_piece *piece)
@@ -143,29 +247,21 @@ void csv_piece_fini(struct csv_piece *piece)
     piece->column_count = 0;
 }
 
-bool csv_span_is_skipped(const struct csv_head *head, const struct csv_span *span, enum isa isa,
-                         struct arena *scratch)
+int csv_chunk_retype(struct csv_chunk *chunk, size_t row_count, const struct csv_head *head,
+                     const struct csv_findings *findings, size_t index, enum isa isa,
+                     struct arena *arena, struct csv_column *column, struct error *err)
 {
-    struct csv_reader reader;
-    struct error found_again_later;
+    const struct csv_finding *finding = &findings->columns[index];
+    struct text *cells = NULL;
 
-    return csv_reader_init(&reader, &head->dialect, span, isa, scratch, &found_again_later) == 0 &&
-           csv_reader_next(&reader, 1, &found_again_later) == 0 && !reader.row_count;
-}
-
-int csv_chunk_retype(struct csv_chunk *chunk, size_t row_count, const struct csv_evidence *evidence,
-                     enum isa isa, struct arena *arena, struct csv_column *column,
-                     struct error *err)
-{
-    static const uint64_t no_lines[CSV_BATCH_ROWS];
-
-    TRY(csv_column_init(column, evidence, row_count, isa, arena, err));
-    struct text *cells = arena_alloc(arena, row_count * sizeof *cells);
-    if (!cells)
-        return error_memory(err);
-    TRY(csv_chunk_cells(chunk, row_count, arena, cells, err));
-    for (size_t row = 0; row < row_count; row += CSV_BATCH_ROWS)
-        TRY(csv_column_add(column, cells + row, no_lines, MIN(CSV_BATCH_ROWS, row_count - row),
-                           err));
-    return csv_column_finish(column, chunk, err);
+    TRY(csv_column_init(column, finding->rule, &head->styles, &finding->evidence, row_count, isa,
+                        arena, err));
+    column->is_judged = true;
+    if (chunk->type.id) {
+        if (!(cells = arena_alloc(arena, row_count * sizeof *cells)))
+            return error_memory(err);
+        TRY(csv_chunk_cells(chunk, row_count, arena, cells, err));
+    }
+    TRY(add_all(column, cells, row_count, err));
+    return csv_column_finish(column, csv_findings_verdict(head, findings, index), chunk, err);
 }

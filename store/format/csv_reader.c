@@ -16,6 +16,8 @@ void csv_tally_merge(struct csv_tally *tally, const struct csv_tally *other)
     csv_sighting_merge(&tally->kept_repeats, other->kept_repeats);
     csv_sighting_merge(&tally->trimmed, other->trimmed);
     csv_sighting_merge(&tally->bare_quotes, other->bare_quotes);
+    csv_sighting_merge(&tally->tab_quotes, other->tab_quotes);
+    csv_sighting_merge(&tally->stray_backslashes, other->stray_backslashes);
     tally->last_line = MAX(tally->last_line, other->last_line);
     tally->total_line = MAX(tally->total_line, other->total_line);
 }
@@ -31,7 +33,7 @@ int csv_reader_init(struct csv_reader *reader, const struct csv_dialect *dialect
     reader->tally = (struct csv_tally){ 0 };
     reader->at = reader->row_count = 0;
     reader->line = span->first_line;
-    return csv_lexer_init(&reader->lexer, span->text, dialect->separator,
+    return csv_lexer_init(&reader->lexer, span->text, dialect->syntax,
                           MIN(max_fields, BATCH_MAX_FIELDS), isa, arena, err);
 }
 
@@ -59,7 +61,7 @@ static bool skip_row(struct csv_reader *reader, const struct csv_row *row)
     const struct csv_dialect *dialect = reader->dialect;
     struct csv_tally *tally = &reader->tally;
 
-    if (holds_only(row->bytes, dialect->separator, ' ')) {
+    if (holds_only(row->bytes, dialect->syntax.separator, ' ')) {
         if (dialect->keeps_empty_rows && row->field_count == dialect->field_count)
             return false;
         csv_sight(row->field_count == 1 ? &tally->blank_lines : &tally->empty_rows, row->line);
@@ -127,7 +129,7 @@ static void tally_last_row(struct csv_reader *reader)
     struct text label = { 0 };
 
     for (size_t i = 0; i < reader->dialect->read_count && !label.size; i++)
-        label = csv_field_cell(csv_field(reader->lexer.text.data, ends + i), true).text;
+        label = csv_field_cell(csv_field(reader->lexer.text.data, ends + i), reader->dialect->syntax.has_quotes, true).text;
     reader->tally.last_line = reader->lines[reader->row_count - 1];
     if (label.size && is_total_label(label))
         reader->tally.total_line = reader->tally.last_line;
@@ -155,6 +157,13 @@ int csv_reader_next(struct csv_reader *reader, size_t max_rows, struct error *er
     return 0;
 }
 
+bool csv_reader_has_backslash(const struct csv_reader *reader)
+{
+    size_t start = csv_lexer_offset(&reader->lexer, 0);
+
+    return memchr(reader->lexer.text.data + start, '\\', reader->at - start);
+}
+
 int csv_reader_cells(struct csv_reader *reader, size_t field, bool trims, struct text *cells,
                      struct error *err)
 {
@@ -168,10 +177,12 @@ int csv_reader_cells(struct csv_reader *reader, size_t field, bool trims, struct
             cells[row] = bytes;
             continue;
         }
-        struct csv_cell cell = csv_field_cell(bytes, trims);
+        struct csv_cell cell = csv_field_cell(bytes, reader->dialect->syntax.has_quotes, trims);
         cells[row] = cell.text;
         if (cell.trimmed)
             csv_sight(&reader->tally.trimmed, reader->lines[row]);
+        if (cell.quoted && reader->dialect->may_escape && cell.text.size)
+            csv_sight(&reader->tally.tab_quotes, reader->lines[row]);
         if (cell.quoted && reader->lexer.tokens.has_doubled)
             TRY(csv_undouble(&cells[row], reader->arena, err));
     }

@@ -6,7 +6,8 @@
 
 /* What the start of a file decided about all its rows. */
 struct csv_dialect {
-    char separator;
+    struct csv_syntax syntax;
+    bool may_escape; /* with backslashes */
     size_t field_count;    /* of every row */
     size_t read_count;     /* fields after so many are left by trailing separators */
     struct text header;    /* as it was written; empty if there is none */
@@ -19,12 +20,13 @@ struct csv_span {
     struct text text;
     uint64_t first_line;
     size_t max_rows; /* at least as many as it has */
+    bool is_first;   /* it follows the head */
 };
 
 /* What reading has skipped or changed. Zero it to begin. */
 struct csv_tally {
     struct csv_sighting blank_lines, empty_rows, repeats, kept_repeats;
-    struct csv_sighting trimmed, bare_quotes; /* these have no full count */
+    struct csv_sighting trimmed, bare_quotes, tab_quotes, stray_backslashes; /* these have no full count */
     uint64_t last_line, total_line; /* of the last row, and of the last seen to be a total */
 };
 
@@ -54,6 +56,8 @@ int csv_reader_next(struct csv_reader *reader, size_t max_rows, struct error *er
 /* One field of each row of the batch. The cells last as long as the span and the arena. */
 int csv_reader_cells(struct csv_reader *reader, size_t field, bool trims, struct text *cells,
                      struct error *err) MUST_CHECK;
+
+bool csv_reader_has_backslash(const struct csv_reader *reader);
 
 /* Whether a row repeats a header, perhaps after the byte-order mark of another file. */
 bool csv_row_repeats(const struct csv_row *row, struct text header);

@@ -1,5 +1,9 @@
 #include "store/format/csv_sample.h"
 
+#include <stdio.h>
+
+#include "store/vector/value_text.h"
+
 enum {
     MAX_TITLE_ROWS = CSV_SAMPLE_ROWS / 2,
     /* Past this size, two whole rows are sample enough. */
@@ -10,7 +14,10 @@ enum {
 
 static struct text cell_at(const struct csv_sample *sample, size_t row, size_t field)
 {
-    return csv_row_cell(&sample->lexer, &sample->rows[row].row, field, true).text;
+    struct text cell = csv_row_cell(&sample->lexer, &sample->rows[row].row, field, true).text;
+
+    return cell.size && read_options_is_null(sample->head->plan.options, cell) ? (struct text){ 0 }
+                                                                               : cell;
 }
 
 static void collect_rows(struct csv_sample *sample)
@@ -39,9 +46,12 @@ static void collect_rows(struct csv_sample *sample)
     }
 }
 
-/* Here digits are a number even with leading zeros, and all dates are of one kind. */
-static enum csv_kind cell_kind(struct text cell, bool *is_year)
+/* Here digits are a number even with leading zeros, and all dates are of one kind, in any style. */
+static enum csv_kind cell_kind(const struct csv_sample *sample, size_t row, size_t field,
+                               bool *is_year)
 {
+    struct text cell = cell_at(sample, row, field);
+    struct csv_respelling respelling;
     struct csv_value value;
 
     *is_year = false;
@@ -53,6 +63,9 @@ static enum csv_kind cell_kind(struct text cell, bool *is_year)
         return CSV_NUMBER;
     }
     csv_classify(cell, &value);
+    for (size_t way = 0; way < CSV_STYLE_COUNT && value.kind == CSV_TEXT; way++)
+        if (csv_respell(cell, sample->head->styles.ways[way], &respelling))
+            csv_classify(csv_respelled(&respelling), &value);
     return value.kind == CSV_ZONED ? CSV_DATE : value.kind == CSV_BOOLEAN ? CSV_TEXT : value.kind;
 }
 
@@ -71,7 +84,7 @@ static enum csv_kind column_kind(const struct csv_sample *sample, size_t top, si
         if (field >= sample->rows[row].row.field_count)
             continue;
         bool is_year;
-        enum csv_kind kind = cell_kind(cell_at(sample, row, field), &is_year);
+        enum csv_kind kind = cell_kind(sample, row, field, &is_year);
         if (kind > CSV_TEXT || (kind == CSV_TEXT && repeats_top(sample, top, row)))
             continue;
         found = found == CSV_EMPTY || found == kind ? kind : CSV_TEXT;
@@ -89,7 +102,7 @@ struct csv_likeness csv_sample_likeness(const struct csv_sample *sample, size_t 
         enum csv_kind below = column_kind(sample, top, field, &all_years);
         if (below >= CSV_TEXT)
             continue;
-        enum csv_kind kind = cell_kind(cell_at(sample, top, field), &is_year);
+        enum csv_kind kind = cell_kind(sample, top, field, &is_year);
         likeness.column_count++;
         likeness.alike_count += kind == below;
         likeness.year_count += kind == below && is_year && !all_years;
@@ -134,13 +147,40 @@ static void choose_top(struct csv_sample *sample, size_t top)
     sample->disagreeing = sample->row_count - top - 1 - sample->agreeing;
 }
 
+static bool starts_as_data(const struct csv_sample *sample, size_t row)
+{
+    bool is_year;
+
+    return sample->rows[row].filled_count > 1 && cell_kind(sample, row, 0, &is_year) < CSV_TEXT;
+}
+
+/* Rows that agree with a header, and have numbers below its words, are a table. */
+bool csv_sample_may_change(const struct csv_sample *sample)
+{
+    const struct csv_sample_row *top = &sample->rows[sample->top];
+
+    if (sample->top + 1 < sample->row_count && top[1].row.field_count != top->row.field_count &&
+        could_head(top, top + 1))
+        return true;
+    for (const char *other = CSV_SEPARATORS; sample->row_count && *other; other++)
+        if (*other != sample->lexer.syntax.separator &&
+            memchr(top->row.bytes.data, *other, top->row.bytes.size))
+            return true;
+    if (sample->row_count > MAX_TITLE_ROWS || sample->names_columns ||
+        (sample->agreeing > 2 && csv_sample_likeness(sample, sample->top).word_count))
+        return false;
+    for (size_t row = 0; row < sample->row_count; row++)
+        if (starts_as_data(sample, row))
+            return false;
+    return true;
+}
+
 /* A title is unlike the table in shape, and does not start as data might. */
 static bool is_title(const struct csv_sample *sample, size_t row, size_t top)
 {
     const struct csv_sample_row *title = &sample->rows[row], *head = &sample->rows[top];
-    bool is_year;
 
-    if (title->filled_count > 1 && cell_kind(cell_at(sample, row, 0), &is_year) < CSV_TEXT)
+    if (starts_as_data(sample, row))
         return false;
     return 2 * title->filled_count <= head->filled_count || !could_head(title, head);
 }
@@ -153,11 +193,11 @@ static bool follows_titles(const struct csv_sample *sample, size_t top)
     return true;
 }
 
-static bool holds_only_names(const struct csv_sample *sample, size_t row)
+bool csv_sample_holds_only_names(const struct csv_sample *sample, size_t row)
 {
     for (size_t field = 0; field < sample->rows[row].used_count; field++) {
         bool is_year;
-        enum csv_kind kind = cell_kind(cell_at(sample, row, field), &is_year);
+        enum csv_kind kind = cell_kind(sample, row, field, &is_year);
         if (kind != CSV_TEXT && kind != CSV_EMPTY && !(is_year && field))
             return false;
     }
@@ -170,23 +210,25 @@ static bool is_plainly_titled(const struct csv_sample *sample)
 {
     const struct csv_lexer *lexer = &sample->lexer;
     const struct csv_sample_row *head = &sample->rows[sample->top];
-    struct text title = cell_at(sample, 0, 0);
+    struct text title = csv_row_cell(lexer, &sample->rows[0].row, 0, true).text;
 
     for (size_t row = 0; row < sample->top; row++)
         if (sample->rows[row].used_count > 1)
             return false;
     if (sample->disagreeing || csv_row_cell(lexer, &head->row, 1, true).trimmed)
         return false;
-    bool is_phrase = memchr(title.data, ' ', title.size), is_wide = head->filled_count > 2;
+    bool is_phrase = title.size && memchr(title.data, ' ', title.size),
+         is_wide = head->filled_count > 2;
     bool is_padded = sample->rows[0].row.field_count > 1;
-    return is_padded || lexer->separator == ',' || lexer->separator == '\t' ? is_phrase || is_wide
-                                                                            : is_phrase && is_wide;
+    return is_padded || lexer->syntax.separator == ',' || lexer->syntax.separator == '\t'
+               ? is_phrase || is_wide
+               : is_phrase && is_wide;
 }
 
 static bool heads_titled_table(struct csv_sample *sample, size_t top)
 {
     if (sample->rows[top].filled_count < 2 || !follows_titles(sample, top) ||
-        !holds_only_names(sample, top))
+        !csv_sample_holds_only_names(sample, top))
         return false;
     choose_top(sample, top);
     if (sample->agreeing <= 4 * sample->disagreeing)
@@ -206,64 +248,113 @@ bool csv_sample_name(const struct csv_sample *sample, size_t row, size_t field, 
         name[size++] = cell.text.data[at];
         at += cell.quoted && cell.text.data[at] == '"';
     }
+    if (sample->head->dialect.may_escape &&
+        csv_find_backslashes((struct text){ name, size }) == CSV_ESCAPES)
+        size = csv_unescape(name, (struct text){ name, size }) - name;
     name[size] = '\0';
     return at >= cell.text.size;
 }
 
-int csv_sample_find_column(const struct csv_sample *sample, size_t row, size_t field,
-                           const struct schema *declared)
+int csv_sample_find_column(const struct csv_sample *sample, size_t row, size_t field)
 {
+    const struct schema *target = sample->head->plan.target;
     char name[NAME_MAX_BYTES + 1];
     int found = NAME_MISSING;
 
     for (int trims = false; trims <= true && found == NAME_MISSING; trims++) {
         if (!csv_sample_name(sample, row, field, trims, name))
             continue;
+        if (!*name && sample->head->plan.appends && !sample->head->plan.declared)
+            snprintf(name, sizeof name, "c%zu", field + 1);
         bool in_place =
-            field < declared->column_count && strcmp(name, declared->columns[field].name) == 0;
-        found = in_place ? (int)field : schema_find(declared, name);
+            field < target->column_count && strcmp(name, target->columns[field].name) == 0;
+        found = in_place ? (int)field : schema_find(target, name);
     }
     return found;
 }
 
-static bool names_columns(const struct csv_sample *sample, size_t row,
-                          const struct schema *declared)
+static bool names_columns(const struct csv_sample *sample, size_t row)
 {
     for (size_t field = 0; field < sample->rows[row].used_count; field++)
-        if (csv_sample_find_column(sample, row, field, declared) == NAME_MISSING)
+        if (csv_sample_find_column(sample, row, field) == NAME_MISSING)
             return false;
     return true;
 }
 
-static size_t find_top(struct csv_sample *sample, const struct schema *declared)
+static size_t find_top(struct csv_sample *sample)
 {
-    size_t end = MIN(sample->row_count, MAX_TITLE_ROWS + 1);
+    const struct csv_plan *plan = &sample->head->plan;
+    bool may_have_titles = !plan->options->skips && plan->options->header != READ_NO;
+    size_t end = MIN(sample->row_count, may_have_titles ? MAX_TITLE_ROWS + 1 : 1);
 
     for (size_t top = 0; top < end; top++) {
-        if (!declared && top && heads_titled_table(sample, top))
+        if (!plan->target && top && heads_titled_table(sample, top))
             return top;
-        sample->names_columns = declared && (!top || sample->rows[top].filled_count > 1) &&
-                                follows_titles(sample, top) && names_columns(sample, top, declared);
+        sample->names_columns = plan->target && (!top || sample->rows[top].filled_count > 1) &&
+                                follows_titles(sample, top) && names_columns(sample, top);
         if (sample->names_columns)
             return top;
     }
     return 0;
 }
 
-int csv_sample_take(struct csv_sample *sample, struct text text, uint64_t first_line,
-                    char separator, const struct schema *declared, enum isa isa,
+int csv_sample_take(struct csv_sample *sample, const struct csv_head *head, struct text text,
+                    uint64_t first_line, struct csv_syntax syntax, enum isa isa,
                     struct arena *arena, struct error *err)
 {
     /* Rows of as many fields as a table can have, and a trailing separator. */
     const size_t max_fields = CSV_SAMPLE_ROWS * (SCHEMA_MAX_COLUMNS + 1);
 
     memset(sample, 0, sizeof *sample);
-    TRY(csv_lexer_init(&sample->lexer, text, separator, max_fields, isa, arena, err));
+    sample->head = head;
+    TRY(csv_lexer_init(&sample->lexer, text, syntax, max_fields, isa, arena, err));
     csv_lexer_fill(&sample->lexer, 0, first_line, CSV_SAMPLE_ROWS);
     collect_rows(sample);
     if (sample->row_count)
-        choose_top(sample, find_top(sample, declared));
+        choose_top(sample, find_top(sample));
     return 0;
+}
+
+/* Such a writer leaves none inside an unquoted field, and has no need of backslashes. */
+bool csv_sample_doubts_quotes(const struct csv_sample *sample)
+{
+    const struct csv_lexer *lexer = &sample->lexer;
+    size_t count = lexer->tokens.row_count, end = csv_lexer_offset(lexer, count);
+    struct text rows = { lexer->text.data, end };
+
+    if (!memchr(rows.data, '"', end))
+        return count < CSV_SAMPLE_ROWS && end < lexer->text.size && !sample->is_complete;
+    return MIN(lexer->tokens.stray_at, lexer->tokens.bare_at) < end ||
+           (sample->head->dialect.may_escape && csv_find_backslashes(rows) == CSV_ESCAPES &&
+            !memmem(rows.data, end, "\"\"", 2));
+}
+
+static bool is_of_type(struct text cell, struct type type, struct arena *arena)
+{
+    struct value value;
+    struct error unused;
+
+    return !value_parse(type, cell, ROUNDING_REFUSED, arena, &value, &unused);
+}
+
+enum csv_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
+                                    struct type type, struct arena *arena)
+{
+    bool fits[CSV_STYLE_COUNT] = { true, true };
+    struct csv_respelling respelling;
+
+    for (size_t row = first; row < sample->row_count; row++) {
+        struct text cell =
+            field < sample->rows[row].row.field_count ? cell_at(sample, row, field) : text_empty;
+        if (!cell.size || csv_is_null_word(cell) ||
+            (row > sample->top && repeats_top(sample, sample->top, row)) ||
+            is_of_type(cell, type, arena))
+            continue;
+        for (size_t way = 0; way < CSV_STYLE_COUNT; way++)
+            fits[way] &= csv_respell(cell, sample->head->styles.ways[way], &respelling) &&
+                         is_of_type(csv_respelled(&respelling), type, arena);
+    }
+    return fits[0] == fits[1] ? CSV_AS_WRITTEN : fits[0] ? CSV_FIRST_STYLE : CSV_SECOND_STYLE;
 }
 
 /* Whether each separator of the top row could be a decimal comma, as in `1,5;2,5`. */
@@ -275,45 +366,44 @@ static bool splits_numbers(const struct csv_sample *sample)
         if (bytes.data[i] == ',' && !(i && is_digit(bytes.data[i - 1]) && i + 1 < bytes.size &&
                                       is_digit(bytes.data[i + 1])))
             return false;
-    return sample->lexer.separator == ',';
+    return sample->lexer.syntax.separator == ',';
 }
 
 enum { MERIT_COUNT = 8 };
 
 /* In order of weight; more is better. */
-static void list_merits(const struct csv_sample *sample, const struct schema *declared,
-                        size_t merits[MERIT_COUNT])
+static void list_merits(const struct csv_sample *sample, size_t merits[MERIT_COUNT])
 {
+    const struct schema *target = sample->head->plan.target;
     const struct csv_sample_row *head = &sample->rows[sample->top];
-    bool is_comma = sample->lexer.separator == ',';
+    bool is_usual = sample->lexer.syntax.separator == sample->head->plan.usual_separator;
     /* A name may hold another separator if no row below does. */
     bool splits =
-        head->row.field_count > 1 && (is_comma || sample->agreeing || sample->disagreeing < 2);
-    bool fits = declared && head->used_count <= declared->column_count &&
-                declared->column_count <= head->row.field_count;
+        head->row.field_count > 1 && (is_usual || sample->agreeing || sample->disagreeing < 2);
+    bool fits = target && head->used_count <= target->column_count &&
+                target->column_count <= head->row.field_count;
     size_t count = 0;
 
     merits[count++] = sample->names_columns ? 2 : fits;
-    if (declared && declared->column_count == 1 && merits[0])
-        splits = is_comma;
-    merits[count++] = !splits ? is_comma : sample->agreeing < sample->disagreeing ? 2 : 3;
+    if (target && target->column_count == 1 && merits[0])
+        splits = is_usual;
+    merits[count++] = !splits ? is_usual : sample->agreeing < sample->disagreeing ? 2 : 3;
     merits[count++] = sample->top == 0;
     merits[count++] = SIZE_MAX - sample->disagreeing;
     merits[count++] = csv_row_is_sound(&sample->lexer, &head->row);
     merits[count++] = !splits_numbers(sample);
-    merits[count++] = sample->lexer.separator == '\t';
+    merits[count++] = sample->lexer.syntax.separator == '\t';
     merits[count] = head->row.field_count;
 }
 
-bool csv_sample_is_better(const struct csv_sample *sample, const struct csv_sample *other,
-                          const struct schema *declared)
+bool csv_sample_is_better(const struct csv_sample *sample, const struct csv_sample *other)
 {
     size_t merits[MERIT_COUNT], others[MERIT_COUNT];
 
     if (!sample->row_count || !other->row_count)
         return false;
-    list_merits(sample, declared, merits);
-    list_merits(other, declared, others);
+    list_merits(sample, merits);
+    list_merits(other, others);
     for (size_t i = 0; i < MERIT_COUNT; i++)
         if (merits[i] != others[i])
             return merits[i] > others[i];

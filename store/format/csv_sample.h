@@ -2,10 +2,12 @@
  * follow: which row heads the table, and how well the rest agree with it. */
 #pragma once
 
-#include "store/format/csv_reader.h"
-#include "store/vector/schema.h"
+#include "store/format/csv_head.h"
 
 enum { CSV_SAMPLE_ROWS = 128 };
+
+/* In order of preference, after the usual one. */
+#define CSV_SEPARATORS ",;\t|"
 
 struct csv_sample_row {
     struct csv_row row;
@@ -15,6 +17,7 @@ struct csv_sample_row {
 };
 
 struct csv_sample {
+    const struct csv_head *head; /* for its plan and styles */
     struct csv_lexer lexer;
     bool is_complete; /* more text could not change it */
     size_t row_count; /* empty rows are left out */
@@ -23,17 +26,30 @@ struct csv_sample {
     size_t top;         /* the header or the first row of data; those before it are titles */
     size_t field_count; /* that the rows below should have */
     size_t agreeing, disagreeing; /* of the rows below */
-    bool names_columns;           /* every name in the top row is a declared column's */
+    bool names_columns;           /* every name in the top row is a column of the target */
 };
 
-/* `declared` may be NULL. The sample borrows `text` and lives in `arena`. */
-int csv_sample_take(struct csv_sample *sample, struct text text, uint64_t first_line,
-                    char separator, const struct schema *declared, enum isa isa,
+/* The sample borrows `head` and `text`, and lives in `arena`. */
+int csv_sample_take(struct csv_sample *sample, const struct csv_head *head, struct text text,
+                    uint64_t first_line, struct csv_syntax syntax, enum isa isa,
                     struct arena *arena, struct error *err) MUST_CHECK;
 
 /* Whether `sample` is a better reading of the file than `other`. */
-bool csv_sample_is_better(const struct csv_sample *sample, const struct csv_sample *other,
-                          const struct schema *declared);
+bool csv_sample_is_better(const struct csv_sample *sample, const struct csv_sample *other);
+
+/* Whether its quotes are unlike those of a writer that quotes fields. */
+bool csv_sample_doubts_quotes(const struct csv_sample *sample);
+
+/* Whether rows that are still to come could show these to be titles, or to have another shape. */
+bool csv_sample_may_change(const struct csv_sample *sample);
+
+/* Whether no cell of a row is a number, other than a year, or a date. */
+bool csv_sample_holds_only_names(const struct csv_sample *sample, size_t row);
+
+/* The only style in which the cells of a field are of `type`, from row `first` on, if they are not
+ * as they are written. */
+enum csv_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
+                                    struct type type, struct arena *arena);
 
 /* How the top row compares with the columns of numbers and dates below it. */
 struct csv_likeness {
@@ -44,9 +60,8 @@ struct csv_likeness {
 };
 struct csv_likeness csv_sample_likeness(const struct csv_sample *sample, size_t top);
 
-/* The declared column that a field of a row names, NAME_MISSING or NAME_AMBIGUOUS. */
-int csv_sample_find_column(const struct csv_sample *sample, size_t row, size_t field,
-                           const struct schema *declared);
+/* The column of the target that a field of a row names, NAME_MISSING or NAME_AMBIGUOUS. */
+int csv_sample_find_column(const struct csv_sample *sample, size_t row, size_t field);
 
 /* A field as a terminated name; false if it is too long for one. */
 bool csv_sample_name(const struct csv_sample *sample, size_t row, size_t field, bool trims,

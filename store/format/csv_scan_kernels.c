@@ -1,6 +1,6 @@
 #include "store/format/csv_scan_kernels.h"
 
-#include "store/base/simd.h"
+#include "store/format/block_scan.h"
 
 /* Bit i of each mask is for byte i of a block. */
 struct marks {
@@ -9,23 +9,6 @@ struct marks {
     uint64_t odd_closers; /* closing quotes not seen to end their field */
     uint64_t bare_quotes;
 };
-
-static ALWAYS_INLINE uint64_t match(const char *block, char wanted)
-{
-    uint64_t bits = 0;
-
-    for (int i = 0; i < CSV_BLOCK_BYTES; i += SIMD_BYTES)
-        bits |= simd_bits8(*(const simd_i8 *)(block + i) == (int8_t)wanted) << i;
-    return bits;
-}
-
-/* The bits from each opening quote to just before its closing one. */
-static ALWAYS_INLINE uint64_t between(uint64_t quotes, bool starts_inside)
-{
-    for (int shift = 1; shift < 64; shift *= 2)
-        quotes ^= quotes << shift;
-    return starts_inside ? ~quotes : quotes;
-}
 
 static inline bool ends_field(char c, char separator)
 {
@@ -53,28 +36,29 @@ static uint64_t field_quotes(const char *text, char separator, struct csv_scan s
     return kept;
 }
 
-static ALWAYS_INLINE struct marks scan_block(struct text text, char separator,
+static ALWAYS_INLINE struct marks scan_block(struct text text, struct csv_syntax syntax,
                                              struct csv_scan *scan)
 {
     const char *block = text.data + scan->at;
     size_t left = text.size - scan->at;
-    uint64_t valid = left >= CSV_BLOCK_BYTES ? UINT64_MAX : (UINT64_C(1) << left) - 1;
-    uint64_t feeds = match(block, '\n') & valid, returns = match(block, '\r') & valid;
-    uint64_t quotes = match(block, '"') & valid, separators = match(block, separator) & valid;
+    uint64_t valid = block_valid(left);
+    uint64_t feeds = block_match(block, '\n') & valid, returns = block_match(block, '\r') & valid;
+    uint64_t quotes = block_match(block, '"') & valid & -(uint64_t)syntax.has_quotes;
+    uint64_t separators = block_match(block, syntax.separator) & valid;
     uint64_t borders = separators | feeds | returns;
-    uint64_t feed_next = left > CSV_BLOCK_BYTES && block[CSV_BLOCK_BYTES] == '\n';
+    uint64_t feed_next = left > BLOCK_BYTES && block[BLOCK_BYTES] == '\n';
     uint64_t line_ends = feeds | (returns & ~(feeds >> 1 | feed_next << 63));
     uint64_t inside = 0, all_quotes = quotes;
 
     if (quotes | scan->quoted) {
         uint64_t starts = borders << 1 | !scan->in_field;
-        inside = between(quotes, scan->quoted);
+        inside = block_between(quotes, scan->quoted);
         if (quotes & inside & ~(starts | quotes << 1)) {
-            quotes = field_quotes(text.data, separator, *scan, quotes, starts);
-            inside = between(quotes, scan->quoted);
+            quotes = field_quotes(text.data, syntax.separator, *scan, quotes, starts);
+            inside = block_between(quotes, scan->quoted);
         }
     }
-    scan->at += CSV_BLOCK_BYTES;
+    scan->at += BLOCK_BYTES;
     scan->quoted = inside >> 63;
     scan->in_field = !((borders | quotes) >> 63);
     return (struct marks){ .separators = separators & ~inside,
@@ -84,17 +68,7 @@ static ALWAYS_INLINE struct marks scan_block(struct text text, char separator,
                            .bare_quotes = all_quotes ^ quotes };
 }
 
-static ALWAYS_INLINE size_t count_bits(uint64_t bits)
-{
-    return __builtin_popcountll(bits);
-}
-
-static ALWAYS_INLINE size_t count_through(uint64_t bits, unsigned last)
-{
-    return count_bits(bits << (63 - last));
-}
-
-static void split(struct text text, char separator, size_t max_rows, struct csv_split *out)
+static void split(struct text text, struct csv_syntax syntax, size_t max_rows, struct csv_split *out)
 {
     struct csv_split now = *out;
 
@@ -102,7 +76,7 @@ static void split(struct text text, char separator, size_t max_rows, struct csv_
     text.size -= text.size && text.data[text.size - 1] == '\r';
     while (now.scan.at < text.size) {
         struct csv_scan scan = now.scan;
-        struct marks marks = scan_block(text, separator, &scan);
+        struct marks marks = scan_block(text, syntax, &scan);
         size_t rows = now.scanned_rows + count_bits(marks.row_ends);
         for (; rows > max_rows; rows--)
             marks.row_ends ^= UINT64_C(1) << (63 - __builtin_clzll(marks.row_ends));
@@ -153,7 +127,7 @@ static ALWAYS_INLINE void list_bits(uint64_t bits, uint32_t base, uint32_t *out)
     } while (bits);
 }
 
-static void tokenize(struct text text, char separator, size_t at, size_t max_rows,
+static void tokenize(struct text text, struct csv_syntax syntax, size_t at, size_t max_rows,
                      struct csv_tokens *tokens)
 {
     struct csv_scan scan = { .at = at };
@@ -166,10 +140,10 @@ static void tokenize(struct text text, char separator, size_t at, size_t max_row
     tokens->has_doubled = false;
     while (scan.at < text.size && rows < max_rows && count <= capacity) {
         size_t base = scan.at;
-        struct marks marks = scan_block(text, separator, &scan);
+        struct marks marks = scan_block(text, syntax, &scan);
         uint64_t field_ends = marks.separators | marks.row_ends;
         if (marks.odd_closers)
-            inspect_closers(text, separator, base, marks.odd_closers, tokens);
+            inspect_closers(text, syntax.separator, base, marks.odd_closers, tokens);
         if (marks.bare_quotes)
             tokens->bare_at = MIN(tokens->bare_at, base + __builtin_ctzll(marks.bare_quotes));
         list_bits(field_ends, base, ends + count + 1);

@@ -12,7 +12,12 @@
 #include "store/base/isa.h"
 #include "store/vector/value.h"
 
-enum { CSV_BLOCK_BYTES = 64, CSV_TOKEN_SLACK = 2 * CSV_BLOCK_BYTES, CSV_BATCH_ROWS = 256 };
+enum { CSV_TOKEN_SLACK = 128, CSV_BATCH_ROWS = 256 };
+
+struct csv_syntax {
+    char separator;
+    bool has_quotes; /* otherwise they are ordinary characters */
+};
 
 /* A place in the text. Zeroed but for `at`, it is the start of a row. */
 struct csv_scan {
@@ -27,6 +32,8 @@ struct csv_split {
     /* The last block may still change, so the next call resumes before it. */
     struct csv_scan scan;
     size_t scanned_rows, scanned_lines;
+    size_t depth; /* in JSON, of braces */
+    bool escaped; /* in JSON, by a backslash just before */
 };
 
 /* Where the fields of some consecutive rows end. */
@@ -46,10 +53,10 @@ struct csv_tokens {
 
 struct csv_scan_kernels {
     /* Extends `split` over `text`, up to `max_rows` rows in all. */
-    void (*split)(struct text text, char separator, size_t max_rows, struct csv_split *split);
+    void (*split)(struct text text, struct csv_syntax syntax, size_t max_rows, struct csv_split *split);
     /* Lists up to `max_rows` rows from the one that starts `at`. The last needs no line end, but
      * is left out if its quote is never closed. */
-    void (*tokenize)(struct text text, char separator, size_t at, size_t max_rows,
+    void (*tokenize)(struct text text, struct csv_syntax syntax, size_t at, size_t max_rows,
                      struct csv_tokens *tokens);
     /* The offset of the first byte that is NUL or shows the text not to be UTF-8: its size if the
      * last character is cut short, and SIZE_MAX if all is well. */

@@ -19,6 +19,7 @@ uint64_t segment_row_count(const struct segment *segment);
 
 struct segment_writer;
 
+/* `column_count` is a first estimate, and at least 1. */
 int segment_writer_create(struct store *store, size_t column_count, struct segment_writer **out,
                           struct error *err) MUST_CHECK;
 void segment_writer_destroy(struct segment_writer *writer);

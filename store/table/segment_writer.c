@@ -25,12 +25,12 @@ struct written_chunk {
 
 struct segment_writer {
     struct segment_file *file;
-    size_t column_count;
     atomic_uint_fast64_t end; /* of the space given out in the file */
     bool is_linked;           /* the file's directory entry is durable */
     struct error sync_error;  /* kept, since a second sync may succeed with the bytes lost */
 
     pthread_mutex_t lock;         /* over what follows */
+    size_t column_count;          /* that a group has room for */
     struct written_chunk *chunks; /* group by group; zero where none has been put */
     size_t chunk_capacity;
 };
@@ -166,13 +166,30 @@ static int reserve_chunks(struct segment_writer *writer, size_t count, struct er
     return 0;
 }
 
+static int add_columns(struct segment_writer *writer, size_t column_count, struct error *err)
+{
+    size_t old_count = writer->column_count, group_count = writer->chunk_capacity / old_count;
+
+    column_count = MAX(column_count, 2 * old_count);
+    TRY(reserve_chunks(writer, group_count * column_count, err));
+    for (size_t group = group_count; group--;) {
+        struct written_chunk *chunks = writer->chunks + group * column_count;
+        memmove(chunks, writer->chunks + group * old_count, old_count * sizeof *chunks);
+        memset(chunks + old_count, 0, (column_count - old_count) * sizeof *chunks);
+    }
+    writer->column_count = column_count;
+    return 0;
+}
+
 /* Swaps `chunk` with what was kept in its place. */
 static int keep_chunk(struct segment_writer *writer, size_t group, size_t column,
                       struct written_chunk *chunk, struct error *err)
 {
     TRY(buffer_check(&chunk->description, err));
     pthread_mutex_lock(&writer->lock);
-    int rc = reserve_chunks(writer, (group + 1) * writer->column_count, err);
+    int rc = column < writer->column_count ? 0 : add_columns(writer, column + 1, err);
+    if (!rc)
+        rc = reserve_chunks(writer, (group + 1) * writer->column_count, err);
     if (!rc) {
         struct written_chunk *place = &writer->chunks[group * writer->column_count + column];
         struct written_chunk old = *place;
@@ -185,8 +202,8 @@ static int keep_chunk(struct segment_writer *writer, size_t group, size_t column
 
 static struct written_chunk find_chunk(struct segment_writer *writer, size_t group, size_t column)
 {
-    size_t index = group * writer->column_count + column;
     pthread_mutex_lock(&writer->lock);
+    size_t index = group * writer->column_count + column;
     assert(column < writer->column_count && index < writer->chunk_capacity);
     struct written_chunk chunk = writer->chunks[index];
     pthread_mutex_unlock(&writer->lock);
@@ -198,7 +215,7 @@ int segment_writer_put(struct segment_writer *writer, size_t group, size_t colum
                        const struct vector *values, size_t row_count, enum isa isa,
                        struct arena *scratch, struct error *err)
 {
-    assert(column < writer->column_count && row_count > 0 && row_count <= CHUNK_MAX_ROWS);
+    assert(row_count > 0 && row_count <= CHUNK_MAX_ROWS);
     enum lane lane = type_lane(type);
     struct statistics statistics;
     struct sketch sketch;

@@ -8,3 +8,4 @@ EXTRA_DIST += %D%/results.bats
 EXTRA_DIST += %D%/sql.bats
 EXTRA_DIST += %D%/tables.bats
 EXTRA_DIST += %D%/formats.bats
+EXTRA_DIST += %D%/loading.bats

@@ -171,22 +171,6 @@ os.write(fd, b\"2\")"'
     holds tables/t.csv n
 }
 
-@test ">> may make a table, but never replaces one" {
-    fails_with 'not supported' 'echo 2 >> db/tables/t.csv'
-    logged 'appending to a table is not supported'
-    fails_with 'not supported' 'python3 -c "
-import fcntl, os
-fd = os.open(\"db/tables/t.csv\", os.O_WRONLY)
-fcntl.fcntl(fd, fcntl.F_SETFL, os.O_APPEND)
-os.write(fd, b\"2\")"'
-    is_unchanged
-    shell 'printf "a\n1\n" >> db/tables/u.csv'
-    holds tables/u.csv a 1
-    fails_with 'not supported' 'exec 5>>db/tables/v.csv; echo a >> db/tables/v.csv'
-    shell 'exec 5>>db/tables/w.csv; printf "late\n1\n" >&5; printf "first\n1\n" > db/tables/w.csv'
-    holds tables/w.csv first 1
-}
-
 @test "a closed file survives kill -9" {
     numbers 200000 >big.csv
     t cp big.csv db/tables/

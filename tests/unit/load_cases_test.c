@@ -6,8 +6,20 @@
 
 struct good_file {
     const char *file, *types, *csv, *notes;
+    const char *name, *options[3]; /* a file without a name is CSV */
 };
 
+#define SEMICOLON "the separator is \";\"\n"
+#define MARKS                                                                                      \
+    "its marks could set off decimals or thousands; load it with --decimal point or comma\n"
+#define ORDER                                                                                      \
+    "its dates could have the day or the month first; load it with --date-order dmy or mdy\n"
+#define COMMA(name)                                                                                \
+    "column \"" name "\": read a comma as the decimal mark, and others as thousands separators\n"
+#define POINT(name)                                                                                \
+    "column \"" name                                                                               \
+    "\": read the marks between digits as thousands separators, and a point as the decimal mark\n"
+#define DATES(name, how) "column \"" name "\": read dates or times that are not ISO 8601" how "\n"
 #define AB "bigint|text", "a,b\n1,x\n2,y\n"
 
 static const struct good_file good_files[] = {
@@ -43,12 +55,11 @@ static const struct good_file good_files[] = {
       "column \"n\": read a leading + as a number's sign, first on line 2\n" },
     { "n\n1.50\n+5\nNA\n1e3\n-0\n007\n", "text", SAME,
       "column \"n\" is text: it is numbers but for 1 cell, first on line 7\n"
-      "column \"n\": kept NA or a like word as text, first on line 4\n" },
-    { "n\n\"1,000\"\n\"2,5\"\n", "text", SAME, "" },
+      "column \"n\": kept NA or a like word as text, first on line 4; --null makes it NULL\n" },
     { "a;b;c\n1.044;1.044;1.044\n264;0.125;2.5\n", "text|numeric(18,3)|numeric(18,3)",
       "a,b,c\n1.044,1.044,1.044\n264,0.125,2.500\n",
       "the separator is \";\"\n"
-      "column \"a\" is text: its points could mark decimals or thousands\n" },
+      "column \"a\" is text: " MARKS },
 
     /* Dates, times and truth. */
     { "d,t\n2024-02-29,9:30\n0001-01-01,23:59:59.5\n", "date|time",
@@ -58,10 +69,11 @@ static const struct good_file good_files[] = {
     { "d\n2024-01-01T00:30:00+01:00\n2024-01-01 12:00:00Z\n", "timestamptz",
       "d\n2023-12-31 23:30:00+00\n2024-01-01 12:00:00+00\n", "" },
     { "d\n2024-01-01 10:00:00\n2024-01-01 10:00:00Z\n", "text", SAME, "" },
-    { "a,b,c\n2023-02-29,03/04/2025,2024-01-01 10:00:00.1234567\n", "text|text|text", SAME, "" },
+    { "a,b,c\n2023-02-29,03/04/2025,2024-01-01 10:00:00.1234567\n", "text|text|text", SAME,
+      "column \"b\" is text: " ORDER },
     { "b,c\nTRUE,yes\nfalse,NO\n", "boolean|text", "b,c\ntrue,yes\nfalse,NO\n", "" },
     { "b\nTrue\nNA\n", "text", SAME,
-      "column \"b\": kept NA or a like word as text, first on line 3\n" },
+      "column \"b\": kept NA or a like word as text, first on line 3; --null makes it NULL\n" },
 
     /* NULL. */
     { "n,d\n1,2024-01-01\nna,N/A\nNull,\\N\n#n/a,\n", "bigint|date", "n,d\n1,2024-01-01\n,\n,\n,\n",
@@ -86,7 +98,8 @@ static const struct good_file good_files[] = {
     { "\"a\"|\"b\"\n1|x\n2|y\n", AB, "the separator is \"|\"\n" },
     { "sep=:\r\na:b\n1:x\n2:y\n", AB,
       "line 1: skipped the line that names the separator\nthe separator is \":\"\n" },
-    { "a;b\n1,5;2,5\n", "text|text", "a,b\n\"1,5\",\"2,5\"\n", "the separator is \";\"\n" },
+    { "a;b\n1,5;2,5\n", "numeric(18,1)|numeric(18,1)", "a,b\n1.5,2.5\n",
+      SEMICOLON COMMA("a") COMMA("b") },
     { "\na,b\n1,x\n\n,\n \n2,y\n", AB,
       "skipped what is empty before line 2\nline 4 and 1 more: skipped a blank line\n"
       "line 5: skipped a row of bare separators\n" },
@@ -117,10 +130,82 @@ static const struct good_file good_files[] = {
     { "a,\n1,\n2,x\n", "bigint|text", "a,c2\n1,\n2,x\n",
       "named the last columns by position, as they have no name\n" },
     { "a,b", "text|text", "a,b\n", "" },
+    { "7,x\n", "bigint|text", "c1,c2\n7,x\n",
+      "line 1 looks like data, so the columns are c1, c2, ...\n" },
+
+    /* Other spellings. */
+    { "n\n\"1,000\"\n\"2,5\"\nNA\n", "numeric(18,3)", "n\n1.000\n2.500\n\n",
+      COMMA("n") "column \"n\": read NA or a like word as NULL, first on line 4\n" },
+    { "n\n\"1,234\"\n\"-1,234,567.5\"\n\"12,34,567\"\n1.044\n", "numeric(18,3)",
+      "n\n1234.000\n-1234567.500\n1234567.000\n1.044\n", POINT("n") },
+    { "n;m\n1.044;1'000\n1.234,5;2\u00a0000\n", "numeric(18,1)|bigint",
+      "n,m\n1044.0,1000\n1234.5,2000\n", SEMICOLON COMMA("n") POINT("m") },
+    { "n\n\"1,234\"\n567\n", "text", SAME, "column \"n\" is text: " MARKS },
+    { "n;m\n1,5;1\n2,5;2\n3.5.;3\n", "text|bigint", "n,m\n\"1,5\",1\n\"2,5\",2\n3.5.,3\n",
+      SEMICOLON "column \"n\" is text: it is numbers but for 1 cell, first on line 4\n" },
+    { "ip,version,tel,zip\n192.168.100.200,1.13.10,+48 600 700 800,012 345\n",
+      "text|text|text|text", SAME, "" },
+    { "a,b\n03/04/2025,1/21/69\n25/12/2025 9:05 PM,2/3/68\n", "timestamp|date",
+      "a,b\n2025-04-03 00:00:00,1969-01-21\n2025-12-25 21:05:00,2068-02-03\n",
+      DATES("a", ", with the day first")
+          DATES("b", ", with the month first; years 69 to 99 are 19xx, and others 20xx") },
+    { "d,t\n9 Mar 2024,12:00 AM\n\"March 9th, 2024\",12:30 pm\n2024/3/9,1:02:03 "
+      "PM\n2024-03-09,14:00\n",
+      "date|time",
+      "d,t\n2024-03-09,00:00:00\n2024-03-09,12:30:00\n2024-03-09,13:02:03\n2024-03-09,14:00:00\n",
+      DATES("d", "") DATES("t", "") },
+    { "d\n13/01/2025\n01/13/2025\n", "text", SAME, "" },
+    { "d\n2024-01-01 23:59:59\n2024-01-01 00:00:00\n2024-01-01 24:00:00\n", "timestamp",
+      "d\n2024-01-01 23:59:59\n2024-01-01 00:00:00\n2024-01-02 00:00:00\n", "" },
+
+    /* TSV. */
+    { "a\\tb\nx\\ty\\\\n\n\"q\" z\\n\n", "text", "a\tb\nx\ty\\n\n\"\"\"q\"\" z\n\"\n",
+      "kept quotes as text, as the file does not seem to quote fields\ncolumn \"a\tb\": read \\t, "
+      "\\n, \\r and \\\\ as escapes, first on line 2; --escapes no keeps them\n",
+      "t.tsv" },
+    { "a\tb\nx\\ty\t1\nx\tc\\d\n", "text|text", "a,b\nx\\ty,1\nx,c\\d\n",
+      "column \"a\": kept backslashes as text, first on line 2, as others in the file are no "
+      "escapes\n",
+      "t.tsv" },
+    { "path\nC:\\temp\\new\n", "text", SAME, "", "t.tsv" },
+    { "a\tb\n1\t\"x\ty\"\n", "bigint|text", "a,b\n1,x\ty\n",
+      "took off the quotes around fields, first on line 2; --quotes no keeps them\n", "t.tsv" },
+    { "name\nSmith, John\n", "text", "name\n\"Smith, John\"\n", "", "t.tsv" },
+
+    /* Overrides. */
+    { "x\n\"\na:b\n1:x\n2:y\n",
+      AB,
+      "skipped 2 lines, as asked\n",
+      NULL,
+      { "skip=2", "delimiter=:" } },
+    { "1,2\n3,4\n", "bigint|bigint", SAME, "", NULL, { "header=yes" } },
+    { "a\nb\n", "text", "c1\na\nb\n", "", NULL, { "header=no" } },
+    { "a,b\n-,NA\n1,x\n", "bigint|text", "a,b\n,\n1,x\n", "", NULL, { "null=-", "null=NA" } },
+    { "d,n\n03/04/2025,1.044\n",
+      "date|bigint",
+      "d,n\n2025-03-04,1044\n",
+      DATES("d", "") COMMA("n"),
+      NULL,
+      { "date-order=mdy", "decimal=comma" } },
+    { "a,b\n007,1e5\n", "integer|text", "a,b\n7,1e5\n", "", NULL, { "type=A=int", "type=b=text" } },
+    { "a\ncaf\xe9\n", "text", "a\ncafé\n", "read as latin1\n", NULL, { "encoding=latin1" } },
+
+    /* JSON. */
+    { "{\"a\":1,\"b\":\"x\"}\r\n\n{\"b\":\"y\", \"a\" : 2}", AB, "", "t.jsonl" },
+    { MARK " [\n{\"a\":1,\"b\":\"x\"},\n{\n\"a\":2,\n\"b\":\"y\"}\n] []", AB, "", "t.json" },
+    { "{\"n\":89441000300000000011}\n{}\n{\"m\":2.50,\"n\":null}\n", "numeric(38,0)|numeric(18,2)",
+      "n,m\n89441000300000000011,\n,\n,2.50\n", "", "t.jsonl" },
+    { "{\"s\":\"12\",\"d\":\"2024-03-09\",\"b\":true,\"e\":\"\",\"\":\"NA\"}",
+      "text|date|boolean|text|text", "s,d,b,e,c5\n12,2024-03-09,true,\"\",NA\n", "", "t.json" },
+    { "{\"v\":[1,\n {\"k }\": 2}]}{\"v\":\"\\u00e9\\ud83d\\ude00\\\"}\\\\\"}", "text",
+      "v\n\"[1,{\"\"k }\"\":2}]\"\n\"é😀\"\"}\\\"\n", "", "t.json" },
+    { "{\"n\":1}\n{\"n\":2}\n{\"n\":\"3\"}\n", "text", "n\n1\n2\n3\n",
+      "column \"n\" is text: it is numbers but for 1 cell, first on line 3\n", "t.ndjson" },
 };
 
 struct bad_file {
     const char *file, *error;
+    const char *name, *options[3];
 };
 
 static const struct bad_file bad_files[] = {
@@ -143,6 +228,25 @@ static const struct bad_file bad_files[] = {
     { "a\n\xed\xa0\x80\n", "line 2: not valid UTF-8" },
     { "a\n\xe2\x82", "line 2: not valid UTF-8" },
     { "\xff\xfex", "line 1: the file is in UTF-16, not UTF-8" },
+    { "\x1f\x8b\x08", "the file is compressed" },
+    { "a,b\n1,2\n", "damaged, or not zstd", "t.csv.zst" },
+    { "a\n\xe9\n", "line 2: not valid ascii", NULL, { "encoding=ascii" } },
+    { "a\nx\n", "line 2, column \"a\": ", NULL, { "type=a=date" } },
+    { "a\n1\n", "--type names no column of the file: \"b\"", NULL, { "type=b=date" } },
+    { " \n", "the file is empty", "t.json" },
+    { "[{}]", "no object has a key", "t.json" },
+    { "[{\"a\":1},\n{\"a\":2}", "line 2: the array is not closed", "t.json" },
+    { "[{\"a\":1},]", "line 1: bad JSON: expected an object", "t.json" },
+    { "[{\"a\":1}{\"a\":2}]", "line 1: bad JSON: expected a comma or ]", "t.json" },
+    { "[1,2]", "line 1: bad JSON: expected an object", "t.json" },
+    { "{\"a\":1}\n{\"a\":", "line 2: the object is not closed", "t.jsonl" },
+    { "{\"a\":1,\n{\"a\":2}\n", "line 2: bad JSON in the object from line 1: expected a key",
+      "t.jsonl" },
+    { "{\"a\":1,\"a\":2}", "line 1: an object has the key \"a\" twice", "t.jsonl" },
+    { "{\"a\":01}", "line 1: bad JSON: a number has a leading zero", "t.jsonl" },
+    { "{\"a\":NaN}", "line 1: bad JSON: expected a value", "t.jsonl" },
+    { "{\"a\":\"\\ud800\"}", "line 1: bad JSON: a string has \\u0000 or half", "t.jsonl" },
+    { "{\"a\":1}\n{\"a\":\"caf\xe9\"}\n", "line 2: not valid UTF-8", "t.jsonl" },
 };
 
 static const struct column declared_columns[] = {
@@ -164,6 +268,8 @@ static const struct good_file good_declared_files[] = {
     { "1,a,2.500\n", DECLARED, "Id,name,price\n1,a,2.50\n",
       "line 1 names no column, so fields are taken by position\n" },
     { "id,name,price\n", DECLARED, "Id,name,price\n", "" },
+    { "id;name;price\n1;a;1,5\n", DECLARED, "Id,name,price\n1,a,1.50\n", COMMA("price") SEMICOLON },
+    { "{\"PRICE\":\"1.5\",\"id\":7}", DECLARED, "Id,name,price\n7,,1.50\n", "", "t.json" },
 };
 
 /* These errors are matched by their start, as the rest is value_parse()'s. */
@@ -176,17 +282,21 @@ static const struct bad_file bad_declared_files[] = {
     { "id,name\nx,a\n1,2,3\n", "line 2, column \"Id\": " },
     { "id,name\n1,a\n,\n", "line 3, column \"Id\": no value, but the column is NOT NULL" },
     { "name\na\n", "line 2, column \"Id\": no value, but the column is NOT NULL" },
-    { "id,nmae\n", "line 1: field 2 of the header is no column of the declared table: \"nmae\"" },
+    { "id,nmae\n", "line 1: field 2 of the header is no column of the table: \"nmae\"" },
+    { "{\"id\":1}\n{\"di\":1}", "line 2: the key \"di\" is no column", "t.jsonl" },
+    { "{\"id\":1}\n{}\n{\"id\"", "line 2, column \"Id\": no value", "t.jsonl" },
     { "id,ID\n", "line 1: field 2 of the header names a column again: \"ID\"" },
-    { "1,a\n", "line 1: names no column of the declared table, and has 2 fields for its 3" },
+    { "1,a\n", "line 1: names no column of the table, and has 2 fields for its 3" },
 };
 
 /* Loads the file whole, and in small writes with checkpoints, and compares the two. */
-static struct outcome load_both_ways(const char *file, bool declared)
+static struct outcome load_both_ways(const char *file, const char *name, const char *const *options,
+                                     bool declared)
 {
     struct test_loader loader;
 
     loader_init(&loader);
+    loader_request(&loader, name, options);
     if (declared)
         loader_declare(&loader, declared_columns, COUNT_OF(declared_columns));
     struct outcome whole = loader_run(&loader, text_of(file), (struct feeding){ 0 });
@@ -200,7 +310,7 @@ static struct outcome load_both_ways(const char *file, bool declared)
 
 static void check_good(const struct good_file *good, bool declared)
 {
-    struct outcome outcome = load_both_ways(good->file, declared);
+    struct outcome outcome = load_both_ways(good->file, good->name, good->options, declared);
 
     ck_assert_pstr_eq(outcome.error, NULL);
     ck_assert_str_eq(outcome.types, good->types);
@@ -211,7 +321,7 @@ static void check_good(const struct good_file *good, bool declared)
 
 static void check_bad(const struct bad_file *bad, bool declared)
 {
-    struct outcome outcome = load_both_ways(bad->file, declared);
+    struct outcome outcome = load_both_ways(bad->file, bad->name, bad->options, declared);
 
     ck_assert_msg(outcome.error, "loaded as %s", outcome.csv);
     ck_assert_msg(strncmp(outcome.error, bad->error, strlen(bad->error)) == 0, "%s", outcome.error);

@@ -40,6 +40,14 @@ void loader_fini(struct test_loader *loader)
     test_store_fini(&loader->db);
 }
 
+void loader_request(struct test_loader *loader, const char *name, const char *const *options)
+{
+    ck_assert(input_kind_of(name ? name : "t.csv", &loader->request.kind));
+    loader->request.options = options;
+    for (loader->request.option_count = 0; options && *options; options++)
+        loader->request.option_count++;
+}
+
 struct load *loader_open(struct test_loader *loader)
 {
     struct budget *budget = &loader->db.budget;

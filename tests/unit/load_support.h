@@ -17,6 +17,8 @@ void loader_init(struct test_loader *loader);
 /* Checks that all memory comes back. */
 void loader_fini(struct test_loader *loader);
 
+/* Later loads are of a file of this name, if not NULL, and have the options up to a NULL one. */
+void loader_request(struct test_loader *loader, const char *name, const char *const *options);
 struct load *loader_open(struct test_loader *loader);
 /* Creates "t" empty, with column ids from 1. */
 void loader_declare(struct test_loader *loader, const struct column *columns, size_t count);

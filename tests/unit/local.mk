@@ -30,3 +30,7 @@ check_PROGRAMS += %D%/parquet_test
 %C%_libstore_support_a_SOURCES += %D%/memory_disk.c %D%/memory_disk.h %D%/store_script.c %D%/store_script.h
 check_PROGRAMS += %D%/writers_test
 %C%_writers_test_LDADD = $(unit_ldadd)
+
+check_PROGRAMS += %D%/load_append_test %D%/load_formats_test
+%C%_load_append_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
+%C%_load_formats_test_LDADD = %D%/libstore_support.a $(unit_ldadd)

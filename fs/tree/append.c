@@ -1,0 +1,155 @@
+#include "fs/tree/append.h"
+
+#include "fs/tree/caller.h"
+#include "fs/tree/feed.h"
+#include "fs/tree/janitor.h"
+#include "fs/tree/late_work.h"
+#include "fs/tree/log.h"
+#include "fs/tree/table.h"
+
+#define COMMIT_DELAY_NS NANOS_PER_SECOND
+#define BUSY_RETRY_NS (20 * NANOS_PER_MILLI)
+
+struct appender {
+    struct feed feed;
+    int64_t due_ns; /* NEVER if nothing has come since the last commit */
+    bool ends_line, writer_was_killed;
+};
+
+static int commit_rows(struct call *call, struct appender *append, bool *unfinished)
+{
+    if (!append->feed.load)
+        return 0;
+    append->due_ns = NEVER;
+    int rc = feed_checkpoint(call, &append->feed, unfinished);
+    append->feed.truncated &= !table_exists(call->tree, append->feed.handle.node->subject);
+    return rc;
+}
+
+/* A step in which a row that is not finished is no fault. */
+static int commit_whole_rows(struct call *call, struct appender *append)
+{
+    bool unfinished = false;
+
+    TRY(feed_begin_step(call, &append->feed));
+    int rc = commit_rows(call, append, &unfinished);
+    return feed_end_step(call, &append->feed, unfinished ? 0 : rc);
+}
+
+static int append_write(struct call *call, struct handle *handle, uint64_t offset,
+                        struct text *data)
+{
+    struct appender *append = (struct appender *)handle;
+
+    /* A writer that never pauses leaves the janitor no turn. */
+    if (runtime_clock_ns() >= append->due_ns)
+        TRY(commit_whole_rows(call, append));
+    TRY(feed_write(call, handle, offset, data));
+    append->ends_line = data->size && data->data[data->size - 1] == '\n';
+    append->writer_was_killed = false;
+    append->due_ns = MIN(append->due_ns, runtime_clock_ns() + COMMIT_DELAY_NS);
+    janitor_wake(call->tree, append->due_ns);
+    return 0;
+}
+
+static int append_fsync(struct call *call, struct handle *handle)
+{
+    return commit_whole_rows(call, (struct appender *)handle);
+}
+
+static int append_flush(struct call *call, struct handle *handle)
+{
+    struct appender *append = (struct appender *)handle;
+    struct feed *feed = &append->feed;
+    bool unfinished = false;
+
+    if (feed->load && !append->ends_line)
+        append->writer_was_killed |= caller_was_killed(call->pid);
+    TRY(feed_begin_step(call, feed));
+    int rc = commit_rows(call, append, &unfinished);
+    if (!rc)
+        feed->progress = CLOSED;
+    return feed_end_close(call, feed, rc, unfinished);
+}
+
+static int finish(struct call *call, struct appender *append)
+{
+    struct feed *feed = &append->feed;
+    bool is_cut_off = append->writer_was_killed || feed->progress == NOT_CLOSED;
+
+    if (!feed->load || (feed->progress == CLOSE_REFUSED && !is_cut_off))
+        return 0;
+    if (!is_cut_off) {
+        TRY(feed_begin_step(call, feed));
+        return feed_end_step(call, feed, feed_commit(call, feed));
+    }
+    TRY(commit_whole_rows(call, append));
+    if (append->ends_line)
+        return 0;
+    return error_set(&call->err, -ECANCELED, "%s, so a last row with no line end was dropped",
+                     append->writer_was_killed ? "a writer was killed" : "the file was not closed");
+}
+
+static void append_release(struct call *call, struct handle *handle)
+{
+    struct appender *append = (struct appender *)handle;
+    struct late_work work;
+
+    /* The janitor may be committing, and may fail. */
+    late_work_begin(call, &work, handle->node->subject);
+    append->due_ns = NEVER;
+    if (!call_claim(call, &append->feed.busy))
+        call_unclaim(call, &append->feed.busy);
+    report_to_opener(call, handle, finish(call, append));
+    late_work_end(call, &work);
+    feed_release(call, &append->feed);
+}
+
+static const struct handle_ops append_ops = {
+    .read = feed_read,
+    .write = append_write,
+    .flush = append_flush,
+    .fsync = append_fsync,
+    .release = append_release,
+};
+
+int append_open(struct call *call, struct node *node, struct handle **out)
+{
+    TRY(late_work_await(call, node->subject));
+    struct appender *append = feed_create(call, node, &append_ops, sizeof *append, LOAD_STREAM);
+    if (!append)
+        return -ENOMEM;
+
+    append->due_ns = NEVER;
+    append->feed.truncated = !table_exists(call->tree, node->subject);
+    *out = &append->feed.handle;
+    return 0;
+}
+
+/* The first that is due and idle. Leaves in `*next_ns` when another may be. */
+static struct appender *find_due(struct tree *tree, int64_t now_ns, int64_t *next_ns)
+{
+    struct handle *handle;
+
+    *next_ns = NEVER;
+    LIST_FOREACH (handle, &tree->handles, link) {
+        struct appender *append = (struct appender *)handle;
+        if (handle->ops != &append_ops || append->feed.failure)
+            continue;
+        if (append->due_ns <= now_ns && !append->feed.busy)
+            return append;
+        *next_ns = MIN(*next_ns, MAX(append->due_ns, now_ns + BUSY_RETRY_NS));
+    }
+    return NULL;
+}
+
+int64_t appends_commit_if_due(struct tree *tree)
+{
+    int64_t now_ns = runtime_clock_ns(), next_ns;
+
+    for (struct appender *append; (append = find_due(tree, now_ns, &next_ns));) {
+        struct call call = { .tree = tree };
+        report_to_opener(&call, &append->feed.handle, commit_whole_rows(&call, append));
+    }
+    return next_ns;
+}

@@ -1,0 +1,141 @@
+/* load_commit.c: what a loader has sealed, into the store. */
+#include "query/session/load_state.h"
+#include "store/table/append.h"
+
+/* An append's notes join the table's until it has so many. */
+enum { TABLE_MAX_NOTES = 128 };
+
+int load_withdraw(struct load *load, struct error *err)
+{
+    struct transaction *transaction;
+
+    if (!load->is_staged)
+        return 0;
+    TRY(transaction_begin(load->store, &transaction, err));
+    transaction_unstage(transaction, load->stage);
+    TRY(transaction_commit(transaction, err));
+    load->is_staged = false;
+    return 0;
+}
+
+static bool is_same_target(const struct table *a, const struct table *b)
+{
+    return a && b ? schema_equal(&a->contents.schema, &b->contents.schema) : a == b;
+}
+
+static int change(struct load *load, struct transaction *transaction,
+                  const struct table_contents *contents, bool publishes, struct error *err)
+{
+    if (!is_same_target(load_find_target(load, transaction_snapshot(transaction)), load->target))
+        return error_set(err, -EAGAIN,
+                         load->mode == LOAD_REPLACE
+                             ? "the declaration of table \"%s\" changed during the load"
+                             : "table \"%s\" was made by another writer during the load",
+                         load->name);
+    if (!publishes) {
+        load->is_staged = true;
+        return transaction_stage(transaction, contents, &load->stage, err);
+    }
+    if (load->is_staged)
+        transaction_unstage(transaction, load->stage);
+    return transaction_put(transaction, contents, err);
+}
+
+/* Publishes the table and gives it in `*out`, or if that is NULL only stages it. */
+static int put(struct load *load, struct table_contents *contents, struct table **out,
+               struct error *err)
+{
+    struct transaction *transaction;
+
+    contents->name = load->name;
+    contents->declared = load->target && load->target->contents.declared;
+    TRY(transaction_begin(load->store, &transaction, err));
+    int rc = change(load, transaction, contents, out != NULL, err);
+    if (rc) {
+        transaction_abort(transaction);
+        return rc;
+    }
+    if (!out)
+        return transaction_commit(transaction, err);
+
+    struct table *table = transaction_table(transaction, load->name);
+    rows_ref(&table->rows);
+    if ((rc = transaction_commit(transaction, err))) {
+        rows_unref(&table->rows);
+        return rc;
+    }
+    load->is_staged = false;
+    *out = table;
+    return 0;
+}
+
+static bool has_note(const struct table_contents *table, const char *note)
+{
+    for (size_t i = 0; i < table->note_count; i++)
+        if (strcmp(table->notes[i], note) == 0)
+            return true;
+    return false;
+}
+
+static int append(struct load *load, const struct table_contents *contents, struct table **out,
+                  struct error *err)
+{
+    const struct table_contents *old = &load->target->contents;
+    const char **notes = ARENA_NEW(&load->seal_arena, const char *, contents->note_count);
+    struct append append = { .table = load->target,
+                             .schema = contents->schema,
+                             .segment_count = contents->segment_count,
+                             .segments = contents->segments,
+                             .batch_count = load->last_rows.row_count > 0,
+                             .batches = &load->last_rows,
+                             .option_count = contents->option_count,
+                             .options = contents->options,
+                             .notes = notes };
+    if (!notes)
+        return error_memory(err);
+
+    for (size_t i = 0;
+         i < contents->note_count && old->note_count + append.note_count < TABLE_MAX_NOTES; i++) {
+        const char *note = arena_printf(&load->seal_arena, "an append: %s", contents->notes[i]);
+        if (!note)
+            return error_memory(err);
+        if (!has_note(old, note))
+            notes[append.note_count++] = note;
+    }
+    return store_append(load->store, &append, &load->runtime, load->job, out, err);
+}
+
+int load_stage(struct load *load, struct table_contents *contents, struct error *err)
+{
+    TRY(job_check(load->job, err));
+    return put(load, contents, NULL, err);
+}
+
+int load_publish(struct load *load, struct table_contents *contents, struct error *err)
+{
+    uint64_t row_count = load->last_rows.row_count;
+    struct table *table = NULL;
+
+    for (size_t i = 0; i < contents->segment_count; i++)
+        row_count += segment_row_count(contents->segments[i]);
+    const char **notes = ARENA_NEW(&load->seal_arena, const char *, contents->note_count);
+    if (!notes)
+        return error_memory(err);
+    for (size_t i = 0; i < contents->note_count; i++)
+        if (!(notes[i] = arena_strdup(&load->seal_arena, contents->notes[i])))
+            return error_memory(err);
+
+    TRY(job_check(load->job, err));
+    if (!load_appends(load))
+        TRY(put(load, contents, &table, err));
+    else if (row_count)
+        TRY(append(load, contents, &table, err));
+    if (table) {
+        if (load->result)
+            rows_unref(&load->result->rows);
+        load->result = table;
+    }
+    load->report =
+        (struct load_report){ load->report.row_count + row_count, contents->note_count, notes };
+    return 0;
+}

@@ -1,0 +1,427 @@
+/* json_rows.c: objects as rows, whether they stand one after another or in arrays.
+ *
+ * A number's cell is its digits, a string's is its text, and a nested value's is its JSON.
+ */
+#include <inttypes.h>
+
+#include "store/format/json_kernels.h"
+#include "store/format/json_keys.h"
+#include "store/format/json_scan.h"
+#include "store/format/text_reader.h"
+
+enum {
+    /* The keys in so many bytes tell how many rows a piece can afford. */
+    HEAD_BYTES = 256 << 10,
+    BATCH_CELLS = 16 << 10,
+    BATCH_MIN_ROWS = 16,
+};
+
+/* The cells that a batch of rows has for one column. */
+struct member {
+    struct text *cells;
+    uint64_t strings[CSV_BATCH_ROWS / 64];
+    size_t filled;        /* rows up to the last that had it */
+    struct text spelling; /* of its key when last seen, from the quote to the colon */
+    struct member *next;  /* that followed it then */
+    size_t column;
+};
+
+struct json_reader {
+    struct csv_piece *piece;
+    struct json_scanner scanner; /* stops at the first byte that is not UTF-8 */
+    const char *span_end;
+    const struct json_kernels *kernels;
+    const char *counted; /* lines have been, up to here */
+    uint64_t line;
+    enum { OUTSIDE, AFTER_BRACKET, AFTER_ROW, AFTER_COMMA } place;
+
+    struct json_keys keys;
+    size_t member_count;
+    struct member **members, start;
+    size_t row_count, batch_rows;
+    uint64_t lines[CSV_BATCH_ROWS];
+};
+
+static uint64_t line_here(struct json_reader *reader)
+{
+    const char *at = reader->scanner.at;
+
+    reader->line +=
+        reader->kernels->count_lines((struct text){ reader->counted, at - reader->counted });
+    reader->counted = at;
+    return reader->line;
+}
+
+/* Of the byte that the scanner is on. `row_line` is where its row began. */
+static int refuse(struct json_reader *reader, uint64_t row_line, const char *fault,
+                  struct error *err)
+{
+    const struct json_scanner *scanner = &reader->scanner;
+    uint64_t line = line_here(reader);
+
+    reader->piece->end_line = row_line;
+    reader->piece->is_beyond_repair = scanner->at < reader->span_end;
+    if (scanner->at == reader->span_end)
+        return error_set(err, -EINVAL, "line %" PRIu64 ": the object is not closed", row_line);
+    if (scanner->at == scanner->end) {
+        reader->piece->is_beyond_repair = reader->span_end - scanner->at >= 4;
+        return csv_refuse_byte(line, *scanner->at == '\0', err);
+    }
+    if (line == row_line)
+        return error_set(err, -EINVAL, "line %" PRIu64 ": bad JSON: %s", line, fault);
+    return error_set(err, -EINVAL,
+                     "line %" PRIu64 ": bad JSON in the object from line %" PRIu64 ": %s", line,
+                     row_line, fault);
+}
+
+static int refuse_scanned(struct json_reader *reader, struct error *err)
+{
+    return refuse(reader, reader->lines[reader->row_count], reader->scanner.fault, err);
+}
+
+static int add_members(struct json_reader *reader, struct error *err)
+{
+    struct arena *arena = reader->piece->arena;
+
+    while (reader->member_count < reader->piece->column_count) {
+        struct member *member = ARENA_NEW(arena, struct member, 1);
+        if (!member || !(member->cells = ARENA_NEW(arena, struct text, reader->batch_rows)))
+            return error_memory(err);
+        member->column = reader->member_count;
+        if (!ARENA_PUSH(arena, reader->members, reader->member_count, member))
+            return error_memory(err);
+    }
+    return 0;
+}
+
+static int unescape(struct json_reader *reader, struct text *text, struct error *err)
+{
+    char *start = arena_bytes(reader->piece->arena, text->size);
+    if (!start)
+        return error_memory(err);
+
+    char *end = json_unescape(start, *text);
+    if (!end) {
+        reader->scanner.at = text->data;
+        reader->scanner.fault =
+            "a string has \\u0000 or half a surrogate pair, which text cannot hold";
+        return refuse_scanned(reader, err);
+    }
+    *text = (struct text){ start, end - start };
+    return 0;
+}
+
+static int look_up_key(struct json_reader *reader, struct member **out, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    const char *start = scanner->at;
+    struct json_string key;
+    size_t column;
+
+    if (!json_scan_key(scanner, &key))
+        return refuse_scanned(reader, err);
+    if (key.has_escapes)
+        TRY(unescape(reader, &key.text, err));
+    reader->piece->is_beyond_repair = true;
+    TRY(json_keys_find(&reader->keys, key.text, reader->lines[reader->row_count], &column, err));
+    TRY(add_members(reader, err));
+    *out = reader->members[column];
+    (*out)->spelling = (struct text){ start, scanner->at - start };
+    return 0;
+}
+
+/* Most rows have the keys of the last one, in the same order. */
+static int read_key(struct json_reader *reader, struct member *previous, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    const struct member *likely = previous->next;
+
+    json_peek(scanner);
+    if (!likely || (size_t)(scanner->end - scanner->at) < likely->spelling.size ||
+        memcmp(scanner->at, likely->spelling.data, likely->spelling.size) != 0)
+        return look_up_key(reader, &previous->next, err);
+    scanner->at += likely->spelling.size;
+    return 0;
+}
+
+/* Takes the white space out of a value that was laid out on several lines. */
+static int compact(struct text *value, struct arena *arena, struct error *err)
+{
+    struct json_scanner scanner = { value->data, value->data + value->size };
+    char *start = arena_bytes(arena, value->size), *out = start;
+    if (!start)
+        return error_memory(err);
+
+    while (json_peek(&scanner)) {
+        const char *token = scanner.at;
+        struct json_string string;
+        if (*token != '"' || !json_scan_string(&scanner, &string))
+            scanner.at = token + 1;
+        out = mempcpy(out, token, scanner.at - token);
+    }
+    *value = (struct text){ start, out - start };
+    return 0;
+}
+
+static int read_string(struct json_reader *reader, struct member *member, struct text *cell,
+                       struct error *err)
+{
+    struct json_string string;
+
+    if (!json_scan_string(&reader->scanner, &string))
+        return refuse_scanned(reader, err);
+    *cell = string.text;
+    if (string.has_escapes)
+        TRY(unescape(reader, cell, err));
+    mask_set(member->strings, reader->row_count);
+    return 0;
+}
+
+static int read_value(struct json_reader *reader, struct member *member, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    struct text *cell = &member->cells[reader->row_count];
+    char first = json_peek(scanner);
+    const char *start = scanner->at;
+
+    if (member->filled > reader->row_count) {
+        reader->piece->is_beyond_repair = true;
+        return error_set(err, -EINVAL, "line %" PRIu64 ": an object has the key \"%s\" twice",
+                         line_here(reader), reader->piece->columns[member->column].name);
+    }
+    member->filled = reader->row_count + 1;
+    if (first == '"')
+        return read_string(reader, member, cell, err);
+    if (!json_scan_value(scanner))
+        return refuse_scanned(reader, err);
+    if (first != 'n')
+        *cell = (struct text){ start, scanner->at - start };
+    if ((first == '{' || first == '[') && memchr(start, '\n', cell->size))
+        return compact(cell, reader->piece->arena, err);
+    return 0;
+}
+
+static int read_object(struct json_reader *reader, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    struct member *member = &reader->start;
+
+    scanner->at++;
+    if (json_take(scanner, '}'))
+        return 0;
+    do {
+        TRY(read_key(reader, member, err));
+        member = member->next;
+        TRY(read_value(reader, member, err));
+    } while (json_take(scanner, ','));
+    scanner->fault = "expected a comma or }";
+    return json_take(scanner, '}') ? 0 : refuse_scanned(reader, err);
+}
+
+/* Hands over each run of strings apart from each run of other values. NULLs go with either. */
+static int add_cells(struct json_reader *reader, struct member *member, struct error *err)
+{
+    const struct read_options *options = reader->piece->head->plan.options;
+    struct csv_column *column = &reader->piece->columns[member->column];
+    struct text *cells = member->cells;
+
+    for (size_t row = 0; options->null_count && row < reader->row_count; row++)
+        if (cells[row].data && read_options_is_null(options, cells[row]))
+            cells[row] = (struct text){ 0 };
+    for (size_t start = 0, end; start < reader->row_count; start = end) {
+        column->takes_strings = mask_test(member->strings, start);
+        for (end = start + 1; end < reader->row_count; end++)
+            if (mask_test(member->strings, end) != column->takes_strings && cells[end].data)
+                break;
+        size_t count = end - start;
+        int rc = csv_piece_add_cells(reader->piece, member->column, cells + start,
+                                     reader->lines + start, &count, err);
+        if (rc) {
+            reader->row_count = start + count;
+            return rc;
+        }
+    }
+    memset(cells, 0, member->filled * sizeof *cells);
+    memset(member->strings, 0, sizeof member->strings);
+    member->filled = 0;
+    return 0;
+}
+
+/* After a misfit, later columns are read only as far as its row, to find the first in the file. */
+static int add_batch(struct json_reader *reader, struct error *err)
+{
+    int outcome = 0;
+
+    for (size_t i = 0; i < reader->member_count; i++) {
+        int rc = add_cells(reader, reader->members[i], err);
+        if (rc && rc != -EINVAL)
+            return rc;
+        outcome = rc ? rc : outcome;
+    }
+    reader->piece->is_beyond_repair |= outcome != 0;
+    reader->piece->row_count += reader->row_count;
+    reader->row_count = 0;
+    return outcome;
+}
+
+static bool take_mark(struct json_scanner *scanner)
+{
+    size_t size = strlen(CSV_BYTE_ORDER_MARK);
+    bool found = (size_t)(scanner->end - scanner->at) >= size &&
+                 memcmp(scanner->at, CSV_BYTE_ORDER_MARK, size) == 0;
+
+    scanner->at += found ? size : 0;
+    return found;
+}
+
+/* Passes over what lies between rows. Returns what is wrong, or NULL at a row or at the end. */
+static const char *seek_row(struct json_reader *reader)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    bool in_array = reader->piece->head->in_array;
+
+    for (char next; (next = json_peek(scanner));) {
+        if (reader->place == OUTSIDE && take_mark(scanner))
+            continue;
+        if (next == '{' &&
+            (!in_array || reader->place == AFTER_BRACKET || reader->place == AFTER_COMMA))
+            return NULL;
+        if (in_array && reader->place == OUTSIDE && next == '[')
+            reader->place = AFTER_BRACKET;
+        else if (reader->place == AFTER_ROW && next == ',')
+            reader->place = AFTER_COMMA;
+        else if ((reader->place == AFTER_ROW || reader->place == AFTER_BRACKET) && next == ']')
+            reader->place = OUTSIDE;
+        else if (reader->place == AFTER_ROW)
+            return "expected a comma or ]";
+        else
+            return in_array && reader->place == OUTSIDE ? "text follows the array"
+                                                        : "expected an object, as each row is one";
+        scanner->at++;
+    }
+    return NULL;
+}
+
+static int refuse_long_row(struct json_reader *reader, uint64_t line, struct error *err)
+{
+    reader->piece->is_beyond_repair = true;
+    return error_set(err, -EINVAL, "line %" PRIu64 ": the object is longer than %d MB", line,
+                     CSV_MAX_ROW_BYTES >> 20);
+}
+
+static int read_objects(struct json_reader *reader, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+
+    for (;;) {
+        const char *fault = seek_row(reader), *start = scanner->at;
+        uint64_t line = reader->lines[reader->row_count] = line_here(reader);
+        reader->piece->end_line = line;
+        if (start == reader->span_end)
+            return 0;
+        if (fault || start == scanner->end)
+            return refuse(reader, line, fault, err);
+        int rc = read_object(reader, err);
+        if (scanner->at - start > CSV_MAX_ROW_BYTES)
+            return refuse_long_row(reader, line, err);
+        TRY(rc);
+        reader->place = reader->piece->head->in_array ? AFTER_ROW : OUTSIDE;
+        if (++reader->row_count == reader->batch_rows)
+            TRY(add_batch(reader, err));
+    }
+}
+
+static int read_rows(struct csv_piece *piece, struct error *err)
+{
+    struct text text = piece->span->text;
+    size_t bad_byte = csv_scan_kernels_for(piece->isa)->find_bad_byte(text);
+    size_t affordable = BATCH_CELLS / MAX(MAX(piece->column_count, piece->head->key_count), 1);
+    struct json_reader reader = {
+        .piece = piece,
+        .scanner = { text.data, text.data + MIN(bad_byte, text.size) },
+        .span_end = text.data + text.size,
+        .kernels = json_kernels_for(piece->isa),
+        .counted = text.data,
+        .line = piece->span->first_line,
+        .place = piece->head->in_array && !piece->span->is_first ? AFTER_ROW : OUTSIDE,
+        .batch_rows =
+            MIN(MIN(MAX(affordable, BATCH_MIN_ROWS), CSV_BATCH_ROWS), piece->span->max_rows + 1),
+    };
+
+    TRY(json_keys_init(&reader.keys, piece, err));
+    TRY(add_members(&reader, err));
+    int rc = read_objects(&reader, err);
+    if (rc && rc != -EINVAL)
+        return rc;
+
+    /* A misfit among the rows before a fault comes first. */
+    struct error misfit;
+    int last_rc = add_batch(&reader, &misfit);
+    if (last_rc)
+        *err = misfit;
+    return last_rc ? last_rc : rc;
+}
+
+static void split(const struct csv_head *head, struct text text, size_t max_rows, enum isa isa,
+                  struct csv_split *out)
+{
+    (void)head;
+    json_kernels_for(isa)->split(text, max_rows, out);
+}
+
+/* What is wrong with the rows is found again when they are read in earnest. */
+static size_t count_keys(const struct csv_head *head, struct text text, enum isa isa,
+                         struct budget *budget)
+{
+    struct csv_split rows = { 0 };
+    struct csv_findings none;
+    struct csv_piece piece = { 0 };
+    struct arena scratch;
+    struct error ignored;
+
+    split(head, text, BATCH_ROWS, isa, &rows);
+    struct csv_span span = { { text.data, rows.size_bytes }, 1, rows.row_count, true };
+    arena_init(&scratch, budget);
+    (void)!(csv_findings_init(&none, head, &scratch, &ignored) ||
+            csv_piece_read(read_rows, head, &span, &none, isa, &scratch, &piece, &ignored));
+    size_t count = piece.column_count;
+    csv_piece_fini(&piece);
+    arena_fini(&scratch);
+    return count;
+}
+
+static int read_head(struct text text, const struct csv_plan *plan, enum isa isa,
+                     struct arena *arena, struct csv_head *out, struct error *err)
+{
+    TRY(csv_head_begin(text, plan, arena, out, err));
+    struct json_scanner scanner = { text.data + out->size_bytes, text.data + text.size };
+    struct text rows = { scanner.at, scanner.end - scanner.at };
+    char first = json_peek(&scanner);
+
+    out->is_settled = text.size >= (scanner.at == scanner.end ? CSV_MAX_ROW_BYTES : HEAD_BYTES);
+    if (scanner.at == scanner.end)
+        return error_set(err, -EINVAL, "the file is empty");
+    out->has_first_row = true;
+    out->in_array = first == '[';
+    out->named_count = SIZE_MAX;
+    if (plan->target) {
+        out->schema = *plan->target;
+        out->rules = plan->rules;
+    }
+    if (out->is_settled)
+        out->key_count = count_keys(out, rows, isa, arena->budget);
+    return 0;
+}
+
+static int check_end(const struct csv_head *head, struct text rest, uint64_t line,
+                     struct error *err)
+{
+    while (rest.size && json_is_space(rest.data[rest.size - 1]))
+        rest.size--;
+    if (!head->in_array || (rest.size && rest.data[rest.size - 1] == ']'))
+        return 0;
+    return error_set(err, -EINVAL, "line %" PRIu64 ": the array is not closed", line);
+}
+
+const struct text_reader json_text_reader = { read_head, split, read_rows, .check_end = check_end,
+                                              .adds_columns = true };
