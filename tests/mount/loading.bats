@@ -46,7 +46,7 @@ has_rows() { [[ $(t tail -n +2 db/tables/t.csv | wc -l) == "$1" ]]; }
     holds tables/t.csv n 5
     fails_with 'Invalid argument' 'head -c -3 t.JSONL.gz > cut && cp cut db/tables/t.jsonl.gz'
     logged 'cut short'
-    yes "$(printf 'x%.0s' {1..100})" | head -c 400M | zstd -q > bomb.csv.zst
+    yes "$(printf 'x%.0s' {1..4095})" | head -c 400M | zstd -q --single-thread > bomb.csv.zst
     fails_with 'expands to more than' '$COLFS load db bomb.csv.zst --table t'
     holds tables/t.csv n 5
 }
