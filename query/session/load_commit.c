@@ -2,9 +2,6 @@
 #include "query/session/load_state.h"
 #include "store/table/append.h"
 
-/* An append's notes join the table's until it has so many. */
-enum { TABLE_MAX_NOTES = 128 };
-
 int load_withdraw(struct load *load, struct error *err)
 {
     struct transaction *transaction;
@@ -49,7 +46,7 @@ static int put(struct load *load, struct table_contents *contents, struct table 
 
     contents->name = load->name;
     contents->declared = load->target && load->target->contents.declared;
-    TRY(transaction_begin(load->store, &transaction, err));
+    TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
     int rc = change(load, transaction, contents, out != NULL, err);
     if (rc) {
         transaction_abort(transaction);
@@ -69,18 +66,9 @@ static int put(struct load *load, struct table_contents *contents, struct table 
     return 0;
 }
 
-static bool has_note(const struct table_contents *table, const char *note)
-{
-    for (size_t i = 0; i < table->note_count; i++)
-        if (strcmp(table->notes[i], note) == 0)
-            return true;
-    return false;
-}
-
 static int append(struct load *load, const struct table_contents *contents, struct table **out,
                   struct error *err)
 {
-    const struct table_contents *old = &load->target->contents;
     const char **notes = ARENA_NEW(&load->seal_arena, const char *, contents->note_count);
     struct append append = { .table = load->target,
                              .schema = contents->schema,
@@ -90,18 +78,14 @@ static int append(struct load *load, const struct table_contents *contents, stru
                              .batches = &load->last_rows,
                              .option_count = contents->option_count,
                              .options = contents->options,
+                             .note_count = contents->note_count,
                              .notes = notes };
     if (!notes)
         return error_memory(err);
 
-    for (size_t i = 0;
-         i < contents->note_count && old->note_count + append.note_count < TABLE_MAX_NOTES; i++) {
-        const char *note = arena_printf(&load->seal_arena, "an append: %s", contents->notes[i]);
-        if (!note)
+    for (size_t i = 0; i < contents->note_count; i++)
+        if (!(notes[i] = arena_printf(&load->seal_arena, "an append: %s", contents->notes[i])))
             return error_memory(err);
-        if (!has_note(old, note))
-            notes[append.note_count++] = note;
-    }
     return store_append(load->store, &append, &load->runtime, load->job, out, err);
 }
 

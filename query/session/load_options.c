@@ -40,7 +40,7 @@ static int find_type(struct load *load, const char *name, struct type *out, stru
     snapshot_unref(snapshot);
     err->position = 0;
     if (!rc)
-        *out = statement.select.schema.columns[0].type;
+        *out = statement.schema.columns[0].type;
     return rc;
 }
 

@@ -1,0 +1,2 @@
+EXTRA_DIST += %D%/run %D%/text_target.h
+EXTRA_DIST += %D%/csv.c %D%/csv.seed %D%/json.c %D%/json.seed
