@@ -8,7 +8,15 @@ from pathlib import Path
 
 from tests.harness.answers import WrongAnswer
 from tests.harness.mount import SHARED_DATA, ColfsError
-from tests.oracle import comparison, files, formats_out, parquet_in, random_queries, tpc_queries
+from tests.oracle import (
+    comparison,
+    files,
+    formats_out,
+    parquet_in,
+    random_queries,
+    text_in,
+    tpc_queries,
+)
 
 
 class Tap:
@@ -53,6 +61,7 @@ def main():
         if options.only in (None, "formats"):
             parquet_in.run(tap, Path(scratch), options.shared, options.seed)
             formats_out.run(tap, Path(scratch))
+            text_in.run(tap, Path(scratch), options.shared)
         if options.only in (None, "random"):
             random_queries.run(tap, Path(scratch), options.seed, options.count)
         if options.only in (None, "joins"):
