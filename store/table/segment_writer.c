@@ -72,7 +72,8 @@ int segment_writer_create_inline(struct file_set *set, size_t column_count,
         memory_free(writer);
         return error_memory(err);
     }
-    *writer = (struct segment_writer){ file, column_count, .lock = PTHREAD_MUTEX_INITIALIZER };
+    *writer = (struct segment_writer){ file, .column_count = column_count,
+                                       .lock = PTHREAD_MUTEX_INITIALIZER };
     *out = writer;
     return 0;
 }
