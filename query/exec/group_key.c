@@ -2,8 +2,7 @@
 
 #include "query/scan/scan.h"
 
-/* The last byte of a short text is its size. */
-enum { SHORT_TEXT_BYTES = 15, NULL_TEXT_SIZE = 16, CREDIT_PER_ROW = 4 };
+enum { NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1, CREDIT_PER_ROW = 4 };
 #define WORDS_UNKNOWN UINT64_MAX
 
 struct bit_place {
@@ -187,18 +186,9 @@ static void encode_unpacked(struct encoding e)
 
 static ALWAYS_INLINE void encode_text(struct text text, uint64_t *cell)
 {
-    if (text.size > SHORT_TEXT_BYTES) {
-        cell[0] = (uintptr_t)text.data;
-        cell[1] = UINT64_C(1) << 63 | text.size << KEY_TEXT_HASH_BITS |
-                  XXH3_64bits(text.data, text.size) >> (64 - KEY_TEXT_HASH_BITS);
-        return;
-    }
-    static const uint8_t ones_then_zeros[32] = { [0 ... 15] = 0xff };
-    uint64_t bytes[2], kept[2];
-    memcpy(bytes, text.data, sizeof bytes);
-    memcpy(kept, ones_then_zeros + 16 - text.size, sizeof kept);
-    cell[0] = bytes[0] & kept[0];
-    cell[1] = (bytes[1] & kept[1]) | text.size << 56;
+    text_cell_write(cell, text);
+    if (text.size > TEXT_CELL_SHORT_BYTES)
+        cell[1] |= XXH3_64bits(text.data, text.size) >> (64 - TEXT_CELL_HASH_BITS);
 }
 
 /* Says whether `known` serves this dictionary. Memory is no reason to fail here. */
@@ -240,7 +230,7 @@ static void encode_texts(struct encoding e, struct entry_words *known, struct bu
                 encode_text(vector_text(&vector, row), entry);
             /* The same entries may lie elsewhere in another batch. */
             cell[0] =
-                key_text_is_long(entry) ? (uintptr_t)vector_text(&vector, row).data : entry[0];
+                text_cell_is_long(entry) ? (uintptr_t)vector_text(&vector, row).data : entry[0];
             cell[1] = entry[1];
         }
     }
@@ -294,8 +284,7 @@ static void decode_texts(size_t word, char *const *keys, size_t count, struct te
 {
     for (size_t i = 0; i < count; i++) {
         const uint64_t *cell = (const uint64_t *)keys[i] + word;
-        texts[i] = key_text_is_long(cell) ? key_long_text(cell)
-                                          : (struct text){ (const char *)cell, cell[1] >> 56 };
+        texts[i] = text_cell_read(cell);
         __builtin_prefetch(texts[i].data);
         if (cell[1] >> 56 == NULL_TEXT_SIZE)
             mask_set(nulls, i);

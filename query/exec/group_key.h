@@ -1,12 +1,13 @@
 /* group_key.h: a row's grouping keys as a few words.
  *
  * First come words that are equal exactly when the keys are: integers packed as tightly as their
- * bounds allow, NULL flags, floats, and the lengths of intervals. Then each text has two words,
- * which hold a short one whole, and of a long one its address, size and hash. So hashing a key
- * never follows a pointer, and comparing two seldom does. Last come intervals as they were written.
+ * bounds allow, NULL flags, floats, and the lengths of intervals. Then each text has a cell, with a
+ * hash if it is long. So hashing a key never follows a pointer, and comparing two seldom does. Last
+ * come intervals as they were written.
  */
 #pragma once
 
+#include "query/exec/text_cell.h"
 #include "query/plan/plan.h"
 #include "store/vector/hash.h"
 
@@ -49,20 +50,6 @@ int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layo
 int group_keys_decode(const struct key_layout *layout, char *const *keys, size_t count,
                       struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
 
-/* The second word of a long text has its top bit set, then the size, then the hash. */
-enum { KEY_TEXT_HASH_BITS = 36 };
-
-static inline bool key_text_is_long(const uint64_t *cell)
-{
-    return cell[1] >> 63;
-}
-
-static inline struct text key_long_text(const uint64_t *cell)
-{
-    return (struct text){ (const char *)(uintptr_t)cell[0],
-                          cell[1] << 1 >> (KEY_TEXT_HASH_BITS + 1) };
-}
-
 /* With a constant shape, these have no loops. */
 static ALWAYS_INLINE uint64_t key_hash(struct key_shape shape, const uint64_t *key)
 {
@@ -81,8 +68,8 @@ static ALWAYS_INLINE bool key_equal(struct key_shape shape, const uint64_t *a, c
         if (*a++ != *b++)
             return false;
     for (size_t i = 0; i < shape.text_count; i++, a += 2, b += 2)
-        if (a[1] != b[1] || (a[0] != b[0] && (!key_text_is_long(a) ||
-                                              !text_equal(key_long_text(a), key_long_text(b)))))
+        if (a[1] != b[1] || (a[0] != b[0] && (!text_cell_is_long(a) ||
+                                              !text_equal(text_cell_read(a), text_cell_read(b)))))
             return false;
     return true;
 }
@@ -90,15 +77,8 @@ static ALWAYS_INLINE bool key_equal(struct key_shape shape, const uint64_t *a, c
 /* Copies a key's long text into `arena`. False when memory is exhausted. */
 static ALWAYS_INLINE bool key_own(struct key_shape shape, uint64_t *key, struct arena *arena)
 {
-    key += shape.exact_words;
-    for (size_t i = 0; i < shape.text_count; i++, key += 2) {
-        if (!key_text_is_long(key))
-            continue;
-        struct text text = key_long_text(key);
-        char *copy = arena_bytes(arena, text.size);
-        if (!copy)
+    for (size_t i = 0; i < shape.text_count; i++)
+        if (!text_cell_own(key + shape.exact_words + 2 * i, arena))
             return false;
-        key[0] = (uintptr_t)memcpy(copy, text.data, text.size);
-    }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "query/exec/group_table.h"
 
+#include "query/exec/tuple.h"
+
 /* A hash gives the slot in its low bits, the tag in its top 16, and the partition in between. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 enum { PARTITION_SHIFT = 40 };
@@ -117,15 +119,6 @@ static ALWAYS_INLINE uint64_t *append(struct group_table *table, struct page_lis
     list->next += size;
     __builtin_prefetch(group + 192, 1); /* too many partitions fill at once for the hardware */
     return (uint64_t *)group;
-}
-
-/* The empty asm keeps these short loops from becoming calls of memcpy() and memset(). */
-static ALWAYS_INLINE void copy_words(uint64_t *to, const uint64_t *from, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        to[i] = from ? from[i] : 0;
-        __asm__("");
-    }
 }
 
 static ALWAYS_INLINE char *add_group(struct key_shape shape, struct group_table *table,

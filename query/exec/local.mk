@@ -19,6 +19,7 @@ libquery_a_SOURCES += %D%/window_source.c
 libquery_a_SOURCES += %D%/window_values.c
 libquery_a_SOURCES += %D%/operators.c %D%/operators.h
 libquery_a_SOURCES += %D%/expr_step.c
+libquery_a_SOURCES += %D%/text_cell.h
 libquery_a_SOURCES += %D%/tuple.c %D%/tuple.h
 libquery_a_SOURCES += %D%/values_source.c
 kernel_sources += %D%/group_kernels.c %D%/group_kernels.h

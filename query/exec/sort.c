@@ -2,18 +2,12 @@
 
 #include <stdlib.h>
 
-enum { RANGE_ROWS = 16 << 10, SAMPLES_PER_RANGE = 16, STRIPE_RUNS = 64, MORSEL_ROWS = 4 << 10 };
+enum { RANGE_BYTES = 512 << 10, MAX_RANGES = 1024, SAMPLES_PER_RANGE = 16, MORSEL_ROWS = 4 << 10 };
+enum { PREFETCH_BYTES = 4 << 10 };
 
-/* The runs are spread over the ranges in stripes, in two passes: counting, then placing. */
 struct division {
     struct sort *sort;
-    struct buffer all_runs;
-    const struct sort_run *runs; /* in the input's order */
-    size_t run_count;
-    uint64_t splitters[SORT_MAX_RANGES]; /* the least word of each range; a power of two are used */
-    size_t stripe_count;
-    atomic_size_t next_stripe;
-    size_t *cursors; /* for each stripe and range */
+    uint64_t splitters[MAX_RANGES]; /* the least word of each range; a power of two are used */
 };
 
 struct sorter_key *sort_keys_of(const struct sort_key *keys, size_t count, const struct plan *plan,
@@ -34,6 +28,7 @@ int sort_init(struct sort *sort, struct execution *execution, struct sort_shape 
     struct arena *arena = &execution->arena;
 
     sort->execution = execution;
+    buffer_init(&sort->all_runs, execution->runtime.budget);
     sort->inputs = ARENA_NEW(arena, struct sort_input, execution->runtime.threads);
     shape.places = ARENA_NEW(arena, uint32_t, shape.column_count);
     if (!sort->inputs || !shape.keys || !shape.places)
@@ -53,7 +48,9 @@ void sort_fini(struct sort *sort)
 {
     for (unsigned i = 0; i < sort->input_count; i++)
         sort_input_fini(&sort->inputs[i]);
-    memory_free(sort->entries);
+    buffer_fini(&sort->all_runs);
+    memory_free(sort->slice_starts);
+    memory_free(sort->tuples);
     memory_free(sort->marks);
 }
 
@@ -62,36 +59,40 @@ int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch
     return sort_input_add(&sort->inputs[worker->index], &sort->shape, worker, batch);
 }
 
-/* Puts all the workers' runs in order, and prepares the sorter from all that they have seen. */
-static int join_inputs(struct division *d, struct error *err)
+static const struct sort_run *runs_of(const struct sort *sort)
 {
-    struct sort *sort = d->sort;
-    size_t key_count = sort->shape.key_count;
+    return (const struct sort_run *)sort->all_runs.data;
+}
+
+static uint32_t *slices_of(const struct sort *sort, size_t run)
+{
+    return sort->slice_starts + run * (sort->range_count + 1);
+}
+
+/* Puts all the workers' runs in order, and prepares the sorter from all that they have seen. */
+static int join_inputs(struct sort *sort, struct error *err)
+{
+    const struct sort_shape *shape = &sort->shape;
     struct sorter_key *keys = NULL;
 
-    for (unsigned i = 0; i < sort->input_count; i++) {
-        const struct sort_input *input = &sort->inputs[i];
-        if (!input->keys)
+    for (const struct sort_input *input = sort->inputs; input < sort->inputs + sort->input_count;
+         input++) {
+        if (!input->tuple_count)
             continue;
         keys = keys ? keys : input->keys;
-        for (size_t k = 0; k < key_count; k++) {
-            keys[k].has_null |= input->keys[k].has_null;
-            keys[k].is_wide |= input->keys[k].is_wide;
-            keys[k].min = MIN(keys[k].min, input->keys[k].min);
-            keys[k].max = MAX(keys[k].max, input->keys[k].max);
-        }
-        buffer_append(&d->all_runs, input->runs.data, input->runs.size);
+        for (size_t k = 0; k < shape->key_count; k++)
+            sorter_key_widen(&keys[k], &input->keys[k]);
+        buffer_append(&sort->all_runs, input->runs.data, input->runs.size);
         sort->row_count += input->tuple_count;
     }
-    TRY(buffer_check(&d->all_runs, err));
-    if (!sort->row_count)
+    TRY(buffer_check(&sort->all_runs, err));
+    if (!keys)
         return 0;
 
-    d->runs = (const struct sort_run *)d->all_runs.data;
-    d->run_count = d->all_runs.size / sizeof *d->runs;
-    qsort(d->all_runs.data, d->run_count, sizeof *d->runs, batch_place_compare);
-    return sorter_init(&sort->sorter, &sort->shape.layout, keys, key_count,
-                       sort->shape.partition_count, &sort->execution->arena, err);
+    sort->run_count = sort->all_runs.size / sizeof(struct sort_run);
+    qsort(sort->all_runs.data, sort->run_count, sizeof(struct sort_run), batch_place_compare);
+    return sorter_init(&sort->sorter, &shape->layout, keys, shape->key_count,
+                       shape->partition_count, &sort->execution->arena, err);
 }
 
 static int compare_words(const void *left, const void *right)
@@ -101,13 +102,15 @@ static int compare_words(const void *left, const void *right)
     return (a->word > b->word) - (a->word < b->word);
 }
 
-/* Uses the entries, which are not yet filled, to hold the sample. */
-static void choose_splitters(struct division *d)
+static int choose_splitters(struct division *d, struct error *err)
 {
-    struct sort *sort = d->sort;
-    struct sort_entry *sample = sort->entries;
+    const struct sort *sort = d->sort;
     size_t count = sort->range_count * SAMPLES_PER_RANGE, step = sort->row_count / count;
-    const struct sort_run *run = d->runs;
+    const struct sort_run *run = runs_of(sort);
+    struct sort_entry *sample =
+        memory_alloc(sort->execution->runtime.budget, count * sizeof *sample);
+    if (!sample)
+        return error_memory(err);
 
     for (size_t i = 0, row = 0; i < count; i++, row += step) {
         for (; row >= run->count; run++)
@@ -118,82 +121,65 @@ static void choose_splitters(struct division *d)
     qsort(sample, count, sizeof *sample, compare_words);
     for (size_t i = 1; i < sort->range_count; i++)
         d->splitters[i] = sample[i * SAMPLES_PER_RANGE].word;
+    memory_free(sample);
+    return 0;
 }
 
-/* A binary search of all the entries in step, so that their loads overlap. */
+/* A binary search of all the entries in step, so that their loads overlap. It begins with the
+ * ranges that they span, which in sorted input is mostly one. */
 static void find_ranges(const struct division *d, const struct sort_entry *entries, size_t count,
                         uint32_t *ranges)
 {
-    const struct sort *sort = d->sort;
+    uint64_t min = UINT64_MAX, max = 0;
+    uint32_t first = 0, step = d->sort->range_count / 2;
 
-    memset(ranges, 0, count * sizeof *ranges);
-    for (uint32_t step = sort->range_count / 2; step; step /= 2)
+    for (size_t i = 0; i < count; i++) {
+        min = MIN(min, entries[i].word);
+        max = MAX(max, entries[i].word);
+    }
+    for (; step && (min >= d->splitters[first + step] || max < d->splitters[first + step]);
+         step /= 2)
+        first += min >= d->splitters[first + step] ? step : 0;
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = first;
+    for (; step; step /= 2)
         for (size_t i = 0; i < count; i++)
             ranges[i] += -(uint32_t)(entries[i].word >= d->splitters[ranges[i] + step]) & step;
 }
 
-static void spread(struct division *d, bool placing)
+static int slice_run(void *context, struct worker *worker)
 {
-    struct sort *sort = d->sort;
+    const struct division *d = context;
+    const struct sort *sort = d->sort;
+    const struct sort_run run = runs_of(sort)[worker->morsel];
+    size_t size = sort->shape.layout.size_bytes;
+    uint32_t *starts = slices_of(sort, worker->morsel), cursors[MAX_RANGES];
+    uint32_t *ranges = arena_alloc(&worker->scratch, run.count * sizeof *ranges);
     struct sort_entry entries[BATCH_ROWS];
-    uint32_t ranges[BATCH_ROWS];
+    bool in_order = true;
+    if (!ranges)
+        return error_memory(&worker->err);
 
-    for (size_t stripe; (stripe = d->next_stripe++) < d->stripe_count;) {
-        size_t *cursors = &d->cursors[stripe * sort->range_count];
-        for (size_t r = stripe * STRIPE_RUNS; r < MIN((stripe + 1) * STRIPE_RUNS, d->run_count);
-             r++) {
-            size_t count = d->runs[r].count;
-            sort_run_entries(&d->runs[r], &sort->sorter, entries);
-            find_ranges(d, entries, count, ranges);
-            for (size_t i = 0; i < count; i++) {
-                size_t at = cursors[ranges[i]]++;
-                if (placing)
-                    sort->entries[at] = entries[i];
-            }
-        }
+    for (size_t first = 0; first < run.count; first += BATCH_ROWS) {
+        size_t count = MIN(run.count - first, BATCH_ROWS);
+        sort_entries_of(&sort->sorter, run.tuples + first * size, count, entries);
+        find_ranges(d, entries, count, ranges + first);
     }
-}
-
-static void count_stripes(void *context, unsigned worker)
-{
-    (void)worker;
-    spread(context, false);
-}
-
-static void place_stripes(void *context, unsigned worker)
-{
-    (void)worker;
-    spread(context, true);
-}
-
-static int divide(struct division *d, struct error *err)
-{
-    struct sort *sort = d->sort;
-    const struct runtime *runtime = &sort->execution->runtime;
-
-    sort->range_count = 1;
-    while (sort->range_count < SORT_MAX_RANGES && sort->range_count * RANGE_ROWS < sort->row_count)
-        sort->range_count *= 2;
-    d->stripe_count = divide_up(d->run_count, STRIPE_RUNS);
-    d->cursors = ARENA_NEW(&sort->execution->arena, size_t, d->stripe_count * sort->range_count);
-    sort->entries = memory_alloc(runtime->budget, sort->row_count * sizeof *sort->entries);
-    if (!d->cursors || !sort->entries)
-        return error_memory(err);
-
-    unsigned width = MIN(runtime->threads, MIN(d->stripe_count, sort->range_count));
-    if (sort->range_count > 1)
-        choose_splitters(d);
-    pool_run(runtime->pool, width, count_stripes, d);
-    for (size_t range = 0, start = 0; range < sort->range_count; range++) {
-        for (size_t stripe = 0; stripe < d->stripe_count; stripe++) {
-            size_t *cursor = &d->cursors[stripe * sort->range_count + range], count = *cursor;
-            *cursor = start;
-            start += count;
-        }
-        sort->range_starts[range + 1] = start;
+    for (size_t i = 0; i < run.count; i++) {
+        starts[ranges[i] + 1]++;
+        in_order &= !i || ranges[i] >= ranges[i - 1];
     }
-    d->next_stripe = 0;
-    pool_run(runtime->pool, width, place_stripes, d);
+    for (size_t range = 0; range < sort->range_count; range++)
+        starts[range + 1] += cursors[range] = starts[range];
+    if (in_order)
+        return 0;
+
+    const char *copy = arena_copy(&worker->scratch, run.tuples, run.count * size);
+    if (!copy)
+        return error_memory(&worker->err);
+    for (size_t i = 0; i < run.count; i++)
+        copy_words((uint64_t *)(run.tuples + cursors[ranges[i]]++ * size),
+                   (const uint64_t *)(copy + i * size), size / 8);
     return 0;
 }
 
@@ -201,39 +187,122 @@ int sort_close(struct sort *sort, struct error *err)
 {
     struct division division = { sort };
 
-    buffer_init(&division.all_runs, sort->execution->runtime.budget);
-    int rc = join_inputs(&division, err);
-    if (!rc && sort->row_count)
-        rc = divide(&division, err);
-    buffer_fini(&division.all_runs);
+    TRY(join_inputs(sort, err));
+    if (!sort->row_count)
+        return 0;
+
+    size_t bytes = sort->row_count * (sort->shape.layout.size_bytes + sizeof(struct sort_entry));
+    for (sort->range_count = 1; sort->range_count < MAX_RANGES &&
+                                sort->range_count * RANGE_BYTES < bytes &&
+                                2 * sort->range_count * SAMPLES_PER_RANGE <= sort->row_count;)
+        sort->range_count *= 2;
+    sort->range_starts = ARENA_NEW(&sort->execution->arena, size_t, sort->range_count + 1);
+    sort->slice_starts =
+        memory_zalloc(sort->execution->runtime.budget,
+                      sort->run_count * (sort->range_count + 1) * sizeof *sort->slice_starts);
+    if (!sort->range_starts || !sort->slice_starts)
+        return error_memory(err);
+
+    if (sort->range_count > 1) {
+        TRY(choose_splitters(&division, err));
+        TRY(pipeline_for_each(sort->execution, sort->run_count, slice_run, &division, err));
+    }
+    for (size_t run = 0; run < sort->run_count; run++) {
+        slices_of(sort, run)[sort->range_count] = runs_of(sort)[run].count;
+        for (size_t range = 1; range <= sort->range_count; range++)
+            sort->range_starts[range] += slices_of(sort, run)[range];
+    }
+    return 0;
+}
+
+static struct sort_run slice_of(const struct sort *sort, size_t run, size_t range)
+{
+    const uint32_t *starts = slices_of(sort, run) + range;
+
+    return (struct sort_run){ .tuples = runs_of(sort)[run].tuples +
+                                        starts[0] * sort->shape.layout.size_bytes,
+                              starts[1] - starts[0] };
+}
+
+int sort_range(const struct sort *sort, size_t range, bool in_order, struct sort_entry **out,
+               struct error *err)
+{
+    struct budget *budget = sort->execution->runtime.budget;
+    size_t first = sort->range_starts[range], count = sort->range_starts[range + 1] - first;
+    struct sort_entry *entries = *out = memory_alloc(budget, count * sizeof *entries);
+    if (!entries)
+        return error_memory(err);
+
+    for (size_t run = 0, done = 0; run < sort->run_count; run++) {
+        struct sort_run slice = slice_of(sort, run, range),
+                        coming = slice_of(sort, MIN(run + 1, sort->run_count - 1), range);
+        for (size_t at = 0; at < MIN(coming.count * sort->shape.layout.size_bytes, PREFETCH_BYTES);
+             at += 64)
+            __builtin_prefetch(coming.tuples + at);
+        sort_entries_of(&sort->sorter, slice.tuples, slice.count, entries + done);
+        done += slice.count;
+    }
+    if (!in_order)
+        return 0;
+    return sorter_sort(&sort->sorter, entries, count, sort->marks ? sort->marks + first : NULL,
+                       sort->execution->job, budget, err);
+}
+
+/* Moves a range's tuples among their own places, so that reading them in order is sequential. */
+static int settle_range(struct sort *sort, size_t range, const struct sort_entry *entries,
+                        struct error *err)
+{
+    size_t size = sort->shape.layout.size_bytes, count = 0;
+    char **tuples = sort->tuples + sort->range_starts[range];
+    bool settled = true;
+
+    for (size_t run = 0; run < sort->run_count; run++) {
+        struct sort_run slice = slice_of(sort, run, range);
+        for (size_t i = 0; i < slice.count; i++, count++)
+            settled &= (tuples[count] = slice.tuples + i * size) == entries[count].tuple;
+    }
+    if (settled)
+        return 0;
+
+    char *copy = memory_alloc(sort->execution->runtime.budget, count * size);
+    if (!copy)
+        return error_memory(err);
+    for (size_t i = 0; i < count; i++)
+        copy_words((uint64_t *)(copy + i * size), (const uint64_t *)entries[i].tuple, size / 8);
+    for (size_t run = 0, done = 0; run < sort->run_count; run++) {
+        struct sort_run slice = slice_of(sort, run, range);
+        memcpy(slice.tuples, copy + done * size, slice.count * size);
+        done += slice.count;
+    }
+    memory_free(copy);
+    return 0;
+}
+
+static int sort_and_settle(void *sort, struct worker *worker)
+{
+    struct sort_entry *entries;
+    int rc = sort_range(sort, worker->morsel, true, &entries, &worker->err);
+
+    if (!rc)
+        rc = settle_range(sort, worker->morsel, entries, &worker->err);
+    memory_free(entries);
     return rc;
-}
-
-int sort_range(struct sort *sort, size_t range, struct error *err)
-{
-    size_t first = sort->range_starts[range];
-
-    return sorter_sort(&sort->sorter, sort->entries + first, sort->range_starts[range + 1] - first,
-                       sort->marks ? sort->marks + first : NULL, sort->execution->job,
-                       sort->execution->runtime.budget, err);
-}
-
-static int sort_one_range(void *sort, struct worker *worker)
-{
-    return sort_range(sort, worker->morsel, &worker->err);
 }
 
 int sort_partitions(struct sort *sort, size_t *morsel_count, struct error *err)
 {
-    if (!(sort->marks = memory_zalloc(sort->execution->runtime.budget, sort->row_count + 1)))
+    struct budget *budget = sort->execution->runtime.budget;
+
+    if (!(sort->marks = memory_zalloc(budget, sort->row_count + 1)) ||
+        !(sort->tuples = memory_alloc(budget, sort->row_count * sizeof *sort->tuples)))
         return error_memory(err);
 
-    TRY(pipeline_for_each(sort->execution, sort->range_count, sort_one_range, sort, err));
+    TRY(pipeline_for_each(sort->execution, sort->range_count, sort_and_settle, sort, err));
     for (size_t range = 1; range < sort->range_count; range++) {
         size_t first = sort->range_starts[range];
         if (!first || first == sort->row_count)
             continue;
-        struct sort_entry pair[] = { sort->entries[first - 1], sort->entries[first] };
+        struct sort_entry pair[] = { { 0, sort->tuples[first - 1] }, { 0, sort->tuples[first] } };
         sorter_first_words(&sort->sorter, pair, 2);
         sort->marks[first] = sorter_mark(&sort->sorter, pair[0].word, pair[1].word);
     }
@@ -257,11 +326,6 @@ struct row_span sort_morsel(const struct sort *sort, size_t morsel)
 int sort_read(const struct sort *sort, struct row_span rows, size_t column_count,
               struct worker *worker, struct vector *out)
 {
-    size_t count = MIN(rows.end - rows.first, BATCH_ROWS);
-    char *tuples[BATCH_ROWS];
-
-    for (size_t i = 0; i < count; i++)
-        tuples[i] = sort->entries[rows.first + i].tuple;
-    return tuples_read(&sort->shape.layout, column_count, tuples, count, &worker->scratch, out,
-                       &worker->err);
+    return tuples_read(&sort->shape.layout, column_count, sort->tuples + rows.first,
+                       MIN(rows.end - rows.first, BATCH_ROWS), &worker->scratch, out, &worker->err);
 }

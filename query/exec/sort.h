@@ -1,13 +1,12 @@
 /* sort.h: rows that are collected by many workers, and then sorted stably.
  *
- * The tuples are divided into ranges of their first words, chosen from a sample. Each range is
- * sorted alone, so the ranges need no merging, and one that nobody asks for is never sorted.
+ * The tuples are divided into ranges of their first words, chosen from a sample, by reordering each
+ * run within itself. A range is then a slice of every run, and small enough for the cache. It is
+ * sorted alone, so ranges need no merging, and one that nobody asks for is never sorted.
  */
 #pragma once
 
 #include "query/exec/sort_input.h"
-
-enum { SORT_MAX_RANGES = 256 };
 
 struct sort {
     struct execution *execution;
@@ -17,10 +16,14 @@ struct sort {
 
     /* Once closed. */
     struct sorter sorter;
-    size_t row_count, range_count;
-    size_t range_starts[SORT_MAX_RANGES + 1];
-    struct sort_entry *entries;
-    uint8_t *marks; /* after sort_partitions(): an enum sort_mark for each row, and one more */
+    struct buffer all_runs; /* in the input's order */
+    size_t row_count, run_count, range_count;
+    size_t *range_starts;   /* and the end of the last */
+    uint32_t *slice_starts; /* likewise, within each run */
+
+    /* After sort_partitions(). */
+    char **tuples;
+    uint8_t *marks; /* an enum sort_mark for each row, and one more */
 };
 
 /* The same keys, by their places among `plan`'s columns; NULL when memory is exhausted. */
@@ -36,7 +39,9 @@ void sort_fini(struct sort *sort);
 int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch) MUST_CHECK;
 int sort_close(struct sort *sort, struct error *err) MUST_CHECK;
 
-int sort_range(struct sort *sort, size_t range, struct error *err) MUST_CHECK;
+/* Gives an entry for each row of a range, sorted if `in_order`, for the caller to memory_free(). */
+int sort_range(const struct sort *sort, size_t range, bool in_order, struct sort_entry **out,
+               struct error *err) MUST_CHECK;
 
 /* Sorts all the ranges and sets the marks. The rows are then read in morsels of whole partitions,
  * of which some may be empty. */

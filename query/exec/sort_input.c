@@ -4,12 +4,15 @@
 #include "store/vector/mask_kernels.h"
 
 /* The bound compares this many keys; rows that tie on them all are let in. */
-enum { BOUND_KEYS = 4, PRUNE_SLACK_ROWS = BATCH_ROWS / 2 };
+enum { BOUND_KEYS = 4, PRUNE_SLACK_ROWS = BATCH_ROWS / 2, PRESELECT_FACTOR = 4 };
+/* A run should fit the cache. */
+enum { RUN_MAX_BYTES = 1 << 20 };
 
 void sort_input_fini(struct sort_input *input)
 {
     program_destroy(input->bound);
     memory_free(input->keys);
+    memory_free(input->prefixes);
     buffer_fini(&input->runs);
     arena_fini(&input->arena);
 }
@@ -20,7 +23,8 @@ static int start(struct sort_input *input, const struct sort_shape *shape, struc
 
     arena_init(&input->arena, budget);
     buffer_init(&input->runs, budget);
-    if (!(input->keys = memory_alloc(budget, shape->key_count * sizeof *input->keys)))
+    if (!(input->keys = memory_alloc(budget, shape->key_count * sizeof *input->keys)) ||
+        !(input->prefixes = memory_alloc(budget, shape->key_count * sizeof *input->prefixes)))
         return error_memory(&worker->err);
     for (size_t i = 0; i < shape->key_count; i++) {
         input->keys[i] = shape->keys[i];
@@ -30,12 +34,12 @@ static int start(struct sort_input *input, const struct sort_shape *shape, struc
     return 0;
 }
 
-void sort_run_entries(const struct sort_run *run, const struct sorter *sorter,
-                      struct sort_entry *entries)
+void sort_entries_of(const struct sorter *sorter, char *tuples, size_t count,
+                     struct sort_entry *entries)
 {
-    for (size_t i = 0; i < run->count; i++)
-        entries[i] = (struct sort_entry){ 0, run->tuples + i * sorter->layout->size_bytes };
-    sorter_first_words(sorter, entries, run->count);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (struct sort_entry){ 0, tuples + i * sorter->layout->size_bytes };
+    sorter_first_words(sorter, entries, count);
 }
 
 /* The rows whose keys, from key `k` on, come before those of `last`. A row that ties on every key
@@ -119,7 +123,7 @@ static int prune_into(struct sort_input *input, const struct sort_shape *shape,
 
     TRY(sorter_init(&sorter, &shape->layout, input->keys, shape->key_count, 0, &input->arena, err));
     for (size_t done = 0; done < count; done += runs++->count)
-        sort_run_entries(runs, &sorter, entries + done);
+        sort_entries_of(&sorter, runs->tuples, runs->count, entries + done);
     for (size_t i = 0; i < count; i++)
         *tuple_number(&shape->layout, entries[i].tuple) = i;
     TRY(sorter_sort(&sorter, entries, count, NULL, worker->execution->job, runtime->budget, err));
@@ -148,26 +152,117 @@ static int prune(struct sort_input *input, const struct sort_shape *shape, struc
     int rc = prune_into(input, shape, worker, &fresh);
     arena_fini(&input->arena);
     input->arena = fresh;
+    input->next = input->end = NULL;
     return rc;
 }
 
-static void observe_keys(struct sorter_key *keys, size_t key_count, const struct batch *batch)
+static void observe_prefix(struct text *prefix, char *bytes, const struct vector *texts,
+                           const uint32_t *rows, size_t count)
 {
-    for (struct sorter_key *key = keys; key < keys + key_count; key++) {
+    for (size_t i = 0; i < count && (!prefix->data || prefix->size); i++) {
+        if (vector_is_null(texts, rows[i]))
+            continue;
+        struct text text = vector_text(texts, rows[i]);
+        if (!prefix->data)
+            *prefix = (struct text){ memcpy(bytes, text.data, MIN(text.size, PREFIX_MAX_BYTES)),
+                                     MIN(text.size, PREFIX_MAX_BYTES) };
+        prefix->size = text_common_size(*prefix, text);
+    }
+}
+
+static void observe_keys(struct sort_input *input, size_t key_count, const struct batch *batch,
+                         const uint32_t *rows, size_t count)
+{
+    for (size_t k = 0; k < key_count; k++) {
+        struct sorter_key *key = &input->keys[k];
         const struct vector *vector = &batch->columns[key->column];
         key->has_null |= vector->nulls != NULL;
         key->is_wide |= vector->lane == LANE_I128;
         if (vector->lane < LANE_I128) {
             key->min = MIN(key->min, vector->min);
             key->max = MAX(key->max, vector->max);
+        } else if (vector->lane == LANE_TEXT) {
+            observe_prefix(&key->prefix, input->prefixes[k], vector, rows, count);
         }
     }
+}
+
+/* By the first key, a row of lower rank precedes. */
+static ALWAYS_INLINE void rank_rows(enum lane lane, const struct sorter_key *key,
+                                    const struct vector *vector, const uint32_t *rows, size_t count,
+                                    int64_t *ranks)
+{
+    int64_t flip = -(int64_t)key->descending;
+
+    for (size_t i = 0; i < count; i++) {
+        if (vector_is_null(vector, rows[i])) {
+            ranks[i] = key->nulls_first ? INT64_MIN : INT64_MAX;
+        } else if (lane < LANE_I128) {
+            ranks[i] = (int64_t)lane_load(lane, vector->data, rows[i]) ^ flip;
+        } else {
+            struct value value = vector_value(vector, rows[i]);
+            ranks[i] = value_order_key(lane, &value) ^ flip;
+        }
+    }
+}
+
+/* Drops rows that `keep` others of the batch precede, which the bound cannot do while the rows keep
+ * getting better. The rows are dealt into that many hands, and none can be worse than every hand's
+ * best. Returns how many are left. */
+static size_t preselect(const struct sort_shape *shape, const struct batch *batch, uint32_t *rows,
+                        size_t count)
+{
+    const struct vector *vector = &batch->columns[shape->keys->column];
+    int64_t ranks[BATCH_ROWS], limit = INT64_MIN;
+    size_t left = 0;
+
+    if (vector->form == FORM_CONSTANT)
+        return count;
+    if (vector->lane == LANE_I32)
+        rank_rows(LANE_I32, shape->keys, vector, rows, count, ranks);
+    else
+        rank_rows(vector->lane, shape->keys, vector, rows, count, ranks);
+    for (size_t hand = 0; hand < shape->keep; hand++) {
+        int64_t best = INT64_MAX;
+        for (size_t i = hand; i < count; i += shape->keep)
+            best = MIN(best, ranks[i]);
+        limit = MAX(limit, best);
+    }
+    for (size_t i = 0; i < count; i++) {
+        rows[left] = rows[i];
+        left += ranks[i] <= limit;
+    }
+    return left;
+}
+
+/* Gives room for more tuples, at the end of the last run where it can. */
+static char *extend_runs(struct sort_input *input, struct batch_place place, size_t count,
+                         size_t tuple_bytes)
+{
+    struct sort_run *last =
+        input->runs.size ? (struct sort_run *)(input->runs.data + input->runs.size) - 1 : NULL;
+    size_t size = count * tuple_bytes;
+
+    if (size > (uintptr_t)input->end - (uintptr_t)input->next) {
+        size_t room = MAX(size, MIN(input->tuple_count * tuple_bytes, RUN_MAX_BYTES) / size * size);
+        if (!(input->next = arena_alloc(&input->arena, room)))
+            return NULL;
+        input->end = input->next + room;
+        last = NULL;
+    }
+    char *tuples = input->next;
+    input->next += size;
+    input->tuple_count += count;
+    if (last && last->place.morsel == place.morsel)
+        last->count += count;
+    else
+        buffer_append(&input->runs, &(struct sort_run){ place, tuples, count }, sizeof *last);
+    return input->runs.failed ? NULL : tuples;
 }
 
 int sort_input_add(struct sort_input *input, const struct sort_shape *shape, struct worker *worker,
                    const struct batch *batch)
 {
-    const struct tuple_layout *layout = &shape->layout;
     enum isa isa = worker->execution->runtime.isa;
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
     uint64_t live[MASK_WORDS];
@@ -181,17 +276,15 @@ int sort_input_add(struct sort_input *input, const struct sort_shape *shape, str
     if (!mask_any(live))
         return 0;
 
-    struct sort_run run = { worker->place, NULL, mask_rows(isa, live, 0, rows) };
-    if (!(run.tuples = arena_alloc(&input->arena, run.count * layout->size_bytes)))
+    size_t count = mask_rows(isa, live, 0, rows);
+    if (shape->key_count && shape->keep && shape->keep <= count / PRESELECT_FACTOR)
+        count = preselect(shape, batch, rows, count);
+    char *tuples = extend_runs(input, worker->place, count, shape->layout.size_bytes);
+    if (!tuples)
         return error_memory(&worker->err);
-    TRY(tuples_write(layout, batch->columns, batch->row_count, rows, run.count, run.tuples, isa,
-                     &worker->sink_scratch, &worker->err));
-    for (size_t i = 0; layout->other_count && i < run.count; i++)
-        TRY(tuple_own(layout, run.tuples + i * layout->size_bytes, &input->arena, &worker->err));
-    observe_keys(input->keys, shape->key_count, batch);
-    buffer_append(&input->runs, &run, sizeof run);
-    TRY(buffer_check(&input->runs, &worker->err));
-    input->tuple_count += run.count;
+    TRY(tuples_write(&shape->layout, batch->columns, batch->row_count, rows, count, tuples, isa,
+                     &input->arena, &worker->sink_scratch, &worker->err));
+    observe_keys(input, shape->key_count, batch, rows, count);
 
     uint64_t keep = shape->keep;
     bool crowded = keep && input->tuple_count / 2 >= keep && input->tuple_count >= PRUNE_SLACK_ROWS;

@@ -20,18 +20,22 @@ struct sort_shape {
     struct tuple_layout layout; /* if it keeps only its first rows, with 8 spare bytes at the end */
 };
 
-/* Consecutive tuples from one batch. */
+/* Consecutive tuples from one morsel. */
 struct sort_run {
     struct batch_place place;
     char *tuples;
     size_t count;
 };
 
+enum { PREFIX_MAX_BYTES = 128 };
+
 /* Zero it to begin. */
 struct sort_input {
     struct arena arena; /* has the tuples and their text */
+    char *next, *end;   /* the room for more tuples */
     struct buffer runs;
     size_t tuple_count;
+    char (*prefixes)[PREFIX_MAX_BYTES];
     struct sorter_key *keys; /* NULL until a batch has come */
     struct program *bound;   /* selects the rows that can still be among the first */
 };
@@ -40,6 +44,6 @@ int sort_input_add(struct sort_input *input, const struct sort_shape *shape, str
                    const struct batch *batch) MUST_CHECK;
 void sort_input_fini(struct sort_input *input);
 
-/* Sets an entry, with its first word, for each tuple of a run. */
-void sort_run_entries(const struct sort_run *run, const struct sorter *sorter,
-                      struct sort_entry *entries);
+/* Sets an entry, with its first word, for each of some consecutive tuples. */
+void sort_entries_of(const struct sorter *sorter, char *tuples, size_t count,
+                     struct sort_entry *entries);

@@ -6,6 +6,7 @@ struct sort_source {
     struct source source;
     struct sink sink;
     struct sort sort;
+    uint64_t skip;
 };
 
 static int push(struct sink *sink, struct worker *worker, const struct batch *batch)
@@ -13,26 +14,40 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
     return sort_add(&CONTAINER_OF(sink, struct sort_source, sink)->sort, worker, batch);
 }
 
-static int produce(struct source *source, struct worker *worker)
+static int emit_entries(const struct tuple_layout *layout, const struct sort_entry *entries,
+                        size_t entry_count, struct worker *worker)
 {
-    struct sort *sort = &CONTAINER_OF(source, struct sort_source, source)->sort;
-    struct row_span rows = { sort->range_starts[worker->morsel],
-                             sort->range_starts[worker->morsel + 1] };
-    size_t column_count = sort->shape.column_count;
+    char *tuples[BATCH_ROWS];
 
-    if (sort->shape.keep)
-        rows.end = MIN(rows.end, sort->shape.keep);
-    if (rows.first < rows.end)
-        TRY(sort_range(sort, worker->morsel, &worker->err));
-    for (; rows.first < rows.end && !worker->morsel_done; rows.first += BATCH_ROWS) {
-        struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, column_count);
+    for (size_t first = 0; first < entry_count && !worker->morsel_done; first += BATCH_ROWS) {
+        size_t count = MIN(entry_count - first, BATCH_ROWS);
+        struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, layout->column_count);
         if (!columns)
             return error_memory(&worker->err);
-        TRY(sort_read(sort, rows, column_count, worker, columns));
-        TRY(worker_emit(worker, &(struct batch){ MIN(rows.end - rows.first, BATCH_ROWS), NULL,
-                                                 column_count, columns }));
+        for (size_t i = 0; i < count; i++)
+            tuples[i] = entries[first + i].tuple;
+        TRY(tuples_read(layout, layout->column_count, tuples, count, &worker->scratch, columns,
+                        &worker->err));
+        TRY(worker_emit(worker, &(struct batch){ count, NULL, layout->column_count, columns }));
     }
     return 0;
+}
+
+static int produce(struct source *source, struct worker *worker)
+{
+    const struct sort_source *s = CONTAINER_OF(source, struct sort_source, source);
+    const struct sort *sort = &s->sort;
+    size_t first = sort->range_starts[worker->morsel], end = sort->range_starts[worker->morsel + 1];
+    size_t wanted = sort->shape.keep ? MIN(end, sort->shape.keep) : end;
+    struct sort_entry *entries;
+    if (first >= wanted)
+        return 0;
+
+    int rc = sort_range(sort, worker->morsel, end > s->skip, &entries, &worker->err);
+    if (!rc)
+        rc = emit_entries(&sort->shape.layout, entries, wanted - first, worker);
+    memory_free(entries);
+    return rc;
 }
 
 static void destroy(struct source *source)
@@ -64,5 +79,6 @@ int sort_source_create(struct execution *execution, const struct plan *plan, str
 
     s->source = (struct source){ 0, produce, destroy };
     s->sink.push = push;
+    s->skip = plan->sort.skip;
     return source_unless_failed(&s->source, take_input(s, execution, plan, err), out);
 }

@@ -1,7 +1,7 @@
 #include "query/exec/sorter.h"
 
-enum { TEXT_STEP = 7, TEXT_GOES_ON = TEXT_STEP + 1 };
-enum { INSERTION_LIMIT = 24, RADIX_BITS = 8, PREFETCH_DISTANCE = 16 };
+enum { TEXT_STEP = 7, TEXT_GOES_ON = TEXT_STEP + 2 };
+enum { INSERTION_LIMIT = 24, RADIX_BITS = 12, PREFETCH_DISTANCE = 16, BLOCK_ENTRIES = 256 };
 
 enum field_kind { FIELD_NULL, FIELD_INTEGER, FIELD_REAL, FIELD_HIGH_HALF, FIELD_LOW_HALF };
 
@@ -9,16 +9,16 @@ enum field_kind { FIELD_NULL, FIELD_INTEGER, FIELD_REAL, FIELD_HIGH_HALF, FIELD_
 struct field {
     enum field_kind kind;
     size_t column;
-    unsigned bits;
+    unsigned bits, shift; /* it has the value's bits from `shift` up */
     int64_t min;
     uint64_t flip; /* ones for a descending key */
 };
 
 struct level {
-    size_t field_count; /* 0 for text, whose column and flip are in `text` */
+    size_t field_count; /* 0 for text */
     struct field *fields;
     unsigned bits;
-    struct field text;
+    struct sorter_key text;
     bool partitions;     /* it begins with a key that does */
     unsigned order_bits; /* the low bits that come from the other keys */
 };
@@ -37,22 +37,38 @@ static uint64_t low_bits(unsigned bits)
     return bits == 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
 }
 
+void sorter_key_widen(struct sorter_key *key, const struct sorter_key *other)
+{
+    key->has_null |= other->has_null;
+    key->is_wide |= other->is_wide;
+    key->min = MIN(key->min, other->min);
+    key->max = MAX(key->max, other->max);
+    if (!key->prefix.data)
+        key->prefix = other->prefix;
+    else if (other->prefix.data)
+        key->prefix.size = text_common_size(key->prefix, other->prefix);
+}
+
+/* What does not fit the last word goes on in a new one. */
 static bool add_field(struct sorter *sorter, struct field field, bool descending,
                       struct arena *arena)
 {
-    struct level *last = sorter->level_count ? &sorter->levels[sorter->level_count - 1] : NULL;
-
-    if (!field.bits)
-        return true;
-    if (!last || !last->field_count || last->bits + field.bits > 64) {
-        if (!ARENA_PUSH(arena, sorter->levels, sorter->level_count, (struct level){ 0 }))
+    for (unsigned left = field.bits; left; left -= field.bits) {
+        struct level *last = sorter->level_count ? &sorter->levels[sorter->level_count - 1] : NULL;
+        if (!last || !last->field_count || last->bits == 64) {
+            if (!ARENA_PUSH(arena, sorter->levels, sorter->level_count, (struct level){ 0 }))
+                return false;
+            last = &sorter->levels[sorter->level_count - 1];
+        }
+        field.bits = MIN(left, 64 - last->bits);
+        field.shift = left - field.bits;
+        field.flip = -(uint64_t)descending;
+        last->bits += field.bits;
+        last->order_bits += last->partitions ? field.bits : 0;
+        if (!ARENA_PUSH(arena, last->fields, last->field_count, field))
             return false;
-        last = &sorter->levels[sorter->level_count - 1];
     }
-    field.flip = descending ? low_bits(field.bits) : 0;
-    last->bits += field.bits;
-    last->order_bits += last->partitions ? field.bits : 0;
-    return ARENA_PUSH(arena, last->fields, last->field_count, field);
+    return true;
 }
 
 static bool add_key(struct sorter *sorter, const struct sorter_key *key, struct arena *arena)
@@ -60,19 +76,18 @@ static bool add_key(struct sorter *sorter, const struct sorter_key *key, struct 
     enum lane lane = sorter->layout->cells[key->column].lane;
     size_t column = key->column;
 
+    if (lane == LANE_TEXT)
+        return ARENA_PUSH(arena, sorter->levels, sorter->level_count,
+                          (struct level){ .text = *key });
     if (!add_field(sorter, (struct field){ FIELD_NULL, column, key->has_null }, key->nulls_first,
                    arena))
         return false;
-    if (lane == LANE_TEXT)
-        return ARENA_PUSH(
-            arena, sorter->levels, sorter->level_count,
-            (struct level){ .text = { .column = column, .flip = -(uint64_t)key->descending } });
     if (lane == LANE_F64)
         return add_field(sorter, (struct field){ FIELD_REAL, column, 64 }, key->descending, arena);
     if (lane_is_integer(lane) && !key->is_wide) {
         uint64_t range = key->min < key->max ? (uint64_t)key->max - (uint64_t)key->min : 0;
         struct field field = { FIELD_INTEGER, column, range ? 64 - __builtin_clzll(range) : 0,
-                               key->min };
+                               .min = key->min };
         return add_field(sorter, field, key->descending, arena);
     }
     return add_field(sorter, (struct field){ FIELD_HIGH_HALF, column, 64 }, key->descending,
@@ -104,64 +119,75 @@ enum sort_mark sorter_mark(const struct sorter *sorter, uint64_t first_word, uin
     return mark_between(&sorter->levels[0], first_word, next_word);
 }
 
-static ALWAYS_INLINE uint64_t field_bits(const struct tuple_layout *layout,
-                                         const struct field *field, const char *tuple)
+static ALWAYS_INLINE void append_field(enum field_kind kind, enum lane lane,
+                                       const struct tuple_layout layout, const struct field field,
+                                       struct sort_entry *entries, size_t count)
 {
-    if (field->kind == FIELD_NULL)
-        return tuple_is_null(layout, tuple, field->column);
+    struct cell cell = { lane, layout.cells[field.column].offset };
+    uint64_t mask = low_bits(field.bits);
 
-    struct cell cell = layout->cells[field->column];
-    struct value value = cell_value(cell, tuple);
-    if (field->kind == FIELD_INTEGER)
-        return ((uint64_t)value.integer - (uint64_t)field->min) & low_bits(field->bits);
-    if (field->kind == FIELD_REAL)
-        return (uint64_t)real_order_key(value.real) ^ SIGN_BIT;
-
-    uint128 wide = cell.lane == LANE_INTERVAL ? interval_length(value.interval) : value.integer;
-    return field->kind == FIELD_HIGH_HALF ? (uint64_t)(wide >> 64) ^ SIGN_BIT : (uint64_t)wide;
+    for (size_t i = 0; i < count; i++) {
+        struct value value = cell_value(cell, entries[i].tuple);
+        uint128 wide = lane == LANE_INTERVAL ? interval_length(value.interval) : value.integer;
+        uint64_t bits = kind == FIELD_NULL ? tuple_is_null(&layout, entries[i].tuple, field.column)
+                        : kind == FIELD_REAL      ? real_order_key(value.real) ^ SIGN_BIT
+                        : kind == FIELD_HIGH_HALF ? (uint64_t)(wide >> 64) ^ SIGN_BIT
+                                                  : (uint64_t)wide - field.min;
+        entries[i].word =
+            entries[i].word << (field.bits % 64) | ((bits ^ field.flip) >> field.shift & mask);
+    }
 }
 
-static struct text entry_text(const struct sort_entry *entry, size_t offset)
+static void set_fixed_words(const struct tuple_layout *layout, const struct level *level,
+                            struct sort_entry *entries, size_t count)
 {
-    return *(const struct text *)(entry->tuple + offset);
+    for (size_t i = 0; i < count; i++)
+        entries[i].word = 0;
+    for (const struct field *f = level->fields; f < level->fields + level->field_count; f++) {
+        enum lane lane = layout->cells[f->column].lane;
+        if (f->kind == FIELD_NULL)
+            append_field(FIELD_NULL, LANE_I32, *layout, *f, entries, count);
+        else if (lane == LANE_F64)
+            append_field(FIELD_REAL, LANE_F64, *layout, *f, entries, count);
+        else if (lane == LANE_I32)
+            append_field(FIELD_INTEGER, LANE_I32, *layout, *f, entries, count);
+        else if (lane == LANE_I64)
+            append_field(FIELD_INTEGER, LANE_I64, *layout, *f, entries, count);
+        else
+            append_field(f->kind, lane, *layout, *f, entries, count);
+    }
 }
 
-/* Seven bytes, then how many there were, so that a text precedes those that it begins. */
-static void set_text_words(size_t cell_offset, uint64_t flip, size_t text_offset,
+/* Seven bytes, then 1 + how many there were, so that a text precedes those that it begins, and the
+ * least and the greatest word are left for NULL. */
+static void set_text_words(const struct tuple_layout *layout, struct sorter_key key, size_t skip,
                            struct sort_entry *entries, size_t count)
 {
+    struct cell cell = { LANE_TEXT, layout->cells[key.column].offset };
+
+    skip += key.prefix.size;
     for (size_t i = 0; i < count; i++) {
-        if (i + 2 * PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(entries[i + 2 * PREFETCH_DISTANCE].tuple + cell_offset);
-            __builtin_prefetch(entry_text(&entries[i + PREFETCH_DISTANCE], cell_offset).data +
-                               text_offset);
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data);
+        if (key.has_null && tuple_is_null(layout, entries[i].tuple, key.column)) {
+            entries[i].word = key.nulls_first ? 0 : UINT64_MAX;
+            continue;
         }
-        struct text text = entry_text(&entries[i], cell_offset);
-        struct text rest = { text.data + text_offset, text.size - text_offset };
+        struct text text = cell_value(cell, entries[i].tuple).text;
+        struct text rest = { text.data + skip, text.size - skip };
         entries[i].word =
-            ((text_prefix(rest) & ~UINT64_C(0xff)) | MIN(rest.size, TEXT_GOES_ON)) ^ flip;
+            ((text_prefix(rest) & ~UINT64_C(0xff)) | MIN(rest.size + 1, TEXT_GOES_ON)) ^
+            -(uint64_t)key.descending;
     }
 }
 
 static void set_words(const struct sorter *sorter, const struct level *level, size_t text_offset,
                       struct sort_entry *entries, size_t count)
 {
-    const struct tuple_layout *layout = sorter->layout;
-
-    if (!level->field_count) {
-        set_text_words(layout->cells[level->text.column].offset, level->text.flip, text_offset,
-                       entries, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word = 0;
-        if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(entries[i + PREFETCH_DISTANCE].tuple +
-                               layout->cells[level->fields[0].column].offset);
-        for (const struct field *f = level->fields; f < level->fields + level->field_count; f++)
-            word = word << (f->bits % 64) | (field_bits(layout, f, entries[i].tuple) ^ f->flip);
-        entries[i].word = word;
-    }
+    if (!level->field_count)
+        set_text_words(sorter->layout, level->text, text_offset, entries, count);
+    for (size_t first = 0; level->field_count && first < count; first += BLOCK_ENTRIES)
+        set_fixed_words(sorter->layout, level, entries + first, MIN(count - first, BLOCK_ENTRIES));
 }
 
 void sorter_first_words(const struct sorter *sorter, struct sort_entry *entries, size_t count)
@@ -237,7 +263,7 @@ static void queue_ties(const struct sorter *sorter, const struct sort_entry *ent
             continue;
         struct span ties = { first, end - first, span.level + 1 };
         if (!level->field_count &&
-            (uint8_t)(entries[first].word ^ level->text.flip) == TEXT_GOES_ON)
+            (uint8_t)(entries[first].word ^ -(uint64_t)level->text.descending) == TEXT_GOES_ON)
             ties = (struct span){ first, end - first, span.level, span.text_offset + TEXT_STEP };
         if (ties.level < sorter->level_count)
             buffer_append(queue, &ties, sizeof ties);

@@ -1,8 +1,8 @@
 /* sorter.h: a stable sort of tuples by their keys.
  *
- * The keys are read as a series of 64-bit words that order as the tuples do. Neighbouring keys of
- * fixed width share a word where their ranges allow, and text gives a word for each 7 bytes. Tuples
- * are radix-sorted by their first word, and only those that tie are visited for the next.
+ * The keys are read as a series of 64-bit words that order as the tuples do. Keys of fixed width
+ * take as many bits as their ranges need, end to end, and text gives a word for each 7 bytes.
+ * Tuples are radix-sorted by their first word, and only those that tie are visited for the next.
  */
 #pragma once
 
@@ -13,9 +13,13 @@ struct sorter_key {
     size_t column; /* in the tuple */
     bool descending, nulls_first;
     bool has_null;
-    bool is_wide;     /* an integer came in LANE_I128 */
-    int64_t min, max; /* of the other integers */
+    bool is_wide;       /* an integer came in LANE_I128 */
+    int64_t min, max;   /* of the other integers */
+    struct text prefix; /* what all the texts begin with; no data before the first */
 };
+
+/* Adds what has been seen of the same key elsewhere. */
+void sorter_key_widen(struct sorter_key *key, const struct sorter_key *other);
 
 struct row_span {
     size_t first, end;

@@ -1,37 +1,23 @@
 #include "query/exec/tuple.h"
 
-static void place_cells(struct tuple_layout *layout, enum lane lane)
-{
-    for (size_t i = 0; i < layout->column_count; i++) {
-        if (layout->cells[i].lane != lane)
-            continue;
-        layout->cells[i].offset = layout->size_bytes;
-        layout->size_bytes += lane_size(lane);
-        if (!lane_is_integer(lane))
-            layout->others[layout->other_count++] = layout->cells[i];
-    }
-}
-
 int tuple_layout_init(struct tuple_layout *layout, const struct plan_column *columns,
                       size_t column_count, struct arena *arena, struct error *err)
 {
-    *layout = (struct tuple_layout){ .column_count = column_count,
-                                     .cells = ARENA_NEW(arena, struct cell, column_count),
-                                     .others = ARENA_NEW(arena, struct cell, column_count) };
-    if (!layout->cells || !layout->others)
+    *layout = (struct tuple_layout){ column_count, ARENA_NEW(arena, struct cell, column_count) };
+    if (!layout->cells)
         return error_memory(err);
 
-    for (size_t i = 0; i < column_count; i++)
-        layout->cells[i].lane = type_lane(columns[i].type);
-    place_cells(layout, LANE_I128);
-    place_cells(layout, LANE_I64);
-    place_cells(layout, LANE_I32);
+    for (size_t size = 16; size >= 4; size /= 2) {
+        for (size_t i = 0; i < column_count; i++) {
+            enum lane lane = type_lane(columns[i].type);
+            if (lane_size(lane) != size)
+                continue;
+            layout->cells[i] = (struct cell){ lane, layout->size_bytes };
+            layout->size_bytes += size;
+        }
+    }
     layout->nulls_offset = layout->size_bytes;
-    layout->size_bytes = round_up(layout->size_bytes + divide_up(column_count, 8), 8);
-    layout->plain_bytes = layout->size_bytes;
-    place_cells(layout, LANE_F64);
-    place_cells(layout, LANE_TEXT);
-    place_cells(layout, LANE_INTERVAL);
+    layout->size_bytes = round_up(layout->size_bytes + column_count / 8 + 1, 8);
     return 0;
 }
 
@@ -42,23 +28,35 @@ static ALWAYS_INLINE void write_sized(size_t size, const char *values, const uin
         memcpy(cells + i * stride, values + rows[i] * size, size);
 }
 
+static bool write_texts(struct vector vector, const uint32_t *rows, size_t count, char *cells,
+                        size_t stride, struct arena *arena)
+{
+    for (size_t i = 0; i < count; i++, cells += stride) {
+        if (vector_is_null(&vector, rows[i]))
+            continue;
+        text_cell_write((uint64_t *)cells, vector_text(&vector, rows[i]));
+        if (!text_cell_own((uint64_t *)cells, arena))
+            return false;
+    }
+    return true;
+}
+
 static void write_nulls(const struct tuple_layout *layout, size_t column, const uint64_t *nulls,
                         const uint32_t *rows, size_t count, char *tuples)
 {
     struct cell cell = layout->cells[column];
-    struct text blank = cell.lane == LANE_TEXT ? text_empty : (struct text){ 0 };
 
     for (size_t i = 0; i < count; i++, tuples += layout->size_bytes) {
         if (!mask_test(nulls, rows[i]))
             continue;
-        memcpy(tuples + cell.offset, &blank, lane_size(cell.lane));
+        memset(tuples + cell.offset, 0, lane_size(cell.lane));
         ((uint8_t *)tuples)[layout->nulls_offset + column / 8] |= 1 << (column % 8);
     }
 }
 
 int tuples_write(const struct tuple_layout *layout, const struct vector *columns, size_t batch_rows,
                  const uint32_t *rows, size_t count, char *tuples, enum isa isa,
-                 struct arena *scratch, struct error *err)
+                 struct arena *arena, struct arena *scratch, struct error *err)
 {
     size_t stride = layout->size_bytes;
 
@@ -66,12 +64,15 @@ int tuples_write(const struct tuple_layout *layout, const struct vector *columns
     for (size_t i = 0; i < layout->column_count; i++) {
         struct cell cell = layout->cells[i];
         struct vector vector = columns[i];
-        TRY(vector_flatten(&vector, cell.lane, batch_rows, isa, scratch, err));
+        if (cell.lane != LANE_TEXT)
+            TRY(vector_flatten(&vector, cell.lane, batch_rows, isa, scratch, err));
+        else if (!write_texts(vector, rows, count, tuples + cell.offset, stride, arena))
+            return error_memory(err);
         if (lane_size(cell.lane) == 4)
             write_sized(4, vector.data, rows, count, tuples + cell.offset, stride);
         else if (lane_size(cell.lane) == 8)
             write_sized(8, vector.data, rows, count, tuples + cell.offset, stride);
-        else
+        else if (cell.lane != LANE_TEXT)
             write_sized(16, vector.data, rows, count, tuples + cell.offset, stride);
         if (vector.nulls)
             write_nulls(layout, i, vector.nulls, rows, count, tuples);
@@ -82,16 +83,19 @@ int tuples_write(const struct tuple_layout *layout, const struct vector *columns
 int tuple_own(const struct tuple_layout *layout, char *tuple, struct arena *arena,
               struct error *err)
 {
-    for (size_t i = 0; i < layout->other_count; i++) {
-        if (layout->others[i].lane != LANE_TEXT)
-            continue;
-        struct text *text = (struct text *)(tuple + layout->others[i].offset);
-        char *copy = arena_bytes(arena, text->size);
-        if (!copy)
+    for (const struct cell *cell = layout->cells; cell < layout->cells + layout->column_count;
+         cell++)
+        if (cell->lane == LANE_TEXT && !text_cell_own((uint64_t *)(tuple + cell->offset), arena))
             return error_memory(err);
-        text->data = memcpy(copy, text->data, text->size);
-    }
     return 0;
+}
+
+static void read_texts(char *const *tuples, size_t offset, size_t count, struct text *texts)
+{
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = text_cell_read((const uint64_t *)(tuples[i] + offset));
+        __builtin_prefetch(texts[i].data);
+    }
 }
 
 static ALWAYS_INLINE void read_sized(size_t size, char *const *tuples, size_t offset, size_t count,
@@ -112,12 +116,12 @@ int tuples_read_values(struct cell cell, char *const *tuples, size_t count, stru
         read_sized(4, tuples, cell.offset, count, values);
     else if (lane_size(cell.lane) == 8)
         read_sized(8, tuples, cell.offset, count, values);
+    else if (cell.lane == LANE_TEXT)
+        read_texts(tuples, cell.offset, count, (struct text *)values);
     else
         read_sized(16, tuples, cell.offset, count, values);
 
     vector_measure(out, count);
-    for (size_t i = 0; cell.lane == LANE_TEXT && i < count; i++)
-        __builtin_prefetch(((const struct text *)values)[i].data);
     return 0;
 }
 
@@ -125,10 +129,6 @@ int tuples_read(const struct tuple_layout *layout, size_t column_count, char *co
                 size_t count, struct arena *arena, struct vector *out, struct error *err)
 {
     unsigned any_null = 0;
-
-    for (size_t i = 0; i < count; i++)
-        for (size_t offset = 0; offset < layout->size_bytes + 56; offset += 64)
-            __builtin_prefetch(tuples[i] + offset);
 
     for (size_t column = 0; column < column_count; column++) {
         TRY(tuples_read_values(layout->cells[column], tuples, count, arena, &out[column], err));

@@ -1,11 +1,11 @@
 /* tuple.h: rows laid out side by side, for operators that visit them out of order.
  *
- * A tuple starts with its integers and NULL flags, whose bytes are equal exactly when the values
- * are. Floats, text and intervals follow, and need their own comparisons. A NULL's cell is zero,
- * or the empty text. Tuples are aligned to 8 bytes.
+ * A tuple has a cell for each column and a bit for each NULL, and is aligned to 8 bytes. A NULL's
+ * cell is zero. Text that is read from a tuple may be borrowed from the tuple itself.
  */
 #pragma once
 
+#include "query/exec/text_cell.h"
 #include "query/plan/plan.h"
 
 struct cell {
@@ -17,21 +17,18 @@ struct tuple_layout {
     size_t column_count;
     struct cell *cells;
     size_t nulls_offset; /* of a bit for each column */
-    size_t plain_bytes;  /* of the part that compares by bytes; a multiple of 8 */
-    size_t other_count;
-    struct cell *others; /* the cells after that part */
     size_t size_bytes;
 };
 
 int tuple_layout_init(struct tuple_layout *layout, const struct plan_column *columns,
                       size_t column_count, struct arena *arena, struct error *err) MUST_CHECK;
 
-/* Writes the listed rows as consecutive tuples. Their text stays borrowed. */
+/* Writes the listed rows as consecutive tuples. Long text is copied into `arena`. */
 int tuples_write(const struct tuple_layout *layout, const struct vector *columns, size_t batch_rows,
                  const uint32_t *rows, size_t count, char *tuples, enum isa isa,
-                 struct arena *scratch, struct error *err) MUST_CHECK;
+                 struct arena *arena, struct arena *scratch, struct error *err) MUST_CHECK;
 
-/* Copies a tuple's text into `arena`. */
+/* Copies a tuple's long text into `arena`. */
 int tuple_own(const struct tuple_layout *layout, char *tuple, struct arena *arena,
               struct error *err) MUST_CHECK;
 
@@ -58,6 +55,8 @@ static ALWAYS_INLINE struct value cell_value(struct cell cell, const char *tuple
         value.integer = lane_load(cell.lane, at, 0);
     else if (cell.lane == LANE_F64)
         value.real = *(const double *)at;
+    else if (cell.lane == LANE_TEXT)
+        value.text = text_cell_read((const uint64_t *)at);
     else
         memcpy(&value, at, sizeof(int128));
     return value;
@@ -72,13 +71,12 @@ static ALWAYS_INLINE struct value tuple_value(const struct tuple_layout *layout,
     return value;
 }
 
-/* Spares a call of memcpy(). */
-static ALWAYS_INLINE void cell_copy(void *to, const void *from, size_t size)
+/* Without `from`, clears them. The empty asm keeps these short loops from becoming calls of
+ * memcpy() and memset(). */
+static ALWAYS_INLINE void copy_words(uint64_t *to, const uint64_t *from, size_t count)
 {
-    if (size == 4)
-        memcpy(to, from, 4);
-    else if (size == 8)
-        memcpy(to, from, 8);
-    else
-        memcpy(to, from, 16);
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from ? from[i] : 0;
+        __asm__("");
+    }
 }

@@ -26,7 +26,7 @@ static inline bool aggregator_takes(const struct window_aggregator *g, size_t ro
 {
     const struct window_operands *operands = g->run->operands;
     const struct tuple_layout *layout = &g->run->rows->shape->layout;
-    const char *tuple = g->run->rows->entries[row].tuple;
+    const char *tuple = g->run->rows->tuples[row];
 
     for (size_t i = 0; i < aggregate_input_count(g->call); i++)
         if (tuple_is_null(layout, tuple, operands->args[i]))
@@ -40,7 +40,7 @@ int aggregator_flush(struct window_aggregator *g) MUST_CHECK;
 /* Adds a row that it takes to a state, by the next flush. */
 static inline int aggregator_queue(struct window_aggregator *g, size_t row, char *state)
 {
-    g->queued_tuples[g->queued_count] = g->run->rows->entries[row].tuple;
+    g->queued_tuples[g->queued_count] = g->run->rows->tuples[row];
     g->queued_states[g->queued_count++] = state;
     return g->queued_count == BATCH_ROWS ? aggregator_flush(g) : 0;
 }

@@ -13,7 +13,7 @@ static ALWAYS_INLINE struct value count_at(const struct window_run *run, size_t 
         return (struct value){ .integer = 1 };
     if (column == NO_COLUMN)
         return call->args[arg]->constant;
-    return tuple_value(&run->rows->shape->layout, run->rows->entries[row].tuple, column);
+    return tuple_value(&run->rows->shape->layout, run->rows->tuples[row], column);
 }
 
 static int check_positive(const struct window_run *run, struct value count, struct error *err)
@@ -128,17 +128,20 @@ static int pick_in_frames(struct window_run *run, const struct window_batch *bat
     return 0;
 }
 
-static void fetch(const struct window_rows *rows, const struct pick *picks, size_t count,
-                  size_t size, char *out, uint64_t *nulls)
+static ALWAYS_INLINE void fetch(enum lane lane, const struct window_rows *rows,
+                                const struct pick *picks, size_t count, char *out, uint64_t *nulls)
 {
     const struct tuple_layout *layout = &rows->shape->layout;
 
     for (size_t i = 0; i < count; i++) {
-        const char *tuple = picks[i].row == NO_ROW ? NULL : rows->entries[picks[i].row].tuple;
-        if (!tuple || tuple_is_null(layout, tuple, picks[i].column))
+        const char *tuple = picks[i].row == NO_ROW ? NULL : rows->tuples[picks[i].row];
+        if (!tuple || tuple_is_null(layout, tuple, picks[i].column)) {
             mask_set(nulls, i);
-        else
-            cell_copy(out + i * size, tuple + layout->cells[picks[i].column].offset, size);
+            continue;
+        }
+        struct value value =
+            cell_value((struct cell){ lane, layout->cells[picks[i].column].offset }, tuple);
+        memcpy(out + i * lane_size(lane), &value, lane_size(lane));
     }
 }
 
@@ -166,7 +169,10 @@ int window_function_next(struct window_run *run, const struct window_batch *batc
             pick_neighbours(run, batch, picks);
         else
             TRY(pick_in_frames(run, batch, picks, &worker->err));
-        fetch(run->rows, picks, batch->count, lane_size(out->lane), values, nulls);
+        if (lane_size(out->lane) == sizeof(int64_t))
+            fetch(LANE_I64, run->rows, picks, batch->count, values, nulls);
+        else
+            fetch(out->lane, run->rows, picks, batch->count, values, nulls);
     }
     if (!mask_any(nulls))
         out->nulls = NULL;

@@ -99,8 +99,8 @@ static size_t edge_by_range(const struct edge *edge, const struct row_place *pla
                             struct frame_cursor *cursor)
 {
     const struct tuple_layout *layout = &edge->rows->shape->layout;
-    const struct sort_entry *entries = edge->rows->entries;
-    const char *current = entries[place->peers.first].tuple;
+    char *const *tuples = edge->rows->tuples;
+    const char *current = tuples[place->peers.first];
     struct cell cell = layout->cells[edge->key.column];
     int order = edge->key.descending ? -1 : 1;
 
@@ -110,7 +110,7 @@ static size_t edge_by_range(const struct edge *edge, const struct row_place *pla
     int128 limit =
         order * shifted_position(edge, cell_value(cell, current), order * edge->direction);
     for (; cursor->row < place->partition.end; cursor->row++) {
-        const char *tuple = entries[cursor->row].tuple;
+        const char *tuple = tuples[cursor->row];
         int128 position = order * key_position(edge, cell_value(cell, tuple));
         bool passed = edge->is_end ? position <= limit : position < limit;
         if (tuple_is_null(layout, tuple, edge->key.column) ? !edge->key.nulls_first : !passed)

@@ -6,7 +6,7 @@
 /* Some whole partitions. Rows are numbered from the first of them. */
 struct window_rows {
     const struct sort_shape *shape;
-    const struct sort_entry *entries;
+    char *const *tuples;
     const uint8_t *marks;
     size_t count;
 };

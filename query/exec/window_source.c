@@ -26,7 +26,7 @@ static int emit_rows(const struct window_source *w, struct row_span span, struct
                      struct arena *arena)
 {
     size_t call_count = w->plan->window.call_count, first_call = w->plan->column_count - call_count;
-    struct window_rows rows = { &w->sort.shape, w->sort.entries + span.first,
+    struct window_rows rows = { &w->sort.shape, w->sort.tuples + span.first,
                                 w->sort.marks + span.first, span.end - span.first };
     struct window_batch *places = ARENA_NEW(arena, struct window_batch, 1);
     struct window_run *runs = ARENA_NEW(arena, struct window_run, call_count);

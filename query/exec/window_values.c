@@ -18,8 +18,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct window_run *run = context;
     struct cell cell = run->rows->shape->layout.cells[run->operands->args[0]];
-    struct value a = cell_value(cell, run->rows->entries[*(const size_t *)left].tuple);
-    struct value b = cell_value(cell, run->rows->entries[*(const size_t *)right].tuple);
+    struct value a = cell_value(cell, run->rows->tuples[*(const size_t *)left]);
+    struct value b = cell_value(cell, run->rows->tuples[*(const size_t *)right]);
 
     return value_compare(cell.lane, &a, &b);
 }

@@ -294,6 +294,13 @@ static void survey(struct planner *p, struct plan *plan, uint64_t keep)
         p->stored_rows = MAX(p->stored_rows, (double)plan->scan.table->rows.row_count);
     if (plan->kind == PLAN_SORT)
         plan->sort.keep = keep;
+    if (plan->kind == PLAN_LIMIT) {
+        struct plan *source = plan->input;
+        while (source->kind == PLAN_PROJECT)
+            source = source->input;
+        if (source->kind == PLAN_SORT)
+            source->sort.skip = plan->limit.offset;
+    }
     if (plan->kind == PLAN_LIMIT && plan->limit.count < LIMIT_NONE - plan->limit.offset)
         keep = plan->limit.count + plan->limit.offset;
     else if (plan->kind != PLAN_PROJECT)

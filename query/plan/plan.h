@@ -149,6 +149,7 @@ struct plan {
             size_t key_count;
             struct sort_key *keys;
             uint64_t keep; /* the optimiser's: only this many first rows are wanted; 0 for all */
+            uint64_t skip; /* likewise: so many first rows will be dropped, and need no order */
         } sort;
         struct {
             uint64_t count, offset;

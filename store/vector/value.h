@@ -48,6 +48,15 @@ static inline bool text_equal(struct text a, struct text b)
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
+/* How many first bytes they have in common. */
+static inline size_t text_common_size(struct text a, struct text b)
+{
+    size_t size = 0;
+    while (size < MIN(a.size, b.size) && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
 /* The first eight bytes, zero-padded, as a number that orders as they do. Reads the slack. */
 static inline uint64_t text_prefix(struct text text)
 {
