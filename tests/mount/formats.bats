@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Output formats.
-# shellcheck disable=SC2016 # scripts expand in their own shell
+# shellcheck disable=SC2016,SC1003 # scripts expand in their own shell; backslashes are data
 
 load helper
 

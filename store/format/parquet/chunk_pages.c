@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "store/format/parquet/chunk_writer.h"
+#include "store/format/parquet/delta.h"
 #include "store/format/parquet/hybrid.h"
 
 enum { PAGE_MAX_VALUES = 1 << 17, PAGE_TEXT_BYTES = 1 << 20 };
@@ -102,6 +103,15 @@ static void find_bounds(struct chunk_writer *writer)
         bound_bytes(writer, count);
 }
 
+static enum page_encoding value_encoding(const struct chunk_writer *writer)
+{
+    bool is_integer = writer->physical == PHYSICAL_INT32 || writer->physical == PHYSICAL_INT64;
+
+    if (writer->has_dictionary)
+        return PARQUET_RLE_DICTIONARY;
+    return is_integer && writer->value_count ? PARQUET_DELTA_BINARY_PACKED : PARQUET_PLAIN;
+}
+
 static int put_page(struct chunk_writer *writer, enum page_type type, size_t count,
                     const struct buffer *page, struct chunk_output *output, struct error *err)
 {
@@ -122,8 +132,7 @@ static int put_page(struct chunk_writer *writer, enum page_type type, size_t cou
     thrift_put_integer(&header, 4, THRIFT_I32, (int32_t)crc32_z(0, (Bytef *)frame, frame_bytes));
     struct thrift_struct contents = thrift_put_struct(&header, is_data ? 5 : 7);
     thrift_put_integer(&contents, 1, THRIFT_I32, (int64_t)count);
-    thrift_put_integer(&contents, 2, THRIFT_I32,
-                       is_data && writer->has_dictionary ? PARQUET_RLE_DICTIONARY : PARQUET_PLAIN);
+    thrift_put_integer(&contents, 2, THRIFT_I32, is_data ? value_encoding(writer) : PARQUET_PLAIN);
     for (int levels = 3; is_data && levels <= 4; levels++)
         thrift_put_integer(&contents, levels, THRIFT_I32, PARQUET_RLE);
     thrift_end(contents);
@@ -193,6 +202,8 @@ static void put_values(const struct chunk_writer *writer, struct mark start, str
         uint8_t width = bits_for(MAX(writer->entry_count - 1, 1));
         buffer_append(page, &width, 1);
         hybrid_put(page, (const uint16_t *)writer->codes.data + start.value, count, width);
+    } else if (value_encoding(writer) == PARQUET_DELTA_BINARY_PACKED) {
+        delta_put(page, type_lane(writer->type), writer->plain.data + start.plain_byte, count);
     } else if (writer->physical == PHYSICAL_BOOLEAN) {
         bits_put(page, (const uint16_t *)writer->plain.data + start.value, count, 1);
     } else {
@@ -225,8 +236,7 @@ int chunk_writer_finish(struct chunk_writer *writer, struct chunk_output *output
 void chunk_writer_describe(const struct chunk_writer *writer, const char *name, uint64_t offset,
                            struct buffer *out)
 {
-    static const enum page_encoding encodings[] = { PARQUET_PLAIN, PARQUET_RLE,
-                                                    PARQUET_RLE_DICTIONARY };
+    const enum page_encoding encodings[] = { PARQUET_RLE, value_encoding(writer), PARQUET_PLAIN };
     size_t encoding_count = COUNT_OF(encodings) - !writer->has_dictionary;
     struct thrift_struct chunk = { out };
 

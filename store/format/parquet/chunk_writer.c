@@ -83,6 +83,7 @@ int chunk_writer_begin(struct chunk_writer *writer, size_t row_count, struct err
 {
     writer->row_count = writer->value_count = writer->entry_count = writer->known_id = 0;
     writer->levels.size = writer->plain.size = writer->codes.size = writer->entries.size = 0;
+    writer->expected_rows = row_count;
     writer->entry_limit = MIN(row_count / DICTIONARY_MIN_REPEATS, DICTIONARY_MAX_ENTRIES);
     writer->has_dictionary = writer->entry_limit && writer->physical != PHYSICAL_BOOLEAN &&
                              writer->physical != PHYSICAL_FIXED_BYTES;
@@ -120,8 +121,7 @@ static int drop_dictionary(struct chunk_writer *writer, struct error *err)
     TRY(buffer_check(&writer->entries, err));
     buffer_init(&writer->plain, dictionary.budget);
     buffer_fini(&writer->slots);
-    /* The next chunk is likely as large as the last, whose room the dictionary has had. */
-    (void)!buffer_reserve(&writer->plain, dictionary.capacity);
+    (void)!buffer_reserve(&writer->plain, MAX(dictionary.capacity, writer->expected_rows * size));
     for (size_t i = 0; i < writer->value_count; i++) {
         if (size) {
             buffer_append(&writer->plain, &entries[codes[i]], size);

@@ -29,7 +29,7 @@ struct bound {
 struct chunk_writer {
     struct type type;
     enum physical_type physical;
-    size_t row_count, value_count;
+    size_t expected_rows, row_count, value_count;
     struct buffer levels; /* a uint16_t for each row; empty while none is NULL */
     struct buffer plain;  /* the values, or the dictionary's */
 

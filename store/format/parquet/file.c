@@ -39,7 +39,8 @@ int parquet_spend(struct parquet_file *file, uint128 size_bytes, struct error *e
 {
     uint64_t limit = EXPANSION_FREE_BYTES + EXPANSION_MAX_RATIO * spool_size(file->spool);
 
-    if (size_bytes <= limit && atomic_fetch_add(&file->spent_bytes, size_bytes) + size_bytes <= limit)
+    if (size_bytes <= limit &&
+        atomic_fetch_add(&file->spent_bytes, size_bytes) + size_bytes <= limit)
         return 0;
     return error_set(err, -EINVAL, "the file expands to over %d times its size",
                      EXPANSION_MAX_RATIO);
@@ -112,7 +113,9 @@ static int check_group(struct footer_reader *reader, const struct parquet_group 
             (chunk->offset < PARQUET_MAGIC_BYTES || chunk->offset >= file->footer_offset))
             return parquet_refuse(err, offset_in_footer(reader),
                                   "column \"%s\" lies outside the file", leaf->field_name);
-        if (parquet_spend(file, (uint128)chunk->value_count * sizeof(uint64_t), err))
+        if (parquet_spend(
+                file, (uint128)chunk->value_count * sizeof(uint64_t) + chunk->uncompressed_bytes,
+                err))
             return error_wrap(err, err->code, "offset %" PRIu64, offset_in_footer(reader));
     }
     return 0;

@@ -7,3 +7,4 @@ libstore_a_SOURCES += %D%/convert.c %D%/convert.h %D%/decode.c %D%/decode.h
 libstore_a_SOURCES += %D%/fields.c %D%/fields.h %D%/file.c %D%/file.h
 libstore_a_SOURCES += %D%/leaf_reader.c %D%/leaf_reader.h %D%/nested.c %D%/nested.h
 libstore_a_SOURCES += %D%/pages.c %D%/pages.h %D%/read.c %D%/read.h
+libstore_a_SOURCES += %D%/delta.c %D%/delta.h
