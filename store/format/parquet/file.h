@@ -24,9 +24,8 @@ struct annotation {
     enum logical_type logical;
     int precision, scale; /* of a decimal */
     int bits;             /* of an integer */
-    bool is_unsigned;
     enum time_unit unit;
-    bool is_utc;
+    bool is_unsigned, is_utc;
 };
 
 /* A column of the file. */
