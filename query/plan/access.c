@@ -204,6 +204,8 @@ int access_add_probe(struct planner *p, struct plan *scan, const struct join_pro
         spec->probes[i] = spec->probes[i - 1];
     spec->probes[place] = *probe;
     scan->notes->read_share = read_share;
+    if (scan->notes->columns[spec->places[probe->columns[0]]].sorted)
+        scan->notes->probed_share = MIN(scan->notes->probed_share, probe->selectivity);
     scan->rows *= probe->selectivity;
     choose_path(p, scan);
     return 0;
@@ -295,7 +297,7 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     if (!spec || !notes || !columns)
         return error_memory(p->err);
 
-    *notes = (struct plan_notes){ .columns = columns, .read_share = 1 };
+    *notes = (struct plan_notes){ .columns = columns, .probed_share = 1, .read_share = 1 };
     scan->notes = notes;
     scan->scan.access = spec;
     spec->table = scan->scan.table;

@@ -2,7 +2,7 @@
 
 #include "query/func/function.h"
 #include "query/plan/access.h"
-#include "query/scan/scan.h"
+#include "query/scan/sample.h"
 
 enum { FILTER_MAX_KEYS = 8 };
 
@@ -133,7 +133,6 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
         key_cost += cost_of_key(scan->columns[place].type);
     }
     const struct column_estimate *key = built.columns[0];
-    struct column_estimate within = *tested.columns[0];
     bool has_span = push->key_count == 1 && key->bounded;
     double span = has_span && !probe->filter->bloom_only ? estimate_span(key) : INFINITY;
     double keys = estimate_distinct(&built, push->join->right->rows);
@@ -143,15 +142,16 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
     probe->selectivity = estimate_match(&tested, &built) * keys;
     /* A filter that has confined a sorted table to a range is taken to have left these keys. */
     if (has_span && key->sorted && key->origin && key->origin->kind == PLAN_SCAN)
-        probe->selectivity /= MAX(key->origin->notes->read_share, estimate_overlap(key, &within));
+        probe->selectivity /=
+            MAX(key->origin->notes->probed_share, estimate_overlap(key, tested.columns[0]));
     for (size_t i = 0; i < spec->probe_count; i++)
         if (is_implied(push, &spec->probes[i], probe->columns))
             probe->selectivity /= spec->probes[i].selectivity;
     probe->selectivity = MIN(MAX(probe->selectivity, 1 / MAX(scan->rows, 1)), 1);
-    if (!has_span || !within.clustered || !spec->skip_blocks)
+    if (!has_span || !spec->skip_blocks)
         return 1;
-    estimate_bound(&within, key->min, key->max);
-    return MAX(within.domain / tested.columns[0]->domain, probe->selectivity);
+    return MAX(sample_zones(spec, spec->places[probe->columns[0]], key->min, key->max),
+               probe->selectivity);
 }
 
 static struct join_filter *create_filter(const struct push *push)
@@ -173,6 +173,9 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
 {
     struct planner *p = push->planner;
     struct plan *join = push->join;
+    if (push->filter && scan_has_probe(scan->scan.access, push->filter))
+        return 0;
+
     struct join_probe probe = {
         .filter = push->filter ? push->filter : create_filter(push),
         .columns = arena_copy(p->arena, at->columns, push->key_count * sizeof(column_id)),
@@ -182,11 +185,14 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
 
     double read_share = MIN(scan->notes->read_share, estimate_probe(push, scan, &probe));
     double saving = at->exposed * (1 - probe.selectivity) +
-                    scan->rows * saving_of_fuller_batches(probe.selectivity) + scan->cost -
-                    access_cost_with(scan, &probe, read_share) -
+                    saving_of_fuller_batches(scan->rows, probe.selectivity,
+                                             (double)scan->scan.access->candidate_rows *
+                                                 scan->notes->read_share) +
+                    scan->cost - access_cost_with(scan, &probe, read_share) -
                     (push->filter ? 0 : cost_of_filter_build(join->right->rows));
     if (p->settings->early_join_filter == CHOICE_AUTO &&
         (saving <= 0 || probe.selectivity > FILTER_MAX_SHARE)) {
+        join->notes->filter_refused |= probe.selectivity <= FILTER_MAX_SHARE;
         if (!join->join.filter_count)
             join->notes->filter_saving = fmax(join->notes->filter_saving, MIN(saving, 0));
         return 0;
@@ -372,6 +378,11 @@ static int push_keys(struct push push, struct position at)
 {
     struct plan *join = push.join;
 
+    for (size_t i = 0; i < join->join.filter_count; i++) {
+        struct join_filter *made = join->join.filters[i];
+        if (made->key_count == push.key_count && made->keys[0] == push.keys[0])
+            push.filter = made;
+    }
     at.exposed = miss_cost(join) * join->input->rows;
     at.fragile = has_fragile(join);
     push_down(&push, join->input, at);
@@ -405,16 +416,23 @@ static bool is_worth_trying(const struct planner *p, const struct plan *join)
 
 /* In the order of execution, so that each build side has its final size when it is judged. The step
  * of a recursion runs many times, and gets none. */
-int early_filters_place(struct planner *p, struct plan *plan)
+static int place(struct planner *p, struct plan *plan, bool again)
 {
     if (plan->right && plan->kind != PLAN_RECURSIVE)
-        TRY(early_filters_place(p, plan->right));
+        TRY(place(p, plan->right, again));
     if (plan->kind == PLAN_JOIN && early_filter_allowed(p, plan->join.kind) &&
-        is_worth_trying(p, plan))
+        is_worth_trying(p, plan) && (!again || plan->notes->filter_refused))
         TRY(make_filters(p, plan));
     if (!plan->input)
         return 0;
-    TRY(early_filters_place(p, plan->input));
+    TRY(place(p, plan->input, again));
     planner_sum_cost(plan);
     return 0;
+}
+
+/* A filter that does not pay alone may do so on the few rows that a later one leaves. */
+int early_filters_place(struct planner *p, struct plan *plan)
+{
+    TRY(place(p, plan, false));
+    return p->filter_count ? place(p, plan, true) : 0;
 }

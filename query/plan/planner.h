@@ -21,8 +21,10 @@ struct plan_notes {
     /* Of a join: what exchanging its sides would add to the cost, and what its early filters take
      * off, or the best of those that it lacks would. NAN where there is no such choice. */
     double exchange_cost, filter_saving;
-    const void *graph; /* the same for joins that were ordered together */
-    double read_share; /* of a scan's blocks, after its join filters have skipped some */
+    bool filter_refused; /* by some scan, for its cost */
+    const void *graph;   /* the same for joins that were ordered together */
+    double probed_share; /* of a scan's rows, the least that a filter on its sorted keys leaves */
+    double read_share;   /* of a scan's blocks, after its join filters have skipped some */
 };
 
 struct planner {

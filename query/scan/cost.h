@@ -116,17 +116,18 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
 {
     const double cached_keys = 1 << 20;
 
-    return (keys_are_dense(keys, span) ? 0.2 : 0.3 + 0.7 * key_cost) +
+    return (keys_are_dense(keys, span) ? 0.25 : 0.3 + 0.7 * key_cost) +
            2 * keys / (keys + cached_keys);
 }
 
 /* A scan packs its few survivors into full batches, where a join would hand on many thin ones. This
- * is what that saves the operators above, for each row that a filter tests. */
-static inline double saving_of_fuller_batches(double selectivity)
+ * is what that saves the operators above, when a filter thins `rows` out of `read_rows`. */
+static inline double saving_of_fuller_batches(double rows, double selectivity, double read_rows)
 {
-    const double per_row = 0.6, sparse_share = 0.2;
+    const double per_row = 0.6, sparse_share = 0.15;
 
-    return per_row * MAX(1 - selectivity / sparse_share, 0);
+    return per_row *
+           MAX(MIN(rows / sparse_share, read_rows) - rows * selectivity / sparse_share, 0);
 }
 
 /* A filter that passes more than this share would trip the probe-side breaker. */

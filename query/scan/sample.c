@@ -5,7 +5,7 @@
 #include "store/vector/mask_kernels.h"
 
 /* One block in SAMPLE_STRIDE is sampled, so planning stays a small share of the scan. */
-enum { SAMPLE_MAX_BLOCKS = 8, SAMPLE_STRIDE = 64, CHANGE_ROWS = 256 };
+enum { SAMPLE_MAX_BLOCKS = 8, SAMPLE_STRIDE = 64, SAMPLE_ZONES = 128, CHANGE_ROWS = 256 };
 
 /* Adds to each node's selectivity the number of the block's rows that pass it, and sets `mask` to
  * those rows. Leaves are tested on all rows, and their masks then combined. */
@@ -106,6 +106,21 @@ void sample_changes(struct scan_spec *spec, const struct runtime *runtime, doubl
             shares[i] = share_changing(&selector.vectors[i], MIN(row_count, CHANGE_ROWS));
     }
     selector_fini(&selector);
+}
+
+double sample_zones(const struct scan_spec *spec, size_t place, double min, double max)
+{
+    size_t stride = 1 + spec->table->rows.row_count / ZONE_ROWS / SAMPLE_ZONES, zone = 0;
+    double seen = 0, met = 0;
+
+    for (size_t i = 0; i < spec->group_count; i++) {
+        const struct zone *zones = spec->groups[i].chunks[spec->columns[place].source].zones;
+        size_t count = divide_up(spec->groups[i].row_count, ZONE_ROWS);
+        for (; zone < count; zone += stride, seen++)
+            met += (double)zones[zone].min <= max && (double)zones[zone].max >= min;
+        zone -= count;
+    }
+    return MIN((met + 1) / MAX(seen, 1), 1);
 }
 
 static void add_survivors(const struct selector *selector, const uint64_t *mask, size_t block,

@@ -11,6 +11,9 @@ void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime)
  * for any other, and on an error, 1. */
 void sample_changes(struct scan_spec *spec, const struct runtime *runtime, double *shares);
 
+/* The share of a few of the table's zones that may have a column's integers between two bounds. */
+double sample_zones(const struct scan_spec *spec, size_t place, double min, double max);
+
 /* The rows that pass a predicate. */
 struct survivors {
     uint64_t count;
