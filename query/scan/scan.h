@@ -35,8 +35,8 @@ struct scan_spec {
     size_t leaf_count;
     struct predicate **leaves;
 
-    /* Tested after the predicate, at first in this order; only an ImpliedIndexScan has any, and then it
-     * need have no condition. Their columns are among `columns`. */
+    /* Tested after the predicate, at first in this order; only an ImpliedIndexScan has any, and
+     * then it need have no condition. Their columns are among `columns`. */
     size_t probe_count;
     struct join_probe *probes;
 

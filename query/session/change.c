@@ -25,7 +25,8 @@ static int take_batch(void *context, const struct batch *batch, struct error *er
             const struct vector *ids = batch->columns;
             uint64_t count = intake->ids->row_count;
             TRY(row_set_add(intake->ids,
-                            lane_load(ids->lane, ids->data, ids->form == FORM_FLAT ? row : 0), err));
+                            lane_load(ids->lane, ids->data, ids->form == FORM_FLAT ? row : 0),
+                            err));
             if (intake->ids->row_count > count)
                 mask_set(fresh, row);
         }
@@ -204,8 +205,8 @@ static int create(struct transaction *transaction, struct prepared *p, struct jo
     return rc;
 }
 
-int change_apply(struct transaction *transaction, const struct request *request,
-                 struct prepared *p, struct job *job, struct error *err)
+int change_apply(struct transaction *transaction, const struct request *request, struct prepared *p,
+                 struct job *job, struct error *err)
 {
     const char *const *names = p->statement.changed;
 
@@ -227,8 +228,8 @@ int change_apply(struct transaction *transaction, const struct request *request,
         return 0;
     case STATEMENT_TRUNCATE:
         for (size_t i = 0; i < p->statement.changed_count; i++)
-            TRY(refill(transaction, p, transaction_table(transaction, names[i])->contents, NULL, job,
-                       err));
+            TRY(refill(transaction, p, transaction_table(transaction, names[i])->contents, NULL,
+                       job, err));
         return 0;
     default:
         return 0;
@@ -250,7 +251,8 @@ int change_commit(const struct request *request, struct prepared *p, struct job 
     struct request latest = *request;
     struct prepared *again = NULL;
     latest.snapshot = transaction_snapshot(transaction);
-    int rc = latest.snapshot->version == p->snapshot_version ? 0 : prepared_create(&latest, &again, err);
+    int rc =
+        latest.snapshot->version == p->snapshot_version ? 0 : prepared_create(&latest, &again, err);
     if (!rc)
         rc = change_apply(transaction, &latest, again ? again : p, job, err);
     if (again)

@@ -66,7 +66,8 @@ static int commit(struct session *session, struct error *err)
     session->transaction = NULL;
     session->block = OUTSIDE;
     if (has_failed)
-        return error_set(err, -EINVAL, "the transaction was rolled back, as a statement in it failed");
+        return error_set(err, -EINVAL,
+                         "the transaction was rolled back, as a statement in it failed");
     return transaction ? transaction_commit(transaction, err) : 0;
 }
 

@@ -46,8 +46,8 @@ static const struct expr *current_value(struct alteration *a, const struct colum
 {
     if (a->values[column->id])
         return a->values[column->id];
-    return read_column(a->binder,
-                       &a->scan->columns[schema_find_id(&a->table->contents.schema, column->id, 0)]);
+    return read_column(
+        a->binder, &a->scan->columns[schema_find_id(&a->table->contents.schema, column->id, 0)]);
 }
 
 static int change_type(struct alteration *a, struct column *column, const PgQuery__ColumnDef *node)
@@ -150,7 +150,8 @@ static int bind_action(struct alteration *a, const PgQuery__AlterTableCmd *actio
     case ACTION(DropConstraint):
         return drop_constraint(a, action, name);
     default:
-        return refuse_feature(a->binder, source_location(source, first), "this form of ALTER TABLE");
+        return refuse_feature(a->binder, source_location(source, first),
+                              "this form of ALTER TABLE");
     }
 }
 

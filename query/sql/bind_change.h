@@ -22,8 +22,8 @@ int bind_conflict_update(struct binder *b, const PgQuery__InsertStmt *insert, st
 /* Notes that the statement changes the table of this name. */
 int add_changed(struct binder *b, const char *name) MUST_CHECK;
 /* Finds the table that a statement changes, and notes that. Without `must_exist` it may be NULL. */
-int bind_target(struct binder *b, const PgQuery__RangeVar *node, bool must_exist, struct table **out)
-    MUST_CHECK;
+int bind_target(struct binder *b, const PgQuery__RangeVar *node, bool must_exist,
+                struct table **out) MUST_CHECK;
 /* The table that a new one of this name would be mistaken for, or NULL. */
 int find_namesake(struct binder *b, struct name name, struct table **out) MUST_CHECK;
 

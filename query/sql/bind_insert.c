@@ -121,13 +121,15 @@ static int find_arbiters(struct binder *b, const PgQuery__InferClause *infer,
     if (!(b->statement->insert.arbiters = arbiters))
         return error_memory(b->err);
     if (infer && *infer->conname)
-        TRY(spelling_read(b, source_token_at(&b->source, infer->location) + 2, infer->conname, &name));
+        TRY(spelling_read(b, source_token_at(&b->source, infer->location) + 2, infer->conname,
+                          &name));
     else if (infer)
         TRY(read_conflict_columns(b, infer, &table->schema, &wanted));
     wanted.name = name.text;
 
     for (size_t i = 0; i < table->index_count; i++)
-        if ((arbiters[i] = table->indexes[i].kind != INDEX_PLAIN && is_meant(&table->indexes[i], &wanted)))
+        if ((arbiters[i] =
+                 table->indexes[i].kind != INDEX_PLAIN && is_meant(&table->indexes[i], &wanted)))
             *key = &table->indexes[i];
     if (infer && !*key)
         return sql_error(b->err, infer->location,
@@ -135,8 +137,10 @@ static int find_arbiters(struct binder *b, const PgQuery__InferClause *infer,
     return 0;
 }
 
-/* Until there are rows for `excluded`, the table stands in for them and the UPDATE is only checked. */
-static int bind_on_conflict(struct binder *b, const PgQuery__InsertStmt *insert, struct table *table)
+/* Until there are rows for `excluded`, the table stands in for them and the UPDATE is only checked.
+ */
+static int bind_on_conflict(struct binder *b, const PgQuery__InsertStmt *insert,
+                            struct table *table)
 {
     const PgQuery__OnConflictClause *clause = insert->on_conflict_clause;
     const struct table_index *key = NULL;

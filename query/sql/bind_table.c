@@ -16,7 +16,8 @@ int add_changed(struct binder *b, const char *name)
     return 0;
 }
 
-int bind_target(struct binder *b, const PgQuery__RangeVar *node, bool must_exist, struct table **out)
+int bind_target(struct binder *b, const PgQuery__RangeVar *node, bool must_exist,
+                struct table **out)
 {
     struct name name;
 
@@ -73,7 +74,8 @@ int bind_create_table(struct binder *b, const PgQuery__CreateStmt *create)
     if (!create->n_table_elts)
         return refuse_feature(b, name.location, "a table of no columns");
 
-    int rc = definition_init(&definition, b, &(struct table_contents){ name.text, .declared = true });
+    int rc =
+        definition_init(&definition, b, &(struct table_contents){ name.text, .declared = true });
     if (!rc)
         rc = bind_elements(&definition, create->table_elts, create->n_table_elts);
     b->target = NULL;

@@ -75,7 +75,9 @@ static const struct expr *bind_value(struct modification *m, const PgQuery__Node
     if (is_scalar_subquery(whole) && part->colno == 1 &&
         bind_row_subquery(&clause, whole->sub_link, &m->row))
         return NULL;
-    size_t count = is_row(whole) ? whole->row_expr->n_args : is_scalar_subquery(whole) ? m->row.count : 0;
+    size_t count = is_row(whole)               ? whole->row_expr->n_args
+                   : is_scalar_subquery(whole) ? m->row.count
+                                               : 0;
     if (count != (size_t)part->ncolumns)
         return bind_failure(b, tree_location(&whole->base),
                             "SET needs a row or a subquery of %d values", part->ncolumns);
@@ -101,7 +103,8 @@ static int bind_assignments(struct modification *m, PgQuery__Node *const *target
         if (at < 0)
             return at;
         if (values[at])
-            return sql_error(b->err, name.location, "column \"%s\" is set more than once", name.text);
+            return sql_error(b->err, name.location, "column \"%s\" is set more than once",
+                             name.text);
         b->exprs.position = name.location + 1;
         TRY(bind_status(b, values[at] = bind_value(m, target->val, &schema->columns[at])));
     }

@@ -162,8 +162,9 @@ static const char *invent_name(const struct definition *d, const struct table_in
     struct arena *arena = d->binder->arena;
     const char *stem = d->contents.name;
     for (size_t i = 0; stem && key->kind == INDEX_UNIQUE && i < key->column_count; i++)
-        stem = arena_printf(arena, "%.200s_%s", stem,
-                            d->columns[schema_find_id(&d->contents.schema, key->column_ids[i], 0)].name);
+        stem = arena_printf(
+            arena, "%.200s_%s", stem,
+            d->columns[schema_find_id(&d->contents.schema, key->column_ids[i], 0)].name);
 
     const char *ending = key->kind == INDEX_UNIQUE ? "key" : "pkey";
     const char *name = stem ? arena_printf(arena, "%s_%s", stem, ending) : NULL;
@@ -234,7 +235,8 @@ int definition_add_constraint(struct definition *d, const PgQuery__Constraint *c
     uint32_t *ids = ARENA_NEW(b->arena, uint32_t, constraint->n_keys);
     if (!ids)
         return error_memory(b->err);
-    size_t token = source_closing_bracket(&b->source, constraint->location) + 1 - 2 * constraint->n_keys;
+    size_t token =
+        source_closing_bracket(&b->source, constraint->location) + 1 - 2 * constraint->n_keys;
     for (size_t i = 0; i < constraint->n_keys; i++, token += 2) {
         struct name name;
         TRY(spelling_read(b, token, constraint->keys[i]->string->sval, &name));
@@ -267,9 +269,10 @@ static int add_column_constraint(struct definition *d, const PgQuery__ColumnDef 
             return sql_error(b->err, constraint->location, "column \"%s\" has two defaults",
                              column->name);
         size_t token = source_token_at(&b->source, constraint->location);
-        size_t end = at + 1 < node->n_constraints
-                         ? source_token_at(&b->source, node->constraints[at + 1]->constraint->location)
-                         : SIZE_MAX;
+        size_t end =
+            at + 1 < node->n_constraints
+                ? source_token_at(&b->source, node->constraints[at + 1]->constraint->location)
+                : SIZE_MAX;
         return definition_set_default(d, index, token + (*constraint->conname ? 3 : 1), end);
     }
     if (constraint->contype == CONSTRAINT_KIND(NOTNULL))

@@ -25,7 +25,8 @@ int definition_add_column(struct definition *d, const PgQuery__ColumnDef *node) 
 int definition_drop_column(struct definition *d, size_t column) MUST_CHECK;
 
 /* The expression starts at `token`, and ends before `end` or with its item of a list. */
-int definition_set_default(struct definition *d, size_t column, size_t token, size_t end) MUST_CHECK;
+int definition_set_default(struct definition *d, size_t column, size_t token, size_t end)
+    MUST_CHECK;
 void definition_drop_default(struct definition *d, size_t column);
 
 /* A constraint of the table, rather than of one column. */

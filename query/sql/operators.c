@@ -175,7 +175,8 @@ struct plan *make_operator(struct binder *b, enum plan_kind kind, struct plan *i
 static struct plan *scan_of(struct binder *b, struct table *table, bool with_ids)
 {
     const struct schema *schema = &table->contents.schema;
-    struct plan *plan = with_new_columns(b, make_node(b, PLAN_SCAN), schema->column_count + with_ids);
+    struct plan *plan =
+        with_new_columns(b, make_node(b, PLAN_SCAN), schema->column_count + with_ids);
     if (!plan)
         return NULL;
 

@@ -91,7 +91,9 @@ static bool changes_data(const struct source *source, const PgQuery__Node *node)
 {
     return node->node_case == NODE_KIND(INSERT_STMT) || node->node_case == NODE_KIND(UPDATE_STMT) ||
            node->node_case == NODE_KIND(DELETE_STMT) ||
-           source_is_word(source, 0, "create alter drop truncate merge vacuum begin start commit end rollback abort");
+           source_is_word(
+               source, 0,
+               "create alter drop truncate merge vacuum begin start commit end rollback abort");
 }
 
 static int bind_statement(struct binder *b, const PgQuery__Node *node)
@@ -121,7 +123,8 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return node->vacuum_stmt->is_vacuumcmd ? bind_vacuum(b, node->vacuum_stmt)
                                                : refuse_statement(b, node);
     case NODE_KIND(ALTER_TABLE_STMT):
-        return alters_table ? bind_alter_table(b, node->alter_table_stmt) : refuse_statement(b, node);
+        return alters_table ? bind_alter_table(b, node->alter_table_stmt)
+                            : refuse_statement(b, node);
     case NODE_KIND(RENAME_STMT):
         return alters_table ? bind_rename(b, node->rename_stmt) : refuse_statement(b, node);
     case NODE_KIND(VIEW_STMT):

@@ -60,7 +60,9 @@ static int file_open(struct vfs *vfs, const char *name, enum vfs_mode mode, stru
         return error_memory(err);
     memcpy(file->name, name, name_bytes);
 
-    int flags = mode == VFS_READ ? O_RDONLY : mode == VFS_UPDATE ? O_RDWR : O_RDWR | O_CREAT | O_TRUNC;
+    int flags = mode == VFS_READ     ? O_RDONLY
+                : mode == VFS_UPDATE ? O_RDWR
+                                     : O_RDWR | O_CREAT | O_TRUNC;
     file->temporary = mode == VFS_TEMPORARY;
     file->fd = file->temporary ? open_temporary(directory_of(vfs))
                                : openat(directory_of(vfs)->fd, name, flags | O_CLOEXEC, 0600);

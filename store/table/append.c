@@ -233,7 +233,8 @@ static int fold(struct appender *appender, bool *folded, struct error *err)
     if (!(*folded = run.count > 1 && first + run.count == list->count))
         return 0;
 
-    struct rewrite rewrite = { contents_with(&appender->contents, list->segments + first, run.count),
+    struct rewrite rewrite = { contents_with(&appender->contents, list->segments + first,
+                                             run.count),
                                &appender->contents.schema };
     struct segment *segment;
     TRY(rewrite_segments(appender->store, &rewrite, appender->runtime, appender->job, &segment,

@@ -166,7 +166,8 @@ int store_backup(struct store *store, struct vfs *to, struct job *job, struct er
     struct snapshot *snapshot = store_snapshot(store);
     const struct state *state = CONTAINER_OF(snapshot, struct state, snapshot);
     struct state shown = { .snapshot = *snapshot,
-                           .shelves = { state->shelves[SHELF_TABLES], state->shelves[SHELF_TRASH] } };
+                           .shelves = { state->shelves[SHELF_TABLES],
+                                        state->shelves[SHELF_TRASH] } };
 
     arena_init(&backup.arena, store->files.budget);
     int rc = copy_state(&backup, &store->files, &shown, err);

@@ -24,9 +24,9 @@ static struct run run_before(struct segment *const *segments, size_t end, enum e
 
     for (; first > 0; first--) {
         const struct row_totals *next = &segments[first - 1]->totals;
-        if (first < end && (next->row_count > MAX(rows, tiny) ||
-                            rows + next->row_count > MERGE_MAX_ROWS ||
-                            csv_bytes + next->csv_bytes > MERGE_MAX_CSV_BYTES))
+        if (first < end &&
+            (next->row_count > MAX(rows, tiny) || rows + next->row_count > MERGE_MAX_ROWS ||
+             csv_bytes + next->csv_bytes > MERGE_MAX_CSV_BYTES))
             break;
         rows += next->row_count;
         csv_bytes += next->csv_bytes;
@@ -94,7 +94,8 @@ static int catch_up_group(struct catching_up *at, size_t row_count, const struct
     return 0;
 }
 
-/* A table of the merged segment, less the rows deleted during the merge; or NULL if it is useless. */
+/* A table of the merged segment, less the rows deleted during the merge; or NULL if it is useless.
+ */
 static int catch_up(const struct table_contents *merged, struct segment *const *now,
                     struct table *result, const struct runtime *runtime, struct table **out,
                     struct error *err)

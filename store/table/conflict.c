@@ -19,9 +19,9 @@ int transaction_begin(struct store *store, struct transaction **out, struct erro
     struct transaction *transaction = *out = malloc(sizeof *transaction);
     if (!transaction)
         return error_memory(err);
-    *transaction = (struct transaction){
-        .store = store, .base = CONTAINER_OF(store_snapshot(store), struct state, snapshot)
-    };
+    *transaction =
+        (struct transaction){ .store = store,
+                              .base = CONTAINER_OF(store_snapshot(store), struct state, snapshot) };
     arena_init(&transaction->arena, store->files.budget);
     return 0;
 }

@@ -63,7 +63,8 @@ static int describe_value(struct check *check, uint64_t row_id, size_t column, s
     struct value value;
     struct text text;
 
-    int rc = row_fetch(&reader, check->groups, row_id, column, check->isa, &check->arena, &value, err);
+    int rc =
+        row_fetch(&reader, check->groups, row_id, column, check->isa, &check->arena, &value, err);
     if (!rc && !(rc = value_format(about->type, &value, &check->arena, &text, err)))
         buffer_printf(out, "%s%s = %.*s", out->size ? ", " : "", about->name,
                       (int)MIN(text.size, SHOWN_VALUE_BYTES), text.data);
@@ -85,8 +86,10 @@ static int refuse_duplicate(void *context, uint64_t row_id, uint64_t earlier_id,
                             schema_find_id(&contents->schema, check->index->column_ids[i], 0), &key,
                             err);
     if (!rc && !(rc = buffer_check(&key, err)))
-        rc = error_set(err, -EINVAL, "duplicate key in table \"%s\": two rows have %.*s, against "
-                       "%s \"%s\"", contents->name, (int)key.size, key.data,
+        rc = error_set(err, -EINVAL,
+                       "duplicate key in table \"%s\": two rows have %.*s, against "
+                       "%s \"%s\"",
+                       contents->name, (int)key.size, key.data,
                        check->index->kind == INDEX_PRIMARY_KEY ? "PRIMARY KEY" : "UNIQUE",
                        check->index->name);
     buffer_fini(&key);

@@ -128,7 +128,8 @@ static int look_up(struct search *search, uint64_t hash, uint64_t row_id, bool i
         if (search->slots[at].hash == hash)
             TRY(compare_keys(search, row_id, first_id, &equal, err));
         if (equal)
-            return search->visit(search->context, MAX(row_id, first_id), MIN(row_id, first_id), err);
+            return search->visit(search->context, MAX(row_id, first_id), MIN(row_id, first_id),
+                                 err);
     }
     if (is_new)
         search->slots[at] = (struct slot){ hash, row_id };
@@ -210,8 +211,8 @@ static int find_range(struct search *search, uint64_t new_rows, struct error *er
 {
     const struct key_column *key = search->columns;
     if (key->lane == LANE_I32 || key->lane == LANE_I64) {
-        search->range = (struct range){ .low.integer = key->bounds.min,
-                                        .high.integer = key->bounds.max };
+        search->range =
+            (struct range){ .low.integer = key->bounds.min, .high.integer = key->bounds.max };
         search->has_range = true;
     }
     if (search->has_range || new_rows > 1)

@@ -26,8 +26,8 @@ static int list_table_files(const struct table *table, struct arena *arena, stru
     return 0;
 }
 
-int manifest_list_files(const struct state *state, struct arena *arena,
-                        struct file_list *out, struct error *err)
+int manifest_list_files(const struct state *state, struct arena *arena, struct file_list *out,
+                        struct error *err)
 {
     struct file_list all = { 0 };
     for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)

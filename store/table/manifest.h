@@ -7,8 +7,8 @@
 #define MANIFEST_DRAFT_NAME "manifest.new"
 
 /* Lists in `arena`, and borrows from the state, the segment files that it uses. */
-int manifest_list_files(const struct state *state, struct arena *arena,
-                        struct file_list *out, struct error *err) MUST_CHECK;
+int manifest_list_files(const struct state *state, struct arena *arena, struct file_list *out,
+                        struct error *err) MUST_CHECK;
 
 /* ENOENT if there is no manifest. Sets `*is_worn` if one of its copies is damaged. */
 int manifest_read(struct replay *replay, struct log_mark *mark, bool *is_worn, struct error *err)

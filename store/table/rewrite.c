@@ -11,7 +11,8 @@ struct rewriter {
     struct arena scratch;
 };
 
-/* Goes through the value's spelling. A double is exact enough if it is spelled as the same number. */
+/* Goes through the value's spelling. A double is exact enough if it is spelled as the same number.
+ */
 static int widen_value(struct type from, struct type to, struct value *value, struct arena *arena,
                        struct error *err)
 {

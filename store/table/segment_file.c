@@ -140,7 +140,7 @@ void segment_file_unref(struct segment_file *file)
 }
 
 static int read_bytes(struct segment_file *file, void *data, size_t size, uint64_t offset,
-                            struct error *err)
+                      struct error *err)
 {
     if (segment_file_is_inline(file)) {
         if (offset + size > file->bytes.size)

@@ -39,8 +39,8 @@ struct maintenance {
 struct store {
     struct file_set files;
     struct store_options options;
-    struct runtime runtime;        /* for the store's own work, on one thread */
-    atomic_uint_fast64_t clock;    /* the last version or table id given out */
+    struct runtime runtime;     /* for the store's own work, on one thread */
+    atomic_uint_fast64_t clock; /* the last version or table id given out */
     atomic_uint_fast64_t trash_seconds;
     bool manifest_is_worn, log_is_worn; /* opening found one of two copies damaged */
 

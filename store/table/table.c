@@ -114,8 +114,9 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
     for (size_t i = 0; i < layout->group_count; i++) {
         const struct row_group *group = &layout->groups[i];
         const struct chunk *chunk = &group->chunks[column];
-        out->null_count += divide_up(
-            (size_t)chunk->null_count * (group->row_count - group->deleted_count), group->row_count);
+        out->null_count +=
+            divide_up((size_t)chunk->null_count * (group->row_count - group->deleted_count),
+                      group->row_count);
         out->sorted &= chunk->sorted && chunk->bounds.min >= out->bounds.max;
         out->unique &= chunk->rising &&
                        type_equal(chunk->type, table->contents.schema.columns[column].type) &&
@@ -289,7 +290,8 @@ static bool own_string(struct arena *arena, const char **text)
     return (*text = arena_strdup(arena, *text)) != NULL;
 }
 
-#define COPY_OF(arena, array, count) arena_copy(arena, (count) ? (const void *)(array) : "", (count) * sizeof *(array))
+#define COPY_OF(arena, array, count)                                                               \
+    arena_copy(arena, (count) ? (const void *)(array) : "", (count) * sizeof *(array))
 
 /* Copies all that `contents` points to but its schema and segments. */
 static bool own_lists(struct table_contents *contents, struct arena *arena)

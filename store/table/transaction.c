@@ -98,7 +98,8 @@ static int keep_in_trash(struct transaction *transaction, const char *name, stru
         return 0;
 
     char when[32];
-    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
+    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ",
+             gmtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
     const char *stem = arena_printf(&transaction->arena, "%s@%s", name, when), *unique = stem;
     for (size_t n = 2; unique && state_find(state_of(transaction), SHELF_TRASH, unique); n++)
         unique = arena_printf(&transaction->arena, "%s.%zu", stem, n);

@@ -208,9 +208,11 @@ int loader_insert(struct test_loader *loader, const struct batch *batches, size_
 {
     struct snapshot *snapshot = store_snapshot(loader->db.store);
     struct table *table = snapshot_find(snapshot, "t");
-    struct append append = { table, table->contents.schema, .batch_count = count, .batches = batches };
+    struct append append = { table, table->contents.schema, .batch_count = count,
+                             .batches = batches };
 
-    int rc = store_append(loader->db.store, &append, &loader->runtime, &(struct job){ 0 }, NULL, err);
+    int rc =
+        store_append(loader->db.store, &append, &loader->runtime, &(struct job){ 0 }, NULL, err);
     snapshot_unref(snapshot);
     return rc;
 }

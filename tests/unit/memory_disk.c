@@ -77,7 +77,8 @@ static int disk_open(struct vfs *vfs, const char *text, enum vfs_mode mode, stru
                      struct error *err)
 {
     struct disk *disk = disk_of(vfs);
-    struct disk_name *name = mode == VFS_TEMPORARY ? &(struct disk_name){ 0 } : find_name(disk, text);
+    struct disk_name *name =
+        mode == VFS_TEMPORARY ? &(struct disk_name){ 0 } : find_name(disk, text);
     int rc = 0;
 
     if (mode != VFS_READ && mode != VFS_UPDATE && begin_call(disk, &rc, err))
@@ -173,7 +174,8 @@ static int disk_sync_directory(struct vfs *vfs, struct error *err)
     return rc;
 }
 
-static int disk_list(struct vfs *vfs, int (*visit)(void *context, const char *name, struct error *err),
+static int disk_list(struct vfs *vfs,
+                     int (*visit)(void *context, const char *name, struct error *err),
                      void *context, struct error *err)
 {
     for (size_t i = 0; i < DISK_MAX_NAMES; i++)
@@ -242,7 +244,8 @@ static void cut_power(struct vfs_file *file, enum cut cut, uint64_t *seed)
         file->dirty[at / SECTOR_BYTES] = 0;
     }
     memcpy(file->bytes, file->durable, file->capacity);
-    file->size = file->durable_size = survives(cut, seed, in_eight) ? file->size : file->durable_size;
+    file->size = file->durable_size =
+        survives(cut, seed, in_eight) ? file->size : file->durable_size;
 }
 
 struct disk *disk_after(const struct disk *disk, enum cut cut, uint64_t seed)

@@ -151,7 +151,8 @@ START_TEST(each_call_of_recovery_fails_in_turn)
         failed = site.disk->calls_left < 0;
         ck_assert(rc ? rc == -ENOSPC && failed : digest(&site) == recovered[step]);
         site_close(&site);
-        ck_assert(digest_on_restart(disk_after(site.disk, CUT_TORN, seed++), NULL) == recovered[step]);
+        ck_assert(digest_on_restart(disk_after(site.disk, CUT_TORN, seed++), NULL) ==
+                  recovered[step]);
         site_fini(&site);
     }
     site_fini(&crashed);
@@ -226,7 +227,8 @@ static bool read_damaged(struct site *site, bool is_segment)
         ck_abort_msg("%s", err.message);
 
     rc = site_digest(site, &value, &err);
-    if (rc ? rc != -EIO || !is_segment || !strstr(err.message, "table \"") : value != recovered[step])
+    if (rc ? rc != -EIO || !is_segment || !strstr(err.message, "table \"")
+           : value != recovered[step])
         ck_abort_msg("%s", rc ? err.message : "a wrong answer");
     if ((rc != 0) != (damaged_count > 0))
         ck_abort_msg("the check and the reader disagree");

@@ -52,8 +52,8 @@ static int digest_batch(void *context, const struct batch *batch, struct error *
     for (size_t row = 0; row < batch->row_count; row++) {
         for (size_t i = 0; i < batch->column_count; i++) {
             struct value value = vector_value(&batch->columns[i], row);
-            digest->hash =
-                hash_mix(digest->hash, value.is_null ? 1 : hash_word(batch->columns[i].lane, &value));
+            digest->hash = hash_mix(digest->hash,
+                                    value.is_null ? 1 : hash_word(batch->columns[i].lane, &value));
         }
     }
     for (size_t i = 0; i < batch->column_count; i++)
@@ -115,7 +115,8 @@ static int append_rows(struct site *site, struct schema schema, int first, size_
     for (size_t i = 0; i < count; i++)
         keys[i] = first + (int)(i ^ 1);
     struct snapshot *snapshot = store_snapshot(site->store);
-    struct append append = { snapshot_find(snapshot, "t"), schema, .batch_count = 1, .batches = &batch };
+    struct append append = { snapshot_find(snapshot, "t"), schema, .batch_count = 1,
+                             .batches = &batch };
     int rc = store_append(site->store, &append, &runtime, &job, NULL, err);
     snapshot_unref(snapshot);
     return rc;
@@ -145,11 +146,14 @@ static int delete_rows(struct site *site, struct transaction *transaction, size_
     return rc;
 }
 
-static int change(struct site *site, struct transaction *transaction, size_t step, struct error *err)
+static int change(struct site *site, struct transaction *transaction, size_t step,
+                  struct error *err)
 {
     struct runtime runtime = runtime_of(site);
     struct table_index key = { "t_pkey", INDEX_PRIMARY_KEY, 1, &first_columns[0].id };
-    struct table_contents contents = { "t", { 2, first_columns }, .index_count = 1, .indexes = &key };
+    struct table_contents contents = {
+        "t", { 2, first_columns }, .index_count = 1, .indexes = &key
+    };
     const struct snapshot *snapshot = transaction_snapshot(transaction);
 
     switch (step) {
@@ -178,7 +182,8 @@ static int change(struct site *site, struct transaction *transaction, size_t ste
     }
 }
 
-static int load(struct site *site, size_t step, const char *name, uint64_t *stage, struct error *err)
+static int load(struct site *site, size_t step, const char *name, uint64_t *stage,
+                struct error *err)
 {
     struct sample *sample = sample_create(step, 3, (size_t[]){ 40, 30, 0 });
     int rc = sample_commit(sample, site->store, name, stage, err);

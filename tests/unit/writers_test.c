@@ -206,7 +206,9 @@ static int append_value(struct snapshot *snapshot, struct column column, struct 
 
     arena_init(&arena, runtime.budget);
     ASSERT_OK(vector_constant(&vector, type_lane(column.type), &value, &arena, &err), &err);
-    struct append append = { snapshot_find(snapshot, "w"), { 1, &column }, .batch_count = 1,
+    struct append append = { snapshot_find(snapshot, "w"),
+                             { 1, &column },
+                             .batch_count = 1,
                              .batches = &(struct batch){ 1, NULL, 1, &vector } };
     int rc = store_append(embedded->store, &append, &runtime, &(struct job){ 0 }, NULL, &err);
     arena_fini(&arena);
@@ -263,14 +265,17 @@ static void *transfer(void *number)
     uint64_t seed = *(long *)number;
     for (int done = 0; done < ROUNDS / 4;) {
         RUN(session, "begin");
-        RUN(session, "update t set v = v - 5 where k = %d", 1 + (int)(test_random(&seed) % ACCOUNTS));
-        RUN(session, "update t set v = v + 5 where k = %d", 1 + (int)(test_random(&seed) % ACCOUNTS));
+        RUN(session, "update t set v = v - 5 where k = %d",
+            1 + (int)(test_random(&seed) % ACCOUNTS));
+        RUN(session, "update t set v = v + 5 where k = %d",
+            1 + (int)(test_random(&seed) % ACCOUNTS));
         long rc = run(session, "commit");
         ck_assert_msg(rc == 0 || rc == -EAGAIN, "%s", err.message);
         done += rc == 0;
         RUN(session, "update t set v = v where k = %d", 1 + (int)(test_random(&seed) % ACCOUNTS));
         if (rc == 0)
-            RUN(session, "insert into tally values (1, 1) on conflict (k) do update set n = tally.n + 1");
+            RUN(session,
+                "insert into tally values (1, 1) on conflict (k) do update set n = tally.n + 1");
     }
     engine->ops->session_close(session);
     return NULL;
@@ -285,9 +290,11 @@ START_TEST(many_writers_keep_the_books_straight)
     RUN(one, "insert into t select i, 0 from generate_series(3, %d) i", ACCOUNTS);
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         numbers[i] = (long)i;
-        ck_assert(!pthread_create(&threads[i], NULL, i < APPENDERS ? append_rows : transfer, &numbers[i]));
+        ck_assert(!pthread_create(&threads[i], NULL, i < APPENDERS ? append_rows : transfer,
+                                  &numbers[i]));
     }
-    while (count < ACCOUNTS + APPENDERS * ROUNDS || run(one, "select coalesce(max(n), 0) from tally") < ROUNDS / 2) {
+    while (count < ACCOUNTS + APPENDERS * ROUNDS ||
+           run(one, "select coalesce(max(n), 0) from tally") < ROUNDS / 2) {
         long before = count;
         count = run(one, "select count(*) from t");
         ck_assert_int_ge(count, before);
