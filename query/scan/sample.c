@@ -97,7 +97,7 @@ void sample_changes(struct scan_spec *spec, const struct runtime *runtime, doubl
     if (!rc)
         selector_move(&selector, &spec->groups[spec->group_count / 2]);
     for (size_t i = 0; i < spec->output_count; i++) {
-        struct type type = spec->table->contents.schema.columns[spec->columns[i].source].type;
+        struct type type = scan_column_type(spec, i);
         shares[i] = 1;
         if (rc || type.id == TYPE_NUMERIC || !lane_is_integer(type_lane(type)))
             continue;

@@ -58,6 +58,13 @@ static inline const char *scan_column_name(const struct scan_spec *spec, size_t 
     return source == COLUMN_ROW_ID ? "row id" : spec->table->contents.schema.columns[source].name;
 }
 
+static inline struct type scan_column_type(const struct scan_spec *spec, size_t place)
+{
+    size_t source = spec->columns[place].source;
+    return source == COLUMN_ROW_ID ? TYPE_OF(TYPE_BIGINT)
+                                   : spec->table->contents.schema.columns[source].type;
+}
+
 static inline bool scan_has_probe(const struct scan_spec *spec, const struct join_filter *filter)
 {
     for (size_t i = 0; i < spec->probe_count; i++)

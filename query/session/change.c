@@ -151,7 +151,7 @@ static int insert(struct transaction *transaction, const struct request *request
 {
     struct table *table = p->statement.insert.table;
     struct runtime runtime = embedded_runtime(p->engine, &p->settings);
-    struct segment *segment;
+    struct segment *segment = NULL;
 
     TRY(run_plan(p, &table->contents.schema, NULL, job, &segment, err));
     if (!segment)
@@ -180,7 +180,7 @@ static int alter(struct transaction *transaction, struct prepared *p, struct job
 {
     const struct table_contents *contents = &p->statement.alter.contents;
     struct runtime runtime = embedded_runtime(p->engine, &p->settings);
-    struct segment *segment;
+    struct segment *segment = NULL;
 
     if (!p->plan)
         return transaction_alter(transaction, contents, &runtime, job, err);
