@@ -101,3 +101,12 @@ type_at_prompt() {
     done
     grep -q stations .colfs_history
 }
+
+@test "colfs load appends Parquet, and refuses the options for text" {
+    put tables/t.csv n 1
+    t cp db/tables/t.parquet .
+    colfs load --append db t.parquet
+    holds tables/t.csv n 1 1
+    fails_with 'is only for text files' '$COLFS load --type n=text db t.parquet'
+    holds tables/t.csv n 1 1
+}
