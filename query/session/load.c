@@ -19,10 +19,8 @@ enum {
 };
 
 static const struct loader *const loaders[INPUT_PARQUET + 1] = {
-    [INPUT_CSV] = &text_loader,
-    [INPUT_TSV] = &text_loader,
-    [INPUT_PARQUET] = &parquet_loader,
-    [INPUT_JSON] = &text_loader,
+    [INPUT_CSV] = &text_loader,        [INPUT_TSV] = &text_loader,
+    [INPUT_PARQUET] = &parquet_loader, [INPUT_JSON] = &text_loader,
     [INPUT_JSON_LINES] = &text_loader,
 };
 

@@ -105,8 +105,8 @@ static void judge_points(struct csv_column *column, const int64_t *integers, con
     }
 }
 
-/* The add_plain functions take some of the first cells, if ordinary, and return how many. They only save
- * time: add_cell() would do the same. */
+/* The add_plain functions take some of the first cells, if ordinary, and return how many. They only
+ * save time: add_cell() would do the same. */
 
 static size_t add_plain_numbers(struct csv_column *column, const struct text *cells, size_t count)
 {
@@ -114,7 +114,8 @@ static size_t add_plain_numbers(struct csv_column *column, const struct text *ce
     const uint64_t whole_limit = UINT64_C(1) << DBL_MANT_DIG, limit = 1e17;
     int64_t *restrict integers = column->draft.integers + column->draft.row_count;
     uint8_t *restrict shapes = column->draft.shapes + column->draft.row_count;
-    size_t i = csv_value_kernels_for(column->isa)->numbers(cells, count, integers, shapes, &column->seen.extent.most);
+    size_t i = csv_value_kernels_for(column->isa)
+                   ->numbers(cells, count, integers, shapes, &column->seen.extent.most);
     struct csv_digits most = column->seen.extent.most;
 
     for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
@@ -150,7 +151,8 @@ static size_t add_plain_dates(struct csv_column *column, const struct text *cell
 }
 
 /* YYYY-MM-DD HH:MM:SS. */
-static size_t add_plain_timestamps(struct csv_column *column, const struct text *cells, size_t count)
+static size_t add_plain_timestamps(struct csv_column *column, const struct text *cells,
+                                   size_t count)
 {
     const uint64_t colons = UINT64_C(0x0000ff0000ff0000);
     int64_t *restrict integers = column->draft.integers + column->draft.row_count;
@@ -165,7 +167,8 @@ static size_t add_plain_timestamps(struct csv_column *column, const struct text 
         if (!date_scan(at, at + DATE_TEXT_SIZE, &days) || at[DATE_TEXT_SIZE] != ' ' ||
             digits_misfits(digits) || (digits & colons) || hour > 23 || minute > 59 || second > 59)
             break;
-        integers[i] = days * MICROS_PER_DAY + (hour * 3600 + minute * 60 + second) * MICROS_PER_SECOND;
+        integers[i] =
+            days * MICROS_PER_DAY + (hour * 3600 + minute * 60 + second) * MICROS_PER_SECOND;
     }
     memset(column->draft.shapes + column->draft.row_count, 0, i);
     column->seen.extent.has_time |= i > 0;

@@ -222,8 +222,9 @@ int csv_piece_read(csv_row_reader *read_rows, const struct csv_head *head,
                    const struct csv_span *span, const struct csv_findings *known, enum isa isa,
                    struct arena *arena, struct csv_piece *out, struct error *err)
 {
-    *out = (struct csv_piece){ head, span, isa, arena, .end_line = span->first_line,
-                               .known_count = known->column_count };
+    *out = (struct csv_piece){
+        head, span, isa, arena, .end_line = span->first_line, .known_count = known->column_count
+    };
     for (size_t i = 0; i < known->column_count; i++)
         TRY(open_column(out, &known->columns[i], err));
     TRY(read_rows(out, err));

@@ -15,7 +15,8 @@ static bool take(struct cursor *in, const char *prefix)
     const char *at = in->at;
 
     for (; *prefix; at++, prefix++)
-        if (at == in->end || (*at != *prefix && !(isupper((uint8_t)*at) && (*at | 0x20) == *prefix)))
+        if (at == in->end ||
+            (*at != *prefix && !(isupper((uint8_t)*at) && (*at | 0x20) == *prefix)))
             return false;
     in->at = at;
     return true;
@@ -54,7 +55,8 @@ static const char *take_thousands_mark(struct cursor *in, enum decimal_mark deci
 
 static bool could_be_address(const char *first, size_t first_size, const char *end)
 {
-    if (end - first != (ptrdiff_t)first_size + 9 || (first_size == 3 && memcmp(first, "255", 3) > 0))
+    if (end - first != (ptrdiff_t)first_size + 9 ||
+        (first_size == 3 && memcmp(first, "255", 3) > 0))
         return false;
     for (const char *group = first + first_size; group < end; group += 3)
         if (memcmp(group, "255", 3) > 0)
@@ -102,10 +104,9 @@ static char *respell_number(struct cursor in, enum decimal_mark decimal, char *o
 
 /* Dates and times. */
 
-static const char *const month_names[] = { "january",   "february", "march",    "april",
-                                           "may",       "june",     "july",     "august",
-                                           "september", "october",  "november", "december",
-                                           NULL };
+static const char *const month_names[] = { "january",  "february", "march",  "april",     "may",
+                                           "june",     "july",     "august", "september", "october",
+                                           "november", "december", NULL };
 static const char *const day_names[] = { "monday", "tuesday",  "wednesday", "thursday",
                                          "friday", "saturday", "sunday",    NULL };
 

@@ -51,7 +51,8 @@ enum csv_kind csv_type_kind(struct type type)
 static struct type exact_type(const struct csv_extent *extent, struct type least)
 {
     uint64_t scale = MAX(extent->most.decimals, least.scale), digits = extent->most.whole + scale;
-    bool fits_bigint = extent->has_exponent ? digits <= NUMERIC_NARROW_DIGITS : !extent->beyond_bigint;
+    bool fits_bigint =
+        extent->has_exponent ? digits <= NUMERIC_NARROW_DIGITS : !extent->beyond_bigint;
 
     if (least.id == TYPE_BIGINT && !scale && fits_bigint)
         return least;
@@ -150,9 +151,10 @@ struct csv_verdict csv_evidence_verdict(const struct csv_evidence *evidence, str
         evidence = &read;
     }
     verdict.kind = csv_evidence_kind(evidence);
-    verdict.type = verdict.is_ambiguous          ? TYPE_OF(TYPE_TEXT)
-                   : rule.typing == CSV_INFERRED ? inferred_type(evidence, verdict.kind)
-                                                 : widened_type(&evidence->extent, verdict.kind, rule.type);
+    verdict.type = verdict.is_ambiguous ? TYPE_OF(TYPE_TEXT)
+                   : rule.typing == CSV_INFERRED
+                       ? inferred_type(evidence, verdict.kind)
+                       : widened_type(&evidence->extent, verdict.kind, rule.type);
     if (verdict.type.id == TYPE_TEXT)
         verdict.reading = CSV_AS_WRITTEN;
     return verdict;

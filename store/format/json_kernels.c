@@ -26,7 +26,8 @@ static void split(struct text text, size_t max_rows, struct csv_split *out)
         size_t size = MIN(text.size - now.scan.at, BLOCK_BYTES);
         uint64_t valid = block_valid(size), feeds = block_match(block, '\n') & valid;
         uint64_t escaped = find_escaped(block_match(block, '\\') & valid, size, &now.escaped);
-        uint64_t inside = block_between(block_match(block, '"') & valid & ~escaped, now.scan.quoted);
+        uint64_t inside =
+            block_between(block_match(block, '"') & valid & ~escaped, now.scan.quoted);
         uint64_t openers = block_match(block, '{');
 
         for (uint64_t braces = (openers | block_match(block, '}')) & valid & ~inside;
