@@ -142,8 +142,9 @@ static struct key_set *smallest_superset(const struct aggregate_source *a,
 static int close_set(struct aggregate_source *a, struct key_set *set, struct execution *execution,
                      struct error *err)
 {
-    if (set->rolls_up) {
-        struct rollup rollup = { smallest_superset(a, set), set };
+    struct rollup rollup = { set->rolls_up ? smallest_superset(a, set) : NULL, set };
+
+    if (rollup.from) {
         struct grouping *from = &rollup.from->aggregation.grouping;
         TRY(pipeline_for_each(execution, from->morsel_count, roll_up_morsel, &rollup, err));
     }

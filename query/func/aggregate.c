@@ -4,8 +4,9 @@
 #include "query/func/typing.h"
 
 #define TYPE_BIT(id) (UINT32_C(1) << (id))
-#define WIDE_NUMERICS TYPE_BIT(0) /* of more than 18 digits; TYPE_NUMERIC's bit is for the others  \
-                                   */
+#define WIDE_NUMERICS                                                                              \
+    TYPE_BIT(0) /* of more than 18 digits; TYPE_NUMERIC's bit is for the others                    \
+                 */
 #define SMALL_INTEGERS (TYPE_BIT(TYPE_SMALLINT) | TYPE_BIT(TYPE_INTEGER))
 #define INTEGERS (SMALL_INTEGERS | TYPE_BIT(TYPE_BIGINT))
 #define EXACT (INTEGERS | TYPE_BIT(TYPE_NUMERIC) | WIDE_NUMERICS)
