@@ -403,7 +403,7 @@ static ALWAYS_INLINE int merge_page(struct key_shape shape, struct merger *m,
         }
         if (m->kept.next == m->kept.end) {
             struct group_page *next = m->kept.last->next;
-            seal(&m->kept);
+            m->kept.last->end = m->kept.next;
             m->kept = (struct page_list){ next->groups, next->groups + page_room(&layout),
                                           m->kept.first, next };
         }
@@ -418,7 +418,7 @@ int page_list_merge(struct page_list *list, const struct group_layout *layout,
                     struct group_page **free_pages, const struct accumulation *a)
 {
     struct group_page *first = list->first;
-    if (!first)
+    if (!first || !list->last)
         return 0;
 
     struct merger m = { layout,

@@ -243,6 +243,7 @@ static char *extend_runs(struct sort_input *input, struct batch_place place, siz
         input->runs.size ? (struct sort_run *)(input->runs.data + input->runs.size) - 1 : NULL;
     size_t size = count * tuple_bytes;
 
+    assert(size);
     if (size > (uintptr_t)input->end - (uintptr_t)input->next) {
         size_t room = MAX(size, MIN(input->tuple_count * tuple_bytes, RUN_MAX_BYTES) / size * size);
         if (!(input->next = arena_alloc(&input->arena, room)))
