@@ -187,7 +187,7 @@ int window_aggregate_next(struct window_run *run, const struct window_batch *bat
     }
     if (!frame_is_partition(&call->frame, shape->key_count > shape->partition_count)) {
         TRY(aggregate_frames(g, batch, worker, out, picks));
-        if (picks[batch->count - 1] == batch->count - 1)
+        if (batch->count && picks[batch->count - 1] == batch->count - 1)
             return 0;
     } else {
         if (!batch->first)
