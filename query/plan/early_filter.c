@@ -418,13 +418,13 @@ static bool is_worth_trying(const struct planner *p, const struct plan *join)
  * of a recursion runs many times, and gets none. */
 static int place(struct planner *p, struct plan *plan, bool again)
 {
-    if (plan->right && plan->kind != PLAN_RECURSIVE)
-        TRY(place(p, plan->right, again));
-    if (plan->kind == PLAN_JOIN && early_filter_allowed(p, plan->join.kind) &&
-        is_worth_trying(p, plan) && (!again || plan->notes->filter_refused))
-        TRY(make_filters(p, plan));
     if (!plan->input)
         return 0;
+    if (plan->right && plan->kind != PLAN_RECURSIVE)
+        TRY(place(p, plan->right, again));
+    if (plan->kind == PLAN_JOIN && plan->right && early_filter_allowed(p, plan->join.kind) &&
+        is_worth_trying(p, plan) && (!again || plan->notes->filter_refused))
+        TRY(make_filters(p, plan));
     TRY(place(p, plan->input, again));
     planner_sum_cost(plan);
     return 0;

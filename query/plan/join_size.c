@@ -273,6 +273,7 @@ void join_size_link(const struct join_graph *g, relation_set a, relation_set b, 
             continue;
         const struct class_member *left = narrowest_member(class, a, &reached[0]);
         const struct class_member *right = narrowest_member(class, b, &reached[1]);
+        assert(left && right);
         add_link_key(out, left->expr,
                      (const struct column_estimate *[]){ &left->estimate, &right->estimate },
                      reached, key_count > 1);

@@ -17,7 +17,6 @@ struct fetch {
     size_t count;
     struct plan_column *columns;
     size_t *sources;
-    double width;
 };
 
 /* The input that has a column, and its id there, if the operator hands its values on unchanged. */
@@ -104,7 +103,6 @@ static void fetch_add(struct fetch *f, size_t place, column_id id)
 {
     f->sources[f->count] = f->first->scan.sources[place];
     f->columns[f->count] = f->first->columns[place];
-    f->width += cost_width(f->columns[f->count].type);
     f->columns[f->count++].id = id;
 }
 
@@ -148,7 +146,9 @@ static int drop_dependent_keys(struct optimizer *o, struct plan **link, struct p
 
     const struct plan_column key_column = aggregate->columns[unique];
     struct plan_column *columns = EDIT_NEW(o, struct plan_column, aggregate->column_count);
-    TRY(columns ? fetch_init(&fetch, o, scan, key_count) : edit_failure(o));
+    TRY(fetch_init(&fetch, o, scan, key_count));
+    if (!columns)
+        return edit_failure(o);
     for (size_t i = 0; i < aggregate->column_count; i++) {
         struct origin origin = { 0 };
         if (i < key_count && i != unique)

@@ -68,7 +68,7 @@ static bool only_chooses(const struct expr *expr)
 /* A FILTER that may guard the argument goes with it. */
 static bool filters_first(const struct aggregate_call *call)
 {
-    return call->filter && call->arg_count && call->args[0]->can_fail;
+    return call->filter && call->arg_count && call->args[0] && call->args[0]->can_fail;
 }
 
 static int visit(plan_expr_visitor *visitor, void *context, const struct expr *expr)

@@ -212,7 +212,7 @@ static double estimate_operator(struct planner *p, struct plan *plan)
         costs->output = COST_NUMBER_OPERATION * (double)plan->column_count;
         return estimate_shared(p, plan);
     default:
-        assert(plan->kind == PLAN_RECURSIVE);
+        assert(plan->kind == PLAN_RECURSIVE && plan->right);
         rows += RECURSION_STEPS_GUESS * plan->right->rows;
         costs->output = COST_NEW_GROUP;
         set_unknown(p, plan, 0, rows);
