@@ -94,8 +94,11 @@ static struct origin find_key(struct plan *plan, const struct expr *expr, const 
 
 static int fetch_init(struct fetch *f, struct optimizer *o, const struct plan *first, size_t most)
 {
-    *f = (struct fetch){ o, first, 0, EDIT_NEW(o, struct plan_column, most + 1),
-                         EDIT_NEW(o, size_t, most + 1) };
+    f->o = o;
+    f->first = first;
+    f->count = 0;
+    f->columns = EDIT_NEW(o, struct plan_column, most + 1);
+    f->sources = EDIT_NEW(o, size_t, most + 1);
     return f->columns && f->sources ? 0 : edit_failure(o);
 }
 

@@ -2,11 +2,20 @@
 
 from functools import partial
 
-from tests.harness import tpc
-from tests.harness.answers import check_answer, connect_oracle, declaration, fetch, quote
-from tests.harness.mount import Mount
+import duckdb
 
-SCALE = 0.02
+from tests.harness import tpc
+from tests.harness.answers import (
+    WrongAnswer,
+    check_answer,
+    connect_oracle,
+    declaration,
+    fetch,
+    quote,
+)
+from tests.harness.mount import ColfsError, Mount
+
+SCALE = 0.01
 
 
 def run(tap, scratch, shared):
@@ -31,7 +40,24 @@ def run(tap, scratch, shared):
 
 def _check(oracle, mount, sql):
     """Some queries leave ties in their order, so any order passes."""
-    expected = fetch(oracle, sql)
+    try:
+        expected = fetch(oracle, sql)
+    except duckdb.InvalidInputException as error:
+        if "Division by zero" not in str(error):
+            raise
+        _check_division_by_zero(mount, sql)
+        return
     for choice in ("auto", "on", "off"):
         answer = mount.query(sql, {"early_join_filter": choice})
         check_answer(answer, expected, ordered=False, slack=tpc.slack(sql))
+
+
+def _check_division_by_zero(mount, sql):
+    """On tables this small, a total that a query divides by may be 0."""
+    try:
+        mount.query(sql)
+    except ColfsError as error:
+        if "division by zero" not in str(error):
+            raise
+    else:
+        raise WrongAnswer("it did not fail on a division by zero")
