@@ -18,5 +18,9 @@
 # half of RAM or of the cgroup's limit.
 #memory_limit: 4GB
 
+# Whether a query's work goes to temporary files: auto (when memory is short), on (wherever it can,
+# for tests) or off (the query fails instead).
+#spill: auto
+
 # How long a dropped or replaced table stays in the trash: 0, or a number of s, min, h or d.
 #trash_retention: 7d

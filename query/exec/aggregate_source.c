@@ -6,10 +6,12 @@
 #include "query/exec/aggregation.h"
 #include "query/exec/operators.h"
 #include "query/exec/sink_exprs.h"
+#include "query/exec/spill.h"
 
 /* Where one state's rows come from, among the expressions. */
 struct feed {
     size_t first_value, filter;
+    bool is_apart; /* its rows come later, from a grouping of their own */
 };
 
 struct key_set {
@@ -83,8 +85,12 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
         return error_memory(&worker->err);
 
     TRY(sink_exprs_run(&a->exprs, worker, batch, &values));
-    for (size_t i = 0; i < a->state_count; i++)
+    for (size_t i = 0; i < a->state_count; i++) {
+        static const uint64_t no_rows[MASK_WORDS];
         TRY(find_input(a, i, &values, worker, &inputs[i]));
+        if (a->feeds[i].is_apart)
+            inputs[i].rows = no_rows;
+    }
     for (struct key_set *set = a->sets; set < a->sets + a->set_count; set++) {
         if (set->rolls_up)
             continue;
@@ -299,6 +305,64 @@ static int add_sets(struct aggregate_source *a, struct execution *execution, str
     return 0;
 }
 
+/* Where the keys cannot divide an input that has spilled, the values of a DISTINCT call still can:
+ * they are found by a SELECT DISTINCT of the keys and arguments, which spills in its turn. */
+struct distinct_feed {
+    struct sink sink;
+    struct aggregate_source *aggregate;
+    size_t state;
+};
+
+static int set_distinct_apart(struct aggregate_source *a, struct arena *arena, struct error *err)
+{
+    for (size_t i = 0; i < a->state_count; i++) {
+        if (!aggregate_takes_distinct_rows(a->state_calls[i]))
+            continue;
+        struct aggregate_call *plain = arena_copy(arena, a->state_calls[i], sizeof *plain);
+        if (!plain)
+            return error_memory(err);
+        plain->distinct = false;
+        a->state_calls[i] = plain;
+        a->feeds[i].is_apart = true;
+    }
+    return 0;
+}
+
+static int push_distinct(struct sink *sink, struct worker *worker, const struct batch *batch)
+{
+    const struct distinct_feed *feed = CONTAINER_OF(sink, struct distinct_feed, sink);
+    struct key_set *set = feed->aggregate->sets;
+    struct batch keys = { batch->row_count, batch->live, set->key_count, batch->columns };
+    struct state_input input;
+
+    TRY(find_input(feed->aggregate, feed->state, batch, worker, &input));
+    return grouping_add(&set->aggregation.grouping, worker, &keys, &input, 1);
+}
+
+static int feed_distinct(struct aggregate_source *a, size_t state, struct execution *execution,
+                         struct error *err)
+{
+    struct feed *feed = &a->feeds[state];
+    size_t key_count = a->sets->key_count, filter = key_count + feed->filter - feed->first_value;
+    size_t count = filter + (a->state_calls[state]->filter != NULL);
+    struct plan *plan = ARENA_NEW(&execution->arena, struct plan, 1);
+    struct plan_column *columns = ARENA_NEW(&execution->arena, struct plan_column, count);
+    const struct expr **exprs = ARENA_NEW(&execution->arena, const struct expr *, count);
+    if (!plan || !columns || !exprs)
+        return error_memory(err);
+
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i < key_count ? a->sets->keys[i] : feed->first_value + i - key_count;
+        exprs[i] = a->exprs.exprs[place];
+        columns[i] = a->exprs.columns[place];
+    }
+    *plan = (struct plan){ PLAN_AGGREGATE, a->plan->input, .column_count = count,
+                           .columns = columns, .aggregate = { count, .keys = exprs } };
+    *feed = (struct feed){ key_count, filter };
+    struct distinct_feed sink = { { push_distinct }, a, state };
+    return pipeline_drain(execution, plan, &sink.sink, err);
+}
+
 static int accumulate(struct aggregate_source *a, struct execution *execution, struct error *err)
 {
     const struct plan *plan = a->plan;
@@ -307,8 +371,13 @@ static int accumulate(struct aggregate_source *a, struct execution *execution, s
     for (size_t i = 0; i < plan->aggregate.key_count; i++)
         TRY(sink_exprs_add(&a->exprs, plan->aggregate.keys[i], NULL, err));
     TRY(assign_states(a, &execution->arena, err));
+    if (execution->part && execution->part->distinct_apart)
+        TRY(set_distinct_apart(a, &execution->arena, err));
     TRY(add_sets(a, execution, err));
     TRY(pipeline_drain(execution, plan->input, &a->sink, err));
+    for (size_t i = 0; i < a->state_count; i++)
+        if (a->feeds[i].is_apart)
+            TRY(feed_distinct(a, i, execution, err));
     for (size_t i = 0; i < a->set_count; i++)
         TRY(close_set(a, &a->sets[i], execution, err));
     return 0;

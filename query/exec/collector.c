@@ -3,15 +3,21 @@
 #include <stdlib.h>
 
 #include "query/exec/operators.h"
+#include "query/exec/spill.h"
 #include "store/format/csv_write.h"
 #include "store/vector/mask_kernels.h"
 
 /* Rows that OFFSET skips are collected and dropped this many at a time. */
 enum { SKIP_ROUND_ROWS = CHUNK_MAX_ROWS };
 
+/* Rows stay in memory up to the first figure, and beyond it while they take less than this part of
+ * the limit and half of the limit is free. So kept results always leave room for queries. */
+enum { KEPT_GRANTED_BYTES = 64 << 10, KEPT_SHARE = 8 };
+
 struct kept_batch {
     struct batch_place place;
-    struct batch batch;
+    struct batch batch; /* if it has spilled, only the row count */
+    struct spilled spilled;
     uint64_t csv_bytes;
 };
 
@@ -29,6 +35,7 @@ struct kept_rows {
     struct arena arena;
     enum isa isa;
     const struct kept_batch *batches; /* in order, once the run has ended */
+    struct spill_file file;
 
     struct sink sink;
     uint64_t morsel_limit; /* more rows than this of one morsel are of no use */
@@ -39,15 +46,31 @@ struct kept_rows {
     struct shelf shelves[];
 };
 
+static int load(const struct kept_rows *kept, const struct kept_batch *kept_batch,
+                struct arena *arena, struct batch *out, struct error *err)
+{
+    *out = kept_batch->batch;
+    if (!kept_batch->spilled.size_bytes)
+        return 0;
+    return spill_file_read(&kept->file, &kept_batch->spilled, arena, out, err);
+}
+
 static int kept_read(struct rows *rows, size_t first, size_t count, const struct runtime *runtime,
                      rows_visitor *visit, void *context, struct error *err)
 {
     const struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
+    struct arena arena;
+    int rc = 0;
 
-    (void)runtime;
-    for (size_t i = first; i < first + count; i++)
-        TRY(visit(context, &kept->batches[i].batch, err));
-    return 0;
+    arena_init(&arena, runtime->budget);
+    for (size_t i = first; !rc && i < first + count; i++) {
+        struct batch batch;
+        arena_reset(&arena);
+        if (!(rc = load(kept, &kept->batches[i], &arena, &batch, err)))
+            rc = visit(context, &batch, err);
+    }
+    arena_fini(&arena);
+    return rc;
 }
 
 static int kept_csv_sizes(struct rows *rows, uint64_t *sizes, struct error *err)
@@ -68,6 +91,7 @@ static void kept_destroy(struct rows *rows)
         buffer_fini(&kept->shelves[i].batches);
         arena_fini(&kept->shelves[i].arena);
     }
+    spill_file_fini(&kept->file);
     arena_fini(&kept->arena);
     memory_free(kept);
 }
@@ -80,10 +104,31 @@ static int keep_copy(const struct kept_rows *kept, const struct batch *batch, st
     const struct schema *schema = &kept->rows.schema;
 
     TRY(batch_copy(batch, kept->isa, arena, &out->batch, err));
-    out->csv_bytes = 0;
+    out->spilled.size_bytes = out->csv_bytes = 0;
     for (size_t i = 0; i < schema->column_count; i++)
         out->csv_bytes += csv_measure(schema->columns[i].type, &out->batch.columns[i], 0,
                                       out->batch.row_count, kept->isa);
+    return 0;
+}
+
+static bool must_spill(const struct kept_rows *kept, const struct execution *execution)
+{
+    size_t held = kept->budget.used_bytes;
+
+    if (execution->spill == CHOICE_OFF || held <= KEPT_GRANTED_BYTES)
+        return spill_is_forced(execution);
+    size_t limit = budget_limit(&kept->budget);
+    return spill_is_forced(execution) || held > limit / KEPT_SHARE ||
+           budget_room(kept->budget.parent) < budget_limit(kept->budget.parent) / 2;
+}
+
+static int keep_spilled(struct kept_rows *kept, const struct batch *batch, struct worker *worker,
+                        struct kept_batch *out)
+{
+    TRY(keep_copy(kept, batch, &worker->sink_scratch, out, &worker->err));
+    TRY(spill_file_write(&kept->file, &out->batch, kept->isa, &worker->sink_scratch, &out->spilled,
+                         &worker->err));
+    out->batch.columns = NULL;
     return 0;
 }
 
@@ -94,7 +139,9 @@ static int kept_push(struct sink *sink, struct worker *worker, const struct batc
     struct kept_batch copy = { .place = worker->place };
     size_t held_bytes = shelf->arena.size_bytes;
 
-    TRY(keep_copy(kept, batch, &shelf->arena, &copy, &worker->err));
+    TRY(must_spill(kept, worker->execution)
+            ? keep_spilled(kept, batch, worker, &copy)
+            : keep_copy(kept, batch, &shelf->arena, &copy, &worker->err));
     buffer_append(&shelf->batches, &copy, sizeof copy);
     TRY(buffer_check(&shelf->batches, &worker->err));
 
@@ -104,7 +151,7 @@ static int kept_push(struct sink *sink, struct worker *worker, const struct batc
     shelf->morsel_rows += copy.batch.row_count;
     worker->morsel_done = shelf->morsel_rows >= kept->morsel_limit;
     kept->seen_rows += copy.batch.row_count;
-    kept->seen_bytes += shelf->arena.size_bytes - held_bytes;
+    kept->seen_bytes += shelf->arena.size_bytes - held_bytes + copy.spilled.size_bytes;
     if (kept->seen_rows >= kept->full_rows || kept->seen_bytes >= kept->full_bytes)
         sink->full = true;
     return 0;
@@ -123,6 +170,7 @@ static struct kept_rows *kept_create(const struct runtime *runtime, size_t size_
     kept->rows.references = 1;
     kept->sink.push = kept_push;
     kept->isa = runtime->isa;
+    spill_file_init(&kept->file, runtime->vfs);
     budget_init(&kept->budget, parent, runtime->budget->limit_bytes);
     arena_init(&kept->arena, &kept->budget);
     for (; kept->shelf_count < runtime->threads; kept->shelf_count++) {
@@ -137,8 +185,9 @@ static int trim(struct kept_rows *kept, struct kept_batch *kept_batch, size_t fi
                 struct error *err)
 {
     uint64_t live[MASK_WORDS], before[MASK_WORDS];
-    struct batch batch = kept_batch->batch;
+    struct batch batch;
 
+    TRY(load(kept, kept_batch, &kept->arena, &batch, err));
     mask_fill(live, first + count);
     mask_fill(before, first);
     mask_and_not(live, before);
@@ -237,6 +286,7 @@ int collector_fetch(struct collector *collector, const struct schema *schema, si
     int rc = schema ? schema_copy(schema, &kept->arena, &kept->rows.schema, err) : 0;
     if (!rc)
         rc = run(collector, kept, err);
+    spill_count(collector->execution, kept->file.size_bytes);
     collector->done = rc || !collector->to_give || pipeline_done(collector->pipeline);
     if (collector->done)
         collector_fini(collector);
@@ -280,8 +330,11 @@ static int limit_produce(struct source *source, struct worker *worker)
     size_t first = worker->morsel * LIMIT_MORSEL_BATCHES;
     size_t end = MIN(first + LIMIT_MORSEL_BATCHES, rows->batch_count);
 
-    for (size_t i = first; i < end && !worker->morsel_done; i++)
-        TRY(worker_emit(worker, &kept->batches[i].batch));
+    for (size_t i = first; i < end && !worker->morsel_done; i++) {
+        struct batch batch;
+        TRY(load(kept, &kept->batches[i], &worker->scratch, &batch, &worker->err));
+        TRY(worker_emit(worker, &batch));
+    }
     return 0;
 }
 

@@ -37,6 +37,10 @@ struct join {
     atomic_uchar *matched;
     atomic_uint *settled; /* for each id, how many of its first rows are known to have one */
 
+    /* If the build rows are one slice of the right side: see struct spill_part. */
+    struct join_carry *carry;
+    bool more_slices;
+
     struct prober **probers; /* for each worker, once it has had a batch */
 };
 

@@ -65,10 +65,13 @@ struct band_row {
     uint32_t row;
 };
 
-static int compare_rows(const void *left, const void *right)
+/* Once the job is cancelled all rows tie, which ends the sort at the speed of copying. */
+static int compare_rows(const void *left, const void *right, void *job)
 {
     const struct band_row *a = left, *b = right;
 
+    if (atomic_load_explicit(&((struct job *)job)->cancelled, memory_order_relaxed))
+        return 0;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return (a->row > b->row) - (a->row < b->row);
@@ -109,11 +112,11 @@ static int compute_bounds(struct band_build *b, bool has_start, struct error *er
     return 0;
 }
 
-static void sort_run(struct band_row *run, size_t count)
+static void sort_run(struct band_row *run, size_t count, struct job *job)
 {
     for (size_t i = 1; i < count; i++) {
         if (run[i - 1].key > run[i].key) {
-            qsort(run, count, sizeof *run, compare_rows);
+            qsort_r(run, count, sizeof *run, compare_rows, job);
             return;
         }
     }
@@ -135,8 +138,8 @@ static int sort_positions(struct band_build *b, const struct candidates *c, stru
         sorted[at] = b->rows[index->rows ? index->rows[at] : at];
     for (size_t id = 0; id < index->id_count; id++) {
         int64_t reach = INT64_MIN;
+        sort_run(sorted + index->starts[id], index->starts[id + 1] - index->starts[id], b->job);
         TRY(job_check(b->job, err));
-        sort_run(sorted + index->starts[id], index->starts[id + 1] - index->starts[id]);
         for (size_t at = index->starts[id]; at < index->starts[id + 1]; at++) {
             rows[at] = sorted[at].row;
             starts[at] = sorted[at].key;

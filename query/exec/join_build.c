@@ -2,6 +2,7 @@
  * only then is its left side added. Build rows that depend on all the probing come last. */
 #include "query/exec/join_mark.h"
 #include "query/exec/operators.h"
+#include "query/exec/spill.h"
 #include "query/func/program.h"
 #include "query/scan/join_filter.h"
 
@@ -201,7 +202,7 @@ static int collect(struct join_build *b, struct execution *execution, struct err
     int rc = pipeline_drain(execution, join->plan->right, &b->sink, err);
     for (unsigned i = 0; i < threads; i++)
         program_destroy(b->programs[i]);
-    return rc ? rc : relation_finish(&join->build, err);
+    return rc ? rc : relation_finish(&join->build, execution->job, err);
 }
 
 static bool asks_about_right(enum join_kind kind)
@@ -213,7 +214,8 @@ static enum index_use index_use(const struct join *join)
 {
     const struct plan *plan = join->plan;
 
-    if (plan->join.condition || plan->join.test || asks_about_right(plan->join.kind))
+    if (plan->join.condition || plan->join.test || asks_about_right(plan->join.kind) ||
+        (join->carry && join_pads_left(plan->join.kind)))
         return INDEX_ROWS;
     for (size_t i = 0; i < join->given.count; i++)
         if (join->given.slots[i] >= join->left_count)
@@ -221,8 +223,9 @@ static enum index_use index_use(const struct join *join)
     return join_tests_left(plan->join.kind) ? INDEX_PRESENCE : INDEX_COUNTS;
 }
 
-static int index_rows(struct join_build *b, struct job *job, struct error *err)
+static int index_rows(struct join_build *b, const struct execution *execution, struct error *err)
 {
+    struct job *job = execution->job;
     struct join *join = b->join;
     const struct plan *plan = join->plan;
     struct arena *arena = &join->arena;
@@ -239,8 +242,9 @@ static int index_rows(struct join_build *b, struct job *job, struct error *err)
     TRY(join_index_build(&join->index, &keys, index_use(join), join->runtime, job, arena, err));
 
     const struct key_bitmap *bitmap = join->index.bitmap.bits ? &join->index.bitmap : NULL;
-    for (size_t i = 0; i < plan->join.filter_count; i++)
-        TRY(join_filter_build(plan->join.filters[i], &keys, bitmap, join->runtime, arena, err));
+    /* The scans under a spilled join have run already. */
+    for (size_t i = 0; !execution->part && i < plan->join.filter_count; i++)
+        TRY(join_filter_build(plan->join.filters[i], &keys, bitmap, join->runtime, job, arena, err));
 
     if (asks_about_right(plan->join.kind) &&
         !(join->matched = ARENA_NEW(arena, atomic_uchar, keys.row_count)))
@@ -321,33 +325,49 @@ static int build(struct join *join, struct execution *execution, struct error *e
     TRY(collect(&b, execution, err));
     if (!join->build.row_count)
         return 0;
-    TRY(index_rows(&b, execution->job, err));
+    TRY(index_rows(&b, execution, err));
     return join->plan->join.condition ? join_band_build(join, execution->job, err) : 0;
 }
 
-int join_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
-                  struct error *err)
+int join_step_create(struct execution *execution, const struct plan *plan, struct step **out,
+                     struct error *err)
 {
-    struct execution *execution = pipeline->execution;
-    enum join_kind kind = plan->join.kind;
     struct join *join = ARENA_NEW(&execution->arena, struct join, 1);
-    struct right_rows *right_rows = ARENA_NEW(&execution->arena, struct right_rows, 1);
     struct prober **probers =
         ARENA_NEW(&execution->arena, struct prober *, execution->runtime.threads);
-    if (!join || !right_rows || !probers)
+    if (!join || !probers)
         return error_memory(err);
 
     assert(!plan->join.dependent);
     *join = (struct join){ { join_probe, destroy }, plan, &execution->runtime, .probers = probers };
+    if (execution->part) {
+        join->carry = execution->part->carry;
+        join->more_slices = execution->part->more_slices;
+    }
     arena_init(&join->arena, execution->runtime.budget);
-    TRY(pipeline_add_step(pipeline, &join->step, next, err));
-    TRY(build(join, execution, err));
-    if (!join->build.row_count && !join_keeps_left(kind))
+    int rc = build(join, execution, err);
+    if (rc)
+        destroy(&join->step);
+    else
+        *out = &join->step;
+    return rc;
+}
+
+int join_step_add(struct pipeline *pipeline, struct step *step, struct step *next,
+                  struct error *err)
+{
+    const struct join *join = CONTAINER_OF(step, struct join, step);
+
+    TRY(pipeline_add_step(pipeline, step, next, err));
+    if (!join->build.row_count && !join_keeps_left(join->plan->join.kind) && !join->carry)
         return 0;
 
-    TRY(pipeline_add(pipeline, plan->input, &join->step, err));
+    TRY(pipeline_add(pipeline, join->plan->input, step, err));
     if (!join->matched)
         return 0;
+    struct right_rows *right_rows = ARENA_NEW(&pipeline->execution->arena, struct right_rows, 1);
+    if (!right_rows)
+        return error_memory(err);
     *right_rows =
         (struct right_rows){ { relation_morsels(&join->build), produce_right_rows }, join };
     return pipeline_add_source(pipeline, &right_rows->source, next, err);

@@ -1,5 +1,6 @@
 /* Finds the pairs of rows whose keys match, a left batch at a time. */
 #include "query/exec/join_mark.h"
+#include "query/exec/spill.h"
 #include "store/vector/vector_kernels.h"
 
 /* With no keys, a batch with this many rows meets the build rows one by one, as constants. */
@@ -105,7 +106,7 @@ static int take_listed(struct prober *p, const uint32_t *left, const uint32_t *p
 static int match_unique(struct prober *p, const uint64_t *found, uint64_t *ungiven)
 {
     enum isa isa = p->join->runtime->isa;
-    bool outer = join_pads_left(p->join->plan->join.kind);
+    bool outer = join_pads_left(p->join->plan->join.kind) && !p->join->carry;
     struct pairs pairs = { p->batch->row_count };
     size_t count = mask_count(isa, found);
 
@@ -266,6 +267,15 @@ static int match(struct prober *p, uint64_t *ungiven)
     return index->unique ? match_unique(p, open, ungiven) : match_repeated(p, open, 0);
 }
 
+/* Adds what this slice has found to what the earlier ones did, and leaves the sum in both. */
+static void carry_over(struct prober *p, struct join_carry *carry)
+{
+    mask_or(carry->matched, p->matched);
+    mask_or(carry->unknown, p->unknown);
+    mask_copy(p->matched, carry->matched);
+    mask_copy(p->unknown, carry->unknown);
+}
+
 int join_probe(struct step *step, struct worker *worker, const struct batch *batch)
 {
     struct join *join = CONTAINER_OF(step, struct join, step);
@@ -279,8 +289,14 @@ int join_probe(struct step *step, struct worker *worker, const struct batch *bat
     mask_fill(p->matched, 0);
     mask_fill(p->unknown, 0);
     batch_live(batch, rest.live);
+    if (join->carry && kind == JOIN_SINGLE) /* to notice a second match */
+        mask_copy(p->matched, join->carry[worker->morsel].matched);
     if (join->build.row_count)
         TRY(match(p, rest.live));
+    if (join->carry)
+        carry_over(p, &join->carry[worker->morsel]);
+    if (join->more_slices)
+        return 0;
 
     /* What is left to give are left rows on their own. */
     if (kind == JOIN_ANTI || join_pads_left(kind))

@@ -34,3 +34,7 @@ libquery_a_SOURCES += %D%/union_step.c
 kernel_sources += %D%/join_kernels.c %D%/join_kernels.h
 libquery_a_SOURCES += %D%/join_band.c %D%/join_band.h
 libquery_a_SOURCES += %D%/join_mark.c %D%/join_mark.h
+libquery_a_SOURCES += %D%/spill.c %D%/spill.h %D%/spill_divide.c
+libquery_a_SOURCES += %D%/spill_file.c %D%/spill_file.h
+libquery_a_SOURCES += %D%/stash.c %D%/stash.h
+libquery_a_SOURCES += %D%/stash_divide.c %D%/stash_divide.h

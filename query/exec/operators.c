@@ -1,17 +1,79 @@
 #include "query/exec/operators.h"
 
+#include "query/exec/aggregation.h"
+#include "query/exec/relation.h"
+#include "query/exec/spill.h"
+
+/* An operator that holds all of one input. It becomes a source, or if it is a join a step. */
+struct holder {
+    struct execution *execution;
+    const struct plan *plan;
+    struct source *source;
+    struct step *step;
+};
+
+static int create_holder(void *context, struct error *err)
+{
+    struct holder *h = context;
+
+    switch (h->plan->kind) {
+    case PLAN_JOIN:
+        return join_step_create(h->execution, h->plan, &h->step, err);
+    case PLAN_AGGREGATE:
+        return aggregate_source_create(h->execution, h->plan, &h->source, err);
+    case PLAN_SORT:
+        return sort_source_create(h->execution, h->plan, &h->source, err);
+    default:
+        return window_source_create(h->execution, h->plan, &h->source, err);
+    }
+}
+
+static const char *what_must_fit(const struct plan *plan)
+{
+    for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->aggregate.call_count; i++)
+        if (!aggregation_rolls_up(&plan->aggregate.calls[i]))
+            return "the values of one group";
+    return plan->kind == PLAN_WINDOW ? "the rows of one window partition" : NULL;
+}
+
+static int add_holder(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                      struct error *err)
+{
+    struct holder h = { pipeline->execution, plan };
+    bool is_join = plan->kind == PLAN_JOIN, spills;
+    struct attempt attempt = { is_join ? plan->right : plan->input,
+                               is_join ? RELATION_PEAK_FACTOR : 1,
+                               spill_can_divide(h.execution, plan), what_must_fit(plan) };
+
+    TRY(spill_attempt(h.execution, attempt, create_holder, &h, &spills, err));
+    if (spills)
+        return spill_divide(pipeline, plan, next, err);
+    return is_join ? join_step_add(pipeline, h.step, next, err)
+                   : pipeline_add_source(pipeline, h.source, next, err);
+}
+
 int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                  struct error *err)
 {
     struct execution *execution = pipeline->execution;
+    const struct stash_span *stand_in = spill_stand_in(execution, plan);
     struct source *source = NULL;
 
+    if (stand_in) {
+        bool by_batch = execution->part->carry && stand_in == execution->part->rows;
+        TRY(stash_source_create(execution, *stand_in, NULL, plan->column_count, by_batch, &source,
+                                err));
+        return pipeline_add_source(pipeline, source, next, err);
+    }
     switch (plan->kind) {
     case PLAN_FILTER:
     case PLAN_PROJECT:
         return expr_step_add(pipeline, plan, next, err);
     case PLAN_JOIN:
-        return join_step_add(pipeline, plan, next, err);
+    case PLAN_AGGREGATE:
+    case PLAN_SORT:
+    case PLAN_WINDOW:
+        return add_holder(pipeline, plan, next, err);
     case PLAN_UNION:
         return union_step_add(pipeline, plan, next, err);
     case PLAN_SERIES:
@@ -27,15 +89,6 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
         break;
     case PLAN_VALUES:
         TRY(values_source_create(execution, plan, &source, err));
-        break;
-    case PLAN_AGGREGATE:
-        TRY(aggregate_source_create(execution, plan, &source, err));
-        break;
-    case PLAN_SORT:
-        TRY(sort_source_create(execution, plan, &source, err));
-        break;
-    case PLAN_WINDOW:
-        TRY(window_source_create(execution, plan, &source, err));
         break;
     case PLAN_LIMIT:
         TRY(limit_source_create(execution, plan, &source, err));

@@ -6,12 +6,16 @@
 /* These add their input too. */
 int expr_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                   struct error *err) MUST_CHECK;
-int join_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
-                  struct error *err) MUST_CHECK;
 int union_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                    struct error *err) MUST_CHECK;
 int series_step_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                     struct error *err) MUST_CHECK;
+
+/* A join is built first. Adding it then adds its left side. */
+int join_step_create(struct execution *execution, const struct plan *plan, struct step **out,
+                     struct error *err) MUST_CHECK;
+int join_step_add(struct pipeline *pipeline, struct step *step, struct step *next,
+                  struct error *err) MUST_CHECK;
 
 /* Ends a function that makes a source: gives it, or if `rc` is a failure destroys it. */
 static inline int source_unless_failed(struct source *source, int rc, struct source **out)

@@ -1,5 +1,7 @@
 #include "query/exec/pipeline.h"
 
+#include "query/exec/spill.h"
+
 struct seat {
     struct worker worker;
     bool failed;
@@ -17,10 +19,13 @@ int batch_place_compare(const void *left, const void *right)
 static int push(struct step *step, struct worker *worker, const struct batch *batch)
 {
     struct sink *sink = worker->pipeline->sink;
+    const struct attempt *attempt = worker->pipeline->attempt;
 
     TRY(job_check(worker->execution->job, &worker->err));
     if (step)
         return step->push(step, worker, batch);
+    if (attempt && attempt_is_short(attempt, worker->execution->runtime.budget))
+        return error_memory(&worker->err);
     worker->place.turn++;
     arena_reset(&worker->sink_scratch);
     return sink->push(sink, worker, batch);
@@ -77,9 +82,15 @@ static void leave_morsels(struct pipeline *pipeline, const struct source *source
 
 static int refill(struct pipeline *pipeline, struct source *source, struct error *err)
 {
+    const struct budget *budget = pipeline->execution->runtime.budget;
+    size_t used_before = budget->used_bytes;
+
     leave_morsels(pipeline, source);
     pipeline->failed_morsel = pipeline->earlier_morsels;
-    return source->refill(source, err);
+    TRY(source->refill(source, err));
+    if (pipeline->attempt) /* what the source takes or gives back is not the sink's */
+        pipeline->attempt->base_bytes += (ptrdiff_t)(budget->used_bytes - used_before);
+    return 0;
 }
 
 static void destroy_step(struct step *step)
@@ -101,6 +112,8 @@ int pipeline_run(struct pipeline *pipeline, struct sink *sink, struct error *err
     pipeline->sink = sink;
     while (!pipeline_done(pipeline) && !sink->full) {
         struct source *source = pipeline->sources[pipeline->current_source];
+        if (source->resume)
+            source->resume(source);
         if (source->refill && source->morsel_count && pipeline->next_morsel >= source->morsel_count)
             TRY(refill(pipeline, source, err));
         pool_run(runtime->pool, MIN(runtime->threads, source->morsel_count), work, pipeline);
@@ -155,20 +168,32 @@ static struct pipeline *create_empty(struct execution *execution)
     return pipeline;
 }
 
-int pipeline_create(struct execution *execution, const struct plan *plan, bool small_morsels,
-                    struct pipeline **out, struct error *err)
+static int create(struct execution *execution, const struct plan *plan, bool small_morsels,
+                  struct step *next, struct pipeline **out, struct error *err)
 {
     struct pipeline *pipeline = create_empty(execution);
     if (!pipeline)
         return error_memory(err);
 
     pipeline->small_morsels = small_morsels;
-    int rc = pipeline_add(pipeline, plan, NULL, err);
+    int rc = pipeline_add(pipeline, plan, next, err);
     if (rc)
         pipeline_destroy(pipeline);
     else
         *out = pipeline;
     return rc;
+}
+
+int pipeline_create(struct execution *execution, const struct plan *plan, bool small_morsels,
+                    struct pipeline **out, struct error *err)
+{
+    return create(execution, plan, small_morsels, NULL, out, err);
+}
+
+int pipeline_create_before(struct execution *execution, const struct plan *plan, struct step *next,
+                           struct pipeline **out, struct error *err)
+{
+    return create(execution, plan, false, next, out, err);
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
@@ -189,9 +214,15 @@ void pipeline_destroy(struct pipeline *pipeline)
 int pipeline_drain(struct execution *execution, const struct plan *plan, struct sink *sink,
                    struct error *err)
 {
+    struct attempt *attempt = execution->attempt;
     struct pipeline *pipeline;
 
     TRY(pipeline_create(execution, plan, false, &pipeline, err));
+    if (attempt && attempt->input == plan) {
+        attempt->began = true;
+        attempt->base_bytes = (ptrdiff_t)execution->runtime.budget->used_bytes;
+        pipeline->attempt = attempt->can_spill ? attempt : NULL;
+    }
     int rc = pipeline_run(pipeline, sink, err);
     pipeline_destroy(pipeline);
     return rc;

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "query/plan/plan.h"
+#include "store/base/settings.h"
 
 /* What the pipelines of one query share. */
 struct execution {
@@ -20,11 +21,20 @@ struct execution {
     struct job *job;
     struct arena arena; /* for the thread that drives the query */
     struct shared_rows *shared;
-    /* Of a recursion's round: the execution that it runs in, and how many lie around it. */
-    struct execution *outer;
-    unsigned depth;
+    struct execution *outer; /* that a recursion's round or a spilled part runs in */
+    unsigned depth;          /* how many rounds it lies in */
     unsigned depth_read; /* the greatest depth whose shared rows it has read */
+
+    /* See spill.h. */
+    enum choice spill;
+    const struct spill_part *part;
+    struct attempt *attempt;
+    size_t too_large_count;
+    const struct plan **too_large; /* the inputs of operators that have run short */
+    uint64_t spilled_bytes;        /* in the outermost execution */
 };
+
+void execution_init_within(struct execution *execution, struct execution *outer);
 
 /* Frees its arena and shared rows, once its pipelines are gone. It may be called again. */
 void execution_fini(struct execution *execution);
@@ -57,7 +67,8 @@ struct source {
     void (*destroy)(struct source *source); /* optional, as is a step's */
     /* If set, is called when the morsels are used up, and sets morsel_count anew; 0 is the end. */
     int (*refill)(struct source *source, struct error *err);
-    struct step *next; /* the pipeline's */
+    void (*resume)(struct source *source); /* optional: a run begins, perhaps with a new job */
+    struct step *next;                     /* the pipeline's */
 };
 
 /* A batch that is pushed has a live row and lasts for the call. */
@@ -84,6 +95,7 @@ struct pipeline {
     struct source **sources;
     struct step **steps;
     struct sink *sink;
+    struct attempt *attempt; /* that the sink belongs to, or NULL */
     struct seat *seats;
     size_t current_source, earlier_morsels;
     atomic_size_t next_morsel;
@@ -95,6 +107,9 @@ struct pipeline {
  * as sorts, run now. `small_morsels` suits a sink that takes a little at a time. */
 int pipeline_create(struct execution *execution, const struct plan *plan, bool small_morsels,
                     struct pipeline **out, struct error *err) MUST_CHECK;
+/* The same for one that only holds the sources and steps, which feed a step of another. */
+int pipeline_create_before(struct execution *execution, const struct plan *plan, struct step *next,
+                           struct pipeline **out, struct error *err) MUST_CHECK;
 void pipeline_destroy(struct pipeline *pipeline);
 
 /* For operators. Each adds what feeds `next`, which is NULL for the sink. The pipeline takes a step

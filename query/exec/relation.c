@@ -15,6 +15,7 @@ enum { MERGE_ENTRIES = 2048, MERGE_ROWS_PER_ENTRY = 8 };
 /* The shelves' pieces on their way into the columns. */
 struct assembly {
     struct relation *relation;
+    struct job *job;
     struct arena arena;
     size_t shelf_count, piece_count, stripe_pieces;
     struct relation_shelf **shelves;
@@ -46,6 +47,16 @@ int relation_add(struct relation *relation, struct worker *worker, const struct 
     if (!*shelf && !(*shelf = shelf_create(relation->column_count, relation->runtime->budget)))
         return error_memory(&worker->err);
     return shelf_add(*shelf, worker, batch);
+}
+
+size_t relation_added_bytes(const struct relation *relation, const struct worker *worker)
+{
+    const struct relation_shelf *shelf = relation->shelves[worker->index];
+    size_t size = shelf->piece_arena.size_bytes + shelf->text_arena.size_bytes;
+
+    for (size_t i = 0; i < shelf->column_count; i++)
+        size += shelf->columns[i].entries.capacity;
+    return size;
 }
 
 static int list_pieces(struct assembly *a, struct error *err)
@@ -208,7 +219,7 @@ static void copy_stripe(void *context, unsigned worker, size_t stripe)
     size_t first = stripe * a->stripe_pieces, end = MIN(first + a->stripe_pieces, a->piece_count);
 
     (void)worker;
-    for (size_t i = first; i < end; i++)
+    for (size_t i = first; i < end && !a->job->cancelled; i++)
         for (size_t column = 0; column < relation->column_count; column++)
             copy_column(&a->pieces[i], column, &relation->columns[column], relation->runtime->isa);
 }
@@ -220,18 +231,20 @@ static int assemble(struct assembly *a, struct error *err)
     TRY(list_pieces(a, err));
     if (!relation->row_count)
         return 0;
-    for (size_t column = 0; column < relation->column_count; column++)
+    for (size_t column = 0; column < relation->column_count; column++) {
+        TRY(job_check(a->job, err));
         TRY(make_column(a, column, err));
+    }
     a->stripe_pieces = divide_up(a->piece_count, 1 + relation->arena.size_bytes / STRIPE_BYTES);
     runtime_spread(relation->runtime, divide_up(a->piece_count, a->stripe_pieces), copy_stripe, a);
     for (size_t i = 0; i < a->shelf_count; i++)
         shelf_clear(a->shelves[i]);
-    return 0;
+    return job_check(a->job, err);
 }
 
-int relation_finish(struct relation *relation, struct error *err)
+int relation_finish(struct relation *relation, struct job *job, struct error *err)
 {
-    struct assembly assembly = { relation };
+    struct assembly assembly = { relation, job };
 
     arena_init(&assembly.arena, relation->runtime->budget);
     int rc = assemble(&assembly, err);

@@ -23,7 +23,12 @@ void relation_fini(struct relation *relation);
 /* Copies the live rows. Workers may add at the same time. */
 int relation_add(struct relation *relation, struct worker *worker, const struct batch *batch)
     MUST_CHECK;
-int relation_finish(struct relation *relation, struct error *err) MUST_CHECK;
+/* What a worker's rows take so far; it has added some. */
+size_t relation_added_bytes(const struct relation *relation, const struct worker *worker);
+
+/* While it joins the rows into columns, it has them this many times. */
+enum { RELATION_PEAK_FACTOR = 2 };
+int relation_finish(struct relation *relation, struct job *job, struct error *err) MUST_CHECK;
 
 /* A column's values in up to BATCH_ROWS rows: those listed, or with no list those from `first_row`,
  * a multiple of BATCH_ROWS. */

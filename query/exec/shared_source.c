@@ -9,6 +9,7 @@
 #include "query/exec/group_table.h"
 #include "query/exec/operators.h"
 #include "query/exec/relation.h"
+#include "query/exec/spill.h"
 #include "store/vector/mask_kernels.h"
 
 struct shared_rows {
@@ -17,16 +18,27 @@ struct shared_rows {
     const struct plan *plan; /* has its columns */
     struct relation *relation;
     struct relation own;
+    struct stash *stash; /* in its place, if the rows have spilled */
 };
+
+void execution_init_within(struct execution *execution, struct execution *outer)
+{
+    *execution = (struct execution){ outer->runtime, outer->job, .outer = outer,
+                                     .depth = outer->depth, .spill = outer->spill };
+    arena_init(&execution->arena, outer->runtime.budget);
+}
 
 void execution_fini(struct execution *execution)
 {
     for (struct shared_rows *rows = execution->shared, *next; rows; rows = next) {
         next = rows->next;
         relation_fini(&rows->own);
+        stash_destroy(rows->stash);
         memory_free(rows);
     }
     execution->shared = NULL;
+    execution->too_large = NULL;
+    execution->too_large_count = 0;
     arena_fini(&execution->arena);
 }
 
@@ -117,7 +129,34 @@ static int keep_plan(struct execution *execution, const struct plan *plan, struc
 {
     keeper->sink.push = keep_batch;
     TRY(pipeline_drain(execution, plan, &keeper->sink, err));
-    return relation_finish(keeper->relation, err);
+    return relation_finish(keeper->relation, execution->job, err);
+}
+
+struct computation {
+    struct execution *execution;
+    const struct plan *plan;
+    struct relation relation;
+    struct stash *stash;
+};
+
+static int keep_in_memory(void *context, struct error *err)
+{
+    struct computation *c = context;
+
+    TRY(relation_init(&c->relation, c->plan->column_count, &c->execution->runtime, err));
+    return keep_plan(c->execution, c->plan, &(struct keeper){ .relation = &c->relation }, err);
+}
+
+static int keep_or_spill(struct computation *c, struct error *err)
+{
+    struct attempt attempt = { c->plan, RELATION_PEAK_FACTOR, .can_spill = true };
+    bool spills;
+
+    TRY(spill_attempt(c->execution, attempt, keep_in_memory, c, &spills, err));
+    if (!spills)
+        return 0;
+    relation_fini(&c->relation);
+    return stash_create(c->execution, c->plan, NULL, &c->stash, err);
 }
 
 static int compute(struct execution *execution, const struct shared_plan *target,
@@ -125,21 +164,21 @@ static int compute(struct execution *execution, const struct shared_plan *target
 {
     struct execution *owner = execution;
     unsigned depth_before = execution->depth_read;
-    struct relation relation;
+    struct computation c = { execution, target->plan };
 
     execution->depth_read = 0;
-    int rc = relation_init(&relation, target->plan->column_count, &execution->runtime, err);
-    if (!rc)
-        rc = keep_plan(execution, target->plan, &(struct keeper){ .relation = &relation }, err);
+    int rc = keep_or_spill(&c, err);
     while (owner->outer && owner->depth > execution->depth_read)
         owner = owner->outer;
     execution->depth_read = MAX(execution->depth_read, depth_before);
     if (rc || !(*out = add_rows(owner, target, target->plan))) {
-        relation_fini(&relation);
+        relation_fini(&c.relation);
+        stash_destroy(c.stash);
         return rc ? rc : error_memory(err);
     }
-    relation.runtime = &owner->runtime;
-    (*out)->own = relation;
+    c.relation.runtime = &owner->runtime;
+    (*out)->own = c.relation;
+    (*out)->stash = c.stash;
     return 0;
 }
 
@@ -185,6 +224,9 @@ int shared_source_create(struct execution *execution, const struct plan *plan, s
     if (!shared || !places)
         return error_memory(err);
 
+    if (rows->stash)
+        return stash_source_create(execution, stash_part(rows->stash, 0), places,
+                                   plan->column_count, false, out, err);
     *shared = (struct shared_source){ { relation_morsels(rows->relation), produce_shared },
                                       rows->relation,
                                       plan->column_count,
@@ -224,11 +266,11 @@ static int replace_rows(struct recursion *r, const struct plan *input, const col
                         struct error *err)
 {
     struct execution *outer = r->execution;
-    struct execution round = { outer->runtime, outer->job, .outer = outer,
-                               .depth = outer->depth + 1 };
+    struct execution round;
     struct relation rows = { 0 };
 
-    arena_init(&round.arena, outer->runtime.budget);
+    execution_init_within(&round, outer);
+    round.depth++;
     int rc = run_round(r, &round, input, ids, &rows, err);
     outer->depth_read = MAX(outer->depth_read, MIN(round.depth_read, outer->depth));
     execution_fini(&round);

@@ -79,6 +79,12 @@ static inline const struct expr *aggregate_operand(const struct aggregate_call *
     return i < input_count ? call->args[i] : call->order[i - input_count].expr;
 }
 
+/* Whether its state is that of the same call without DISTINCT, given each distinct row once. */
+static inline bool aggregate_takes_distinct_rows(const struct aggregate_call *call)
+{
+    return call->distinct && call->function->accumulator->input == INPUT_ROWS;
+}
+
 /* The lane that its accumulator's merge() is told. */
 static inline enum lane aggregate_lane(const struct aggregate_call *call)
 {

@@ -47,7 +47,7 @@ static void profile_list(struct yaml_out *yaml, const char *key, const struct pl
     yaml_out_close(yaml);
 }
 
-int explain_profile(const struct plan *plan, double elapsed_ms, uint64_t row_count,
+int explain_profile(const struct plan *plan, const struct run_totals *totals,
                     struct buffer *out, struct error *err)
 {
     struct plan_list operators;
@@ -56,8 +56,10 @@ int explain_profile(const struct plan *plan, double elapsed_ms, uint64_t row_cou
 
     if (!rc) {
         yaml_out_start(&yaml, out);
-        yaml_out_real(&yaml, "elapsed_ms", elapsed_ms);
-        yaml_out_integer(&yaml, "rows", row_count);
+        yaml_out_real(&yaml, "elapsed_ms", totals->elapsed_ms);
+        yaml_out_integer(&yaml, "rows", totals->row_count);
+        yaml_out_integer(&yaml, "peak_memory_bytes", totals->peak_memory_bytes);
+        yaml_out_integer(&yaml, "spilled_bytes", totals->spilled_bytes);
         profile_list(&yaml, "scans", &operators, PLAN_SCAN, profile_scan);
         profile_list(&yaml, "join_filters", &operators, PLAN_SCAN, profile_probes);
         rc = yaml_out_finish(&yaml, err);

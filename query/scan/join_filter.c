@@ -24,15 +24,18 @@ static unsigned word_bits_for(double keys, unsigned keys_per_word)
     return bits;
 }
 
-/* Adds the keys, and returns false as soon as they have set more than `most_bits`. */
+/* Adds the keys, and returns false as soon as they have set more than `most_bits`. It gives
+ * up if the job is cancelled. */
 static bool fill_bloom(struct bloom bloom, const struct build_keys *keys, size_t most_bits,
-                       struct vector *slices, enum isa isa)
+                       struct vector *slices, enum isa isa, struct job *job)
 {
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], room[BATCH_ROWS];
     uint64_t live[MASK_WORDS];
     size_t set_bits = 0;
 
     for (size_t first = 0; first < keys->row_count && set_bits <= most_bits; first += BATCH_ROWS) {
+        if (job->cancelled)
+            return false;
         struct key_batch batch = build_keys_slice(keys, first, isa, slices, live);
         const uint32_t *hashes = keys_hash(&batch, NULL, NULL, live, room);
         size_t count = mask_rows(isa, live, 0, rows);
@@ -42,7 +45,7 @@ static bool fill_bloom(struct bloom bloom, const struct build_keys *keys, size_t
 }
 
 static int build_bloom(struct join_filter *filter, struct vector *slices,
-                       const struct runtime *runtime, struct error *err)
+                       const struct runtime *runtime, struct job *job, struct error *err)
 {
     double keys = MIN((double)filter->built.row_count, ESTIMATE_HEADROOM * filter->build_keys);
     unsigned bits = word_bits_for(keys, BLOOM_KEYS_PER_WORD);
@@ -53,11 +56,11 @@ static int build_bloom(struct join_filter *filter, struct vector *slices,
     if (!filter->bloom.words)
         return error_memory(err);
     /* With half its bits set it passes a tenth of all keys, and soon most. */
-    if (!fill_bloom(filter->bloom, &filter->built, (size_t)16 << bits, slices, runtime->isa)) {
+    if (!fill_bloom(filter->bloom, &filter->built, (size_t)16 << bits, slices, runtime->isa, job)) {
         filter->abandoned = true;
         join_filter_release(filter);
     }
-    return 0;
+    return job_check(job, err);
 }
 
 static int build_outline(struct join_filter *filter, struct arena *arena, struct error *err)
@@ -79,7 +82,7 @@ static int build_outline(struct join_filter *filter, struct arena *arena, struct
 }
 
 static int build_sieve(struct join_filter *filter, struct vector *slices, enum isa isa,
-                       struct arena *arena, struct error *err)
+                       struct job *job, struct arena *arena, struct error *err)
 {
     size_t keys = filter->built.row_count,
            most_words = key_set_kernels_for(isa)->register_words() / 2;
@@ -92,13 +95,13 @@ static int build_sieve(struct join_filter *filter, struct vector *slices, enum i
     filter->sieve = (struct bloom){ ARENA_NEW(arena, uint32_t, (size_t)1 << bits), bits };
     if (!filter->sieve.words)
         return error_memory(err);
-    fill_bloom(filter->sieve, &filter->built, SIZE_MAX, slices, isa);
-    return 0;
+    fill_bloom(filter->sieve, &filter->built, SIZE_MAX, slices, isa, job);
+    return job_check(job, err);
 }
 
 int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
                       const struct key_bitmap *bitmap, const struct runtime *runtime,
-                      struct arena *arena, struct error *err)
+                      struct job *job, struct arena *arena, struct error *err)
 {
     struct vector *vectors = ARENA_NEW(arena, struct vector, filter->key_count);
     struct vector *slices = ARENA_NEW(arena, struct vector, filter->key_count);
@@ -115,7 +118,7 @@ int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
         !filter->bloom_only && key_bitmap_suits(&filter->built) ? FILTER_BITMAP : FILTER_BLOOM;
     filter->ready = true;
     if (filter->kind == FILTER_BLOOM)
-        TRY(build_bloom(filter, slices, runtime, err));
+        TRY(build_bloom(filter, slices, runtime, job, err));
     else if (same_keys && bitmap)
         filter->bitmap = *bitmap;
     else
@@ -127,7 +130,7 @@ int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
         filter->outline = filter->bitmap.bits;
     else if (vectors->lane <= LANE_I64 && keys->row_count <= OUTLINE_BITS)
         TRY(build_outline(filter, arena, err));
-    return build_sieve(filter, slices, runtime->isa, arena, err);
+    return build_sieve(filter, slices, runtime->isa, job, arena, err);
 }
 
 void join_filter_release(struct join_filter *filter)

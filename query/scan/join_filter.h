@@ -42,7 +42,7 @@ struct join_filter {
 /* Borrows the join's keys, which have a row, and their bitmap if it has one. */
 int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
                       const struct key_bitmap *bitmap, const struct runtime *runtime,
-                      struct arena *arena, struct error *err) MUST_CHECK;
+                      struct job *job, struct arena *arena, struct error *err) MUST_CHECK;
 void join_filter_release(struct join_filter *filter);
 
 /* Whether a row may pass if one of its keys lies within these order keys. */

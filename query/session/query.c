@@ -71,6 +71,7 @@ static int plan(struct prepared *p, struct error *err)
     budget_init(&p->budget, &p->engine->budget, p->settings.memory_limit);
     p->execution.runtime = embedded_runtime(p->engine, &p->settings);
     p->execution.runtime.budget = &p->budget;
+    p->execution.spill = p->settings.spill;
     arena_init(&p->execution.arena, &p->budget);
     TRY(plan_optimize(&p->plan, &p->settings, &p->execution.runtime, &p->arena, err));
     collector_init(&p->collector, &p->execution, p->plan);
@@ -236,6 +237,8 @@ int query_explain(struct query *query, struct buffer *out, struct error *err)
 int query_profile(struct query *query, struct buffer *out, struct error *err)
 {
     const struct prepared *p = prepared_of(query);
+    struct run_totals totals = { (double)p->elapsed_ns / 1e6, p->row_count, p->budget.peak_bytes,
+                                 p->execution.spilled_bytes };
 
-    return explain_profile(p->plan, (double)p->elapsed_ns / 1e6, p->row_count, out, err);
+    return explain_profile(p->plan, &totals, out, err);
 }

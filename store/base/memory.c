@@ -31,6 +31,19 @@ size_t budget_limit(const struct budget *budget)
     return limit;
 }
 
+size_t budget_room(const struct budget *budget)
+{
+    size_t room = SIZE_MAX;
+
+    for (; budget; budget = budget->parent) {
+        size_t limit = budget->limit_bytes, used = budget->used_bytes;
+        size_t reclaimable = budget->reclaimable_bytes ? *budget->reclaimable_bytes : 0;
+        used -= MIN(used, reclaimable);
+        room = MIN(room, limit - MIN(limit, used));
+    }
+    return room;
+}
+
 static void budget_release(struct budget *budget, const struct budget *until, size_t size)
 {
     for (; budget != until; budget = budget->parent)
@@ -46,9 +59,11 @@ static bool budget_take(struct budget *budget, size_t size)
         if (size > limit)
             return false;
         if (used <= limit - size) {
-            if (atomic_compare_exchange_weak(&budget->used_bytes, &used, used + size))
-                return true;
-            continue;
+            if (!atomic_compare_exchange_weak(&budget->used_bytes, &used, used + size))
+                continue;
+            if (used + size > atomic_load_explicit(&budget->peak_bytes, memory_order_relaxed))
+                atomic_store_explicit(&budget->peak_bytes, used + size, memory_order_relaxed);
+            return true;
         }
         size_t before = used;
         bool freed =

@@ -83,6 +83,19 @@ static struct spelling show_early_join_filter(const struct settings *settings)
     return spell(choice_names[settings->early_join_filter]);
 }
 
+static bool parse_spill(struct settings *settings, const char *value)
+{
+    int choice = find_choice(value);
+
+    settings->spill = choice;
+    return choice >= 0;
+}
+
+static struct spelling show_spill(const struct settings *settings)
+{
+    return spell(choice_names[settings->spill]);
+}
+
 static bool parse_join_filter_kind(struct settings *settings, const char *value)
 {
     settings->bloom_only = strcasecmp(value, "bloom") == 0;
@@ -207,6 +220,7 @@ static const struct setting all_settings[] = {
     { "threads", "a number from 1 to 1024", parse_threads, show_threads },
     { "memory_limit", "a size of at least 16MB, such as '512MB' or '4GB'", parse_memory_limit,
       show_memory_limit },
+    { "spill", "auto, on or off", parse_spill, show_spill },
     { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'",
       parse_trash_retention, show_trash_retention },
 };

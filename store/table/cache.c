@@ -113,6 +113,7 @@ void cache_init(struct cache *cache, struct budget *budget)
     TAILQ_INIT(&cache->entries);
     budget->reclaim = reclaim;
     budget->reclaim_context = cache;
+    budget->reclaimable_bytes = &cache->size_bytes;
 }
 
 void cache_fini(struct cache *cache)
@@ -120,4 +121,5 @@ void cache_fini(struct cache *cache)
     assert(cache->entry_count == 0);
     cache->budget->reclaim = NULL;
     cache->budget->reclaim_context = NULL;
+    cache->budget->reclaimable_bytes = NULL;
 }

@@ -21,7 +21,9 @@ JOIN_VARIANTS = [
     {"optimizer": "off"},
     *({"early_join_filter": choice} for choice in ("off", "auto", "on")),
     {"early_join_filter": "on", "join_filter_kind": "bloom"},
+    {"spill": "on"},
 ]
+ANALYTIC_VARIANTS = [{}, {"spill": "on"}]
 REPORTED_FAILURES = 3
 SIMD_FLAGS = {
     "portable": set(),
@@ -68,7 +70,7 @@ def _run_analytics(tap, oracle, mount, seed, count):
             queries = [shape(Analytics(rng, table)) for _ in range(max(1, int(count * share)))]
             tap.test(
                 f"{len(queries)} random {shape.__name__} queries on {table}, seed {seed}",
-                partial(_check_queries, oracle, mount, queries, [{}], rng),
+                partial(_check_queries, oracle, mount, queries, ANALYTIC_VARIANTS, rng),
             )
 
 

@@ -60,6 +60,7 @@ static size_t list_variants(struct variant *variants)
     plain->pushdown = false;
     plain->threads = 1;
     add_variant(variants, &count, "optimizer", "=off")->optimizer = false;
+    add_variant(variants, &count, "spill", "=on")->spill = CHOICE_ON;
     return count;
 }
 
@@ -79,7 +80,7 @@ static void report(const char *path, const struct record *record, const struct e
 }
 
 static int run_records(struct engine *engine, const char *path, const struct script *script,
-                       struct error *err)
+                       const struct settings *settings, struct error *err)
 {
     struct arena arena;
     struct connection connection = { .engine = engine, .arena = &arena };
@@ -88,6 +89,8 @@ static int run_records(struct engine *engine, const char *path, const struct scr
     TRY(engine->ops->session_open(engine, SCOPE_SESSION, &connection.session, err));
     arena_init(&arena, &budget);
     for (size_t i = 0; i < script->record_count; i++) {
+        if (settings->spill == CHOICE_ON && strcmp(script->records[i].kind, "profile") == 0)
+            continue; /* it describes a run in memory */
         if (record_run(&connection, &script->records[i], err)) {
             report(path, &script->records[i], err);
             failures++;
@@ -115,7 +118,7 @@ static int run_in(const char *directory, const char *path, const struct script *
     TRY(vfs_open_directory(AT_FDCWD, directory, &vfs, err));
     int rc = engine_open_embedded(vfs, settings, false, &engine, err);
     if (!rc) {
-        rc = run_records(engine, path, script, err);
+        rc = run_records(engine, path, script, settings, err);
         engine->ops->close(engine);
     }
     int removed = vfs->ops->list(vfs, remove_file, vfs, err);
