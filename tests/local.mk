@@ -11,7 +11,8 @@ include %D%/bench/local.mk
 EXTRA_DIST += %D%/run %D%/tally.awk
 
 .PHONY: test-programs
-test-programs: all-am $(check_PROGRAMS)
+test-programs: config.h
+	@$(MAKE) $(AM_MAKEFLAGS) all-am $(check_PROGRAMS)
 
 check-local:
 	@$(srcdir)/%D%/run .

@@ -5,7 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
-SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+SHARED_DATA = Path(os.getenv("COLFS_SHARED", Path(__file__).resolve().parents[3] / "shared/data"))
 PATIENCE_SECONDS = 60
 
 

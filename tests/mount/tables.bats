@@ -46,7 +46,7 @@ PYTHON
 
 @test "txt is aligned, and has an exact size too" {
     put tables/t.csv id,name 1,alpha 200,b
-    t cat db/tables/t.md >t.txt
+    t cat db/tables/t.txt >t.txt
     same "$(t stat -c %s db/tables/t/data.txt)" "$(stat -c %s t.txt)"
     same "$(awk '/alpha/ { print index($0, "alpha") }' t.txt)" "$(awk '/200/ { print index($0, "b") }' t.txt)"
 }

@@ -43,9 +43,9 @@ class Tap:
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
-    parser.add_argument(
-        "--only", choices=["files", "formats", "random", "joins", "tpc"], help="run one part"
-    )
+    parts = ["tpc", "random", "joins", "files", "formats"]
+    parser.add_argument("--only", choices=parts, help="run one part")
+    parser.add_argument("--list", action="store_true", help="name the parts")
     parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
     parser.add_argument(
         "--count", type=int, default=12, help="random queries of each shape on the big table"
@@ -53,8 +53,13 @@ def main():
     parser.add_argument("--shared", type=Path, default=SHARED_DATA, help="the public test data")
     options = parser.parse_args()
 
+    if options.list:
+        print(*parts)
+        return 0
+
     tap = Tap()
-    comparison.run(tap)
+    if options.only in (None, "files"):
+        comparison.run(tap)
     with tempfile.TemporaryDirectory(prefix="colfs-oracle-") as scratch:
         if options.only in (None, "files"):
             files.run(tap, Path(scratch), options.shared)
