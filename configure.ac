@@ -16,6 +16,7 @@ AC_C_BIGENDIAN([AC_MSG_ERROR([colfs needs a little-endian machine])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.12])
 PKG_CHECK_MODULES([ENGINE], [libzstd yaml-0.1 libxxhash libutf8proc libmd libpcre2-8])
+PKG_CHECK_MODULES([CRYPTO], [libcrypto])
 PKG_CHECK_MODULES([PARQUET], [zlib snappy liblz4 libbrotlidec])
 AC_ARG_WITH([xlsx], [AS_HELP_STRING([--without-xlsx], [leave out xlsx even if libxlsxwriter is there])])
 AS_IF([test "$with_xlsx" != no],

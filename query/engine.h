@@ -5,12 +5,14 @@
  * E2. Work runs on the calling thread, helped by the pool, until it ends or its job is cancelled.
  * E3. Rows, queries and loads do not depend on the session that made them. All are released before
  *     the engine is closed.
- * E4. An error about SQL already says at which line and column.
+ * E4. An error about SQL already says at which line and column, unless the first line is given as
+ *     0; then it keeps its position.
  */
 #pragma once
 
 #include <time.h>
 
+#include "query/parameter.h"
 #include "store/base/buffer.h"
 #include "store/base/settings.h"
 #include "store/base/vfs.h"
@@ -60,6 +62,19 @@ struct load_report {
 struct query {
     struct schema schema;
     bool is_volatile; /* it reads the clock or random numbers */
+};
+
+/* One statement, with the values of its $n. */
+struct sql_call {
+    struct text sql;
+    unsigned first_line;
+    size_t parameter_count;
+    struct parameter *parameters;
+};
+
+struct outcome {
+    struct query *query; /* as for session_execute() */
+    uint64_t row_count;  /* inserted, updated or deleted */
 };
 
 /* One version of a table. Everything in it lasts while `rows` is held. */
@@ -135,6 +150,13 @@ struct engine_ops {
      * otherwise that is NULL. `first_line` is the line on which `sql` starts, for messages. */
     int (*session_execute)(struct session *session, struct text sql, unsigned first_line,
                            struct job *job, struct query **query, struct error *err);
+    /* The same, with parameters. */
+    int (*session_run)(struct session *session, const struct sql_call *call, struct job *job,
+                       struct outcome *out, struct error *err);
+    /* Runs nothing, and takes no values. Fills in the types of parameters that their context
+     * settles, and gives the result's columns, in `arena`; `out->columns` is NULL without one. */
+    int (*session_describe)(struct session *session, const struct sql_call *call,
+                            struct arena *arena, struct schema *out, struct error *err);
 
     /* Plans the text of a query file: SET statements for this query alone, then one SELECT. */
     int (*query_open)(struct engine *engine, struct text sql, struct query **out,

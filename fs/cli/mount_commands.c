@@ -6,20 +6,36 @@
 #include "fs/cli/configuration.h"
 #include "fs/cli/database.h"
 #include "fs/mount/mount.h"
+#include "fs/serve/listener.h"
+#include "fs/tree/log.h"
 #include "store/base/heap.h"
 
-static int serve_attached(struct mount *mount, struct tree *tree, struct error *err)
+static void log_for_listener(void *tree, const struct error *err)
 {
+    tree_lock(tree);
+    log_error(tree, err);
+    tree_unlock(tree);
+}
+
+/* `listener` is NULL without --listen. */
+static int serve_attached(struct mount *mount, struct tree *tree, struct listener *listener,
+                          struct engine *engine, struct error *err)
+{
+    struct listener_host host = { engine, mount_is_read_only(mount), log_for_listener, tree };
+
     heap_start_decay();
     TRY(tree_start(tree, err));
-    int rc = mount_serve(mount, tree, err);
+    int rc = listener ? listener_start(listener, &host, err) : 0;
+    if (!rc)
+        rc = mount_serve(mount, tree, err);
+    listener_stop(listener);
     int finish_rc = tree_finish(tree, err);
     return finish_rc ? finish_rc : rc;
 }
 
 /* What can fail is done before the daemon leaves the terminal, but threads start only in it. */
-static int serve(struct mount *mount, const struct database *database, bool foreground,
-                 struct error *err)
+static int serve(struct mount *mount, struct listener *listener, const struct database *database,
+                 bool foreground, struct error *err)
 {
     struct tree_options options = { database->engine, database->store_fd, mount_is_read_only(mount),
                                     mount_as_host(mount) };
@@ -28,14 +44,15 @@ static int serve(struct mount *mount, const struct database *database, bool fore
     TRY(tree_create(&options, &tree, err));
     int rc = mount_attach(mount, database->path, foreground, err);
     if (!rc)
-        rc = serve_attached(mount, tree, err);
+        rc = serve_attached(mount, tree, listener, database->engine, err);
     mount_detach(mount);
     tree_destroy(tree);
     return rc;
 }
 
-static int open_and_serve(struct mount *mount, const struct options *options,
-                          struct database_options *opening, struct error *err)
+static int open_and_serve(struct mount *mount, struct listener *listener,
+                          const struct options *options, struct database_options *opening,
+                          struct error *err)
 {
     struct mount_point point;
     struct database database;
@@ -43,7 +60,7 @@ static int open_and_serve(struct mount *mount, const struct options *options,
     opening->read_only = mount_is_read_only(mount);
     TRY(mount_point_find(options->directory, &point, err));
     TRY(database_open(&database, &point, opening, err));
-    int rc = serve(mount, &database, options->foreground, err);
+    int rc = serve(mount, listener, &database, options->foreground, err);
     database_close(&database);
     return rc;
 }
@@ -51,6 +68,7 @@ static int open_and_serve(struct mount *mount, const struct options *options,
 int command_mount(const struct options *options, struct error *err)
 {
     struct database_options opening = { .data = options->data };
+    struct listener *listener = NULL;
     struct mount *mount;
 
     TRY(configuration_read(options, &opening.settings, err));
@@ -61,7 +79,12 @@ int command_mount(const struct options *options, struct error *err)
     signal(SIGPIPE, SIG_IGN);
 
     TRY(mount_create(options->mount_options, &mount, err));
-    int rc = open_and_serve(mount, options, &opening, err);
+    int rc = options->listen
+                 ? listener_create(options->listen, options->password_file, &listener, err)
+                 : 0;
+    if (!rc)
+        rc = open_and_serve(mount, listener, options, &opening, err);
+    listener_destroy(listener);
     mount_destroy(mount);
     return rc;
 }

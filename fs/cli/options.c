@@ -12,6 +12,8 @@ const char options_help[] =
     "Mounting:\n"
     "  -f               stay in the foreground\n"
     "  -o OPTIONS       FUSE options, such as ro\n"
+    "  --listen 127.0.0.1:PORT --password-file FILE\n"
+    "                   also serve psql, JDBC and other PostgreSQL clients, as user colfs\n"
     "Mounting, sql and load:\n"
     "  --data PATH      keep the data in PATH instead of DIR/colfs-store\n"
     "  --config FILE    read settings from FILE\n"
@@ -46,6 +48,8 @@ enum {
     SET,
     FORMAT,
     EXIT_STATUS,
+    LISTEN,
+    PASSWORD_FILE,
     TABLE,
     APPEND,
     HEADER,
@@ -59,6 +63,8 @@ static const struct option long_options[] = {
     { "config", required_argument, NULL, CONFIG },
     { "set", required_argument, NULL, SET },
     { "format", required_argument, NULL, FORMAT },
+    { "listen", required_argument, NULL, LISTEN },
+    { "password-file", required_argument, NULL, PASSWORD_FILE },
     { "exit-status", no_argument, NULL, EXIT_STATUS },
     { "table", required_argument, NULL, TABLE },
     { "append", no_argument, NULL, APPEND },
@@ -158,6 +164,12 @@ static int take_option(struct parser *parser, int option, const char *word, stru
     case FORMAT:
         options->format = optarg;
         return 0;
+    case LISTEN:
+        options->listen = optarg;
+        return 0;
+    case PASSWORD_FILE:
+        options->password_file = optarg;
+        return 0;
     case EXIT_STATUS:
         options->exit_status = true;
         return 0;
@@ -185,6 +197,10 @@ static int check_options(const struct options *options, struct error *err)
         return error_set(err, -EINVAL, "no directory was given");
     if (options->command != COMMAND_MOUNT && (options->foreground || *options->mount_options))
         return error_set(err, -EINVAL, "-f and -o are only for mounting");
+    if (!options->listen != !options->password_file)
+        return error_set(err, -EINVAL, "--listen and --password-file need each other");
+    if (options->command != COMMAND_MOUNT && options->listen)
+        return error_set(err, -EINVAL, "--listen is only for mounting");
     if (options->command != COMMAND_LOAD &&
         (options->table || options->append || options->override_count))
         return error_set(err, -EINVAL, "--table, --append and the like are only for colfs load");

@@ -24,6 +24,7 @@ struct options {
 
     bool foreground;
     const char *mount_options; /* joined by commas */
+    const char *listen, *password_file;
 
     const char *sql;
     const char *format;

@@ -1,5 +1,6 @@
 #include "query/exec/join_pairs.h"
 
+#include "store/base/sqlstate.h"
 #include "store/vector/vector_kernels.h"
 
 static int load_slot(struct prober *p, const struct pairs *pairs, uint32_t slot, struct vector *out)
@@ -97,8 +98,8 @@ int pairs_match(struct prober *p, struct pairs *pairs)
         note_right(join, pairs);
     if ((join_tests_left(kind) || join_pads_left(kind)) &&
         note_left(p, pairs, pairs->live, p->matched) && kind == JOIN_SINGLE)
-        return error_set(err, -EINVAL,
-                         "more than one row returned by a subquery used as an expression");
+        return error_of_class(err, STATE_CARDINALITY,
+                              "more than one row returned by a subquery used as an expression");
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* The accumulators that count, add and gather bits. */
 #include "query/func/accumulator.h"
 #include "query/func/accumulator_kernels.h"
+#include "store/base/sqlstate.h"
 
 static int count_add(void *state, const struct vector *values, const uint64_t *mask, size_t count,
                      const struct accumulation *a)
@@ -33,7 +34,8 @@ static ALWAYS_INLINE int add_integers(struct integer_sum *state, int128 sum, uin
                                       struct error *err)
 {
     if (__builtin_add_overflow(state->sum, sum, &sum))
-        return error_set(err, -EINVAL, "numeric overflow: a sum needs more than 38 digits");
+        return error_of_class(err, STATE_OUT_OF_RANGE,
+                              "numeric overflow: a sum needs more than 38 digits");
     state->sum = sum;
     state->count += count;
     return 0;

@@ -2,6 +2,7 @@
 
 #include "query/func/finish.h"
 #include "query/func/typing.h"
+#include "store/base/sqlstate.h"
 
 #define TYPE_BIT(id) (UINT32_C(1) << (id))
 #define WIDE_NUMERICS                                                                              \
@@ -184,11 +185,11 @@ static int choose_function(struct expr_builder *b, const char *name, size_t arg_
     if (!counted)
         return build_refuse(b, "wrong number of arguments for %s", last ? last->signature : name);
 
-    int rc = build_refuse(b, "function %s(%s%s) does not exist", name, type_name(type).text,
-                          arg_count > 1 ? ", ..." : "");
+    (void)build_fail(b, "function %s(%s%s) does not exist", name, type_name(type).text,
+                     arg_count > 1 ? ", ..." : "");
     if (type.id == TYPE_TEXT)
         error_hint(b->err, "cast the argument; a table's schema.yaml says why a column is text");
-    return rc;
+    return error_classify(b->err, STATE_UNDEFINED_FUNCTION);
 }
 
 static int resolve_fraction(struct expr_builder *b, const struct expr **fraction)

@@ -3,6 +3,7 @@
 
 #include "query/func/numeric.h"
 #include "query/func/typing.h"
+#include "store/base/sqlstate.h"
 
 /* For operands of up to 64 bits, which cannot overflow here. */
 static struct bounds result_bounds(enum operation operation, struct bounds a, struct bounds b)
@@ -192,12 +193,12 @@ int arithmetic_drop_digits(const struct call *call, unsigned digits, enum roundi
 
 int call_float_overflow(const struct call *call)
 {
-    return call_fail(call, "value out of range: overflow");
+    return error_of_class(call->err, STATE_OUT_OF_RANGE, "value out of range: overflow");
 }
 
 int call_float_underflow(const struct call *call)
 {
-    return call_fail(call, "value out of range: underflow");
+    return error_of_class(call->err, STATE_OUT_OF_RANGE, "value out of range: underflow");
 }
 
 /* Infinities and NaN pass through; it is an error only to make one from numbers, or to make zero.

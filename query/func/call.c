@@ -2,6 +2,7 @@
 
 #include "query/func/arithmetic_kernels.h"
 #include "query/func/function.h"
+#include "store/base/sqlstate.h"
 
 void *call_create_vector(const struct call *call, enum lane lane, struct result *out)
 {
@@ -40,12 +41,14 @@ int call_create_text(const struct call *call, size_t size, char **data, struct v
 
 int call_out_of_range(const struct call *call)
 {
-    return call_fail(call, "%s out of range", type_name(call->expr->type).text);
+    return error_of_class(
+        call->err, call->expr->type.id >= TYPE_DATE ? STATE_DATETIME_OVERFLOW : STATE_OUT_OF_RANGE,
+        "%s out of range", type_name(call->expr->type).text);
 }
 
 int call_division_by_zero(const struct call *call)
 {
-    return call_fail(call, "division by zero");
+    return error_of_class(call->err, STATE_DIVISION_BY_ZERO, "division by zero");
 }
 
 bool bounds_fit(struct bounds bounds, struct type type)

@@ -8,6 +8,7 @@
 #include "query/func/numeric.h"
 #include "query/func/typing.h"
 #include "query/func/utf8.h"
+#include "store/base/sqlstate.h"
 #include "store/vector/value_text.h"
 
 static struct type source_type(const struct expr *cast)
@@ -201,9 +202,9 @@ static int to_varchar(const struct call *call, const struct value *args, struct 
     out->text = (struct text){ text.data, utf8_offset(text, call->expr->type.length) };
     for (size_t i = out->text.size; call->expr->cast != CAST_EXPLICIT && i < text.size; i++)
         if (text.data[i] != ' ')
-            return call_fail(call, "value too long for type %s: \"%.*s\"",
-                             type_name(call->expr->type).text, (int)utf8_offset(text, 80),
-                             text.data);
+            return error_of_class(call->err, STATE_TOO_LONG, "value too long for type %s: \"%.*s\"",
+                                  type_name(call->expr->type).text, (int)utf8_offset(text, 80),
+                                  text.data);
     return 0;
 }
 

@@ -162,6 +162,15 @@ const struct expr *expr_untyped(struct expr_builder *b, const char *text)
     return constant(b, TYPE_OF(TYPE_TEXT), value, true);
 }
 
+const struct expr *expr_placeholder(struct expr_builder *b, enum type_id *settled)
+{
+    struct expr *expr = (struct expr *)expr_untyped(b, NULL);
+
+    if (expr)
+        expr->settled = settled;
+    return expr;
+}
+
 const struct expr *build_null(struct expr_builder *b, struct type type)
 {
     return expr_constant(b, type, (struct value){ .is_null = true });

@@ -59,9 +59,10 @@ struct expr {
     bool can_fail;    /* some row might raise an error */
     int position;     /* as in struct error */
     unsigned depth;
-    uint32_t size;        /* in nodes, counting a shared one each time that it is used */
-    uint32_t hash;        /* the same for equal expressions */
-    const void *prepared; /* what evaluation needs of the constant arguments, worked out once */
+    uint32_t size;         /* in nodes, counting a shared one each time that it is used */
+    uint32_t hash;         /* the same for equal expressions */
+    const void *prepared;  /* what evaluation needs of the constant arguments, worked out once */
+    enum type_id *settled; /* of a placeholder */
     size_t arg_count;
     const struct expr *const *args;
     union {
@@ -91,6 +92,8 @@ struct expr_builder {
 const struct expr *expr_constant(struct expr_builder *b, struct type type, struct value value);
 /* A quoted literal, or NULL if `text` is NULL. */
 const struct expr *expr_untyped(struct expr_builder *b, const char *text);
+/* An untyped NULL that notes the first type which its context gives it, if `*settled` is 0. */
+const struct expr *expr_placeholder(struct expr_builder *b, enum type_id *settled);
 const struct expr *expr_column(struct expr_builder *b, column_id id, const char *name,
                                struct type type);
 /* A function or an operator, such as "lower", "+", "||" or "~~" (LIKE). */

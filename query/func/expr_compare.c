@@ -3,6 +3,7 @@
 #include "query/func/in_list.h"
 #include "query/func/numeric.h"
 #include "query/func/typing.h"
+#include "store/base/sqlstate.h"
 
 #define BOOLEAN TYPE_OF(TYPE_BOOLEAN)
 
@@ -161,6 +162,7 @@ static bool match_sides(struct expr_builder *b, enum comparison comparison,
     (void)build_fail(b, "operator does not exist: %s %s %s", type_name(a).text,
                      comparison_symbol(comparison), type_name(c).text);
     error_hint(b->err, "add an explicit cast");
+    error_classify(b->err, STATE_UNDEFINED_FUNCTION);
     return false;
 }
 

@@ -1,11 +1,12 @@
 #include "query/func/finish.h"
 
 #include "query/func/datetime.h"
+#include "store/base/sqlstate.h"
 
 static int out_of_range(const struct aggregate_call *call, const struct accumulation *a)
 {
-    return error_set(a->err, -EINVAL, "overflow: %s() is out of range for %s", call->function->name,
-                     type_name(call->type).text);
+    return error_of_class(a->err, STATE_OUT_OF_RANGE, "overflow: %s() is out of range for %s",
+                          call->function->name, type_name(call->type).text);
 }
 
 int finish_count(const void *state, const struct aggregate_call *call, struct value *out,

@@ -6,6 +6,7 @@
 
 #include "query/func/suggest.h"
 #include "query/func/typing.h"
+#include "store/base/sqlstate.h"
 
 const struct function_table function_tables[] = {
     { "Arithmetic", arithmetic_functions },
@@ -186,6 +187,7 @@ static void refuse(struct expr_builder *b, const char *name, const struct expr *
         else
             (void)build_fail(b, "function %.*s does not exist", call_size, text.data);
         error_hint(b->err, "%.*s", (int)text.size - call_size, text.data + call_size);
+        error_classify(b->err, STATE_UNDEFINED_FUNCTION);
     }
     buffer_fini(&text);
 }

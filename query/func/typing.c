@@ -62,6 +62,8 @@ static const struct expr *parse_literal(struct expr_builder *b, const struct exp
 {
     struct value value = literal->constant;
 
+    if (literal->settled && !*literal->settled)
+        *literal->settled = type.id;
     if (!value.is_null &&
         value_parse(type, literal->constant.text, rounding, b->arena, &value, b->err)) {
         b->err->position = literal->position;

@@ -2,6 +2,7 @@
  * columns that a dependent join's right side reads. Joining the right side to the domain is pushed
  * down until nothing below depends on it; the left side then joins on the domain's columns. */
 #include "query/plan/logical.h"
+#include "store/base/sqlstate.h"
 
 struct domain {
     struct optimizer *o;
@@ -18,7 +19,7 @@ static int push_domain(struct domain *d, struct plan **link, struct plan_column 
 
 static int unsupported(struct optimizer *o, const char *what)
 {
-    return error_set(o->exprs.err, -EINVAL, "%s is not supported", what);
+    return error_of_class(o->exprs.err, STATE_NOT_SUPPORTED, "%s is not supported", what);
 }
 
 /* A reader of these `sources` of `target`, which it gives as `columns`. */

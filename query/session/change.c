@@ -78,6 +78,12 @@ static int append_segments(struct transaction *transaction, struct table *table,
     return count ? transaction_append(transaction, &append, runtime, job, err) : 0;
 }
 
+static void count_changes(const struct prepared *p, uint64_t row_count)
+{
+    if (p->changed_rows)
+        *p->changed_rows += row_count;
+}
+
 /* An update is a delete and an append. */
 static int modify(struct transaction *transaction, struct prepared *p, struct job *job,
                   struct error *err)
@@ -92,6 +98,7 @@ static int modify(struct transaction *transaction, struct prepared *p, struct jo
     if (!rc)
         rc = run_plan(p, p->statement.kind == STATEMENT_UPDATE ? schema : NULL, &ids, job, &segment,
                       err);
+    count_changes(p, ids.row_count);
     if (!rc)
         rc = transaction_delete(transaction, &ids, &runtime, err);
     if (!rc)
@@ -134,6 +141,7 @@ static int insert_segment(struct transaction *transaction, const struct request 
         return append_segments(transaction, table, &segment, 1, &runtime, job, err);
 
     TRY(upsert_split(table, segment, p->statement.insert.arbiters, &runtime, job, &upsert, err));
+    count_changes(p, upsert.admitted->rows.row_count);
     const struct table_contents *admitted = &upsert.admitted->contents;
     int rc =
         p->statement.insert.updates ? update_conflicts(transaction, request, &upsert, job, err) : 0;
@@ -156,6 +164,7 @@ static int insert(struct transaction *transaction, const struct request *request
     TRY(run_plan(p, &table->contents.schema, NULL, job, &segment, err));
     if (!segment)
         return 0;
+    count_changes(p, p->statement.insert.arbiters ? 0 : segment_row_count(segment));
     struct append append = { table, table->contents.schema, 1, &segment };
     int rc = transaction ? insert_segment(transaction, request, p, segment, job, err)
                          : store_append(p->engine->store, &append, &runtime, job, NULL, err);
@@ -198,6 +207,7 @@ static int create(struct transaction *transaction, struct prepared *p, struct jo
 
     if (p->plan)
         TRY(run_plan(p, &contents.schema, NULL, job, &segment, err));
+    count_changes(p, segment ? segment_row_count(segment) : 0);
     contents.segments = &segment;
     contents.segment_count = segment != NULL;
     int rc = transaction_put(transaction, &contents, err);

@@ -48,6 +48,7 @@ static int bind_statement(struct prepared *p, size_t size, struct bind_options o
     options.snapshot = latest ? latest : options.snapshot;
     options.isa = p->settings.simd;
     options.views = &p->engine->views;
+    options.settings = &p->settings;
     int rc = sql_bind((struct text){ p->sql.data + p->offset, size }, &options, &p->arena,
                       &statement, err);
     if (!rc) {
@@ -99,14 +100,18 @@ static int abandon(struct prepared *p, int rc, struct error *err)
 
 int prepared_create(const struct request *request, struct prepared **out, struct error *err)
 {
-    struct bind_options options = { request->snapshot, .excluded = request->excluded };
+    struct bind_options options = { request->snapshot, .excluded = request->excluded,
+                                    .parameter_count = request->parameter_count,
+                                    .parameters = request->parameters };
     struct prepared *p = NULL;
     int rc;
 
     if ((rc = prepared_start(request->engine, request->settings, request->sql, request->first_line,
                              &p, err)) ||
-        (rc = bind_statement(p, request->sql.size, options, err)) || (rc = plan(p, err)))
+        (rc = bind_statement(p, request->sql.size, options, err)) ||
+        (!request->only_binds && (rc = plan(p, err))))
         return abandon(p, rc, err);
+    p->changed_rows = request->changed_rows;
     *out = p;
     return 0;
 }
@@ -208,7 +213,7 @@ bool query_is_current(struct query *query)
 {
     const struct prepared *p = prepared_of(query);
     struct snapshot *snapshot = store_snapshot(p->engine->store);
-    bool current = true;
+    bool current = !p->statement.reads_catalogue || snapshot->version == p->snapshot_version;
 
     for (size_t i = 0; current && i < p->statement.table_count; i++) {
         const struct table *then = p->statement.tables[i];

@@ -19,6 +19,7 @@ struct prepared {
     struct execution execution;
     struct collector collector;
     uint64_t row_count;
+    uint64_t *changed_rows; /* the request's */
     int64_t elapsed_ns;
 };
 
@@ -30,6 +31,10 @@ struct request {
     unsigned first_line;
     const struct snapshot *snapshot; /* NULL for the latest */
     struct table *excluded;          /* see struct bind_options */
+    size_t parameter_count;
+    struct parameter *parameters;
+    bool only_binds;
+    uint64_t *changed_rows; /* if set, is added to */
 };
 
 /* Binds one statement, and plans it if it has rows to compute. Errors say where in `sql`. */

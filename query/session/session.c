@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "query/session/change.h"
+#include "store/base/sqlstate.h"
 
 struct session {
     struct embedded *engine;
@@ -101,11 +102,13 @@ static int run(struct session *session, const struct request *request, struct pr
         return begin(session, err);
     case STATEMENT_SET_VIEWS:
         if (session->block == OPEN)
-            return error_set(err, -EINVAL, "a view cannot be made or dropped inside a transaction");
+            return error_of_class(err, STATE_ACTIVE_TRANSACTION,
+                                  "a view cannot be made or dropped inside a transaction");
         return embedded_set_views(session->engine, &prepared->statement, err);
     case STATEMENT_VACUUM:
         if (session->block == OPEN)
-            return error_set(err, -EINVAL, "VACUUM cannot run inside a transaction");
+            return error_of_class(err, STATE_ACTIVE_TRANSACTION,
+                                  "VACUUM cannot run inside a transaction");
         return change_vacuum(prepared, job, err);
     default:
         if (session->transaction)
@@ -114,16 +117,47 @@ static int run(struct session *session, const struct request *request, struct pr
     }
 }
 
-int session_execute(struct session *session, struct text sql, unsigned first_line, struct job *job,
-                    struct query **query, struct error *err)
+static struct request request_of(struct session *session, const struct sql_call *call)
 {
-    struct request request = { session->engine, &session->settings, sql, first_line };
-    struct prepared *prepared = NULL;
+    struct request request = { session->engine,
+                               &session->settings,
+                               call->sql,
+                               call->first_line,
+                               .parameter_count = call->parameter_count,
+                               .parameters = call->parameters };
 
     if (!session->has_settings)
         session->settings = embedded_settings(session->engine);
     if (session->transaction)
         request.snapshot = transaction_snapshot(session->transaction);
+    return request;
+}
+
+int session_describe(struct session *session, const struct sql_call *call, struct arena *arena,
+                     struct schema *out, struct error *err)
+{
+    struct request request = request_of(session, call);
+    struct prepared *prepared;
+
+    request.only_binds = true;
+    *out = (struct schema){ 0 };
+    TRY(prepared_create(&request, &prepared, err));
+    int rc = prepared->statement.kind == STATEMENT_SELECT
+                 ? schema_copy(&prepared->statement.schema, arena, out, err)
+                 : 0;
+    query_destroy(&prepared->query);
+    return rc;
+}
+
+int session_run(struct session *session, const struct sql_call *call, struct job *job,
+                struct outcome *out, struct error *err)
+{
+    struct request request = request_of(session, call);
+    struct prepared *prepared = NULL;
+    struct query **query = &out->query;
+
+    out->row_count = 0;
+    request.changed_rows = &out->row_count;
     int rc = prepared_create(&request, &prepared, err);
     if (!rc)
         rc = run(session, &request, prepared, job, err);
@@ -137,5 +171,15 @@ int session_execute(struct session *session, struct text sql, unsigned first_lin
         roll_back(session);
         session->block = FAILED;
     }
+    return rc;
+}
+
+int session_execute(struct session *session, struct text sql, unsigned first_line, struct job *job,
+                    struct query **query, struct error *err)
+{
+    struct outcome outcome;
+    int rc = session_run(session, &(struct sql_call){ sql, first_line }, job, &outcome, err);
+
+    *query = outcome.query;
     return rc;
 }

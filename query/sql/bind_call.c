@@ -5,6 +5,7 @@
 #include "query/sql/bind_window.h"
 #include "query/sql/grouping.h"
 #include "query/sql/refuse.h"
+#include "query/sql/system.h"
 #include "query/sql/type_names.h"
 
 #define CLOCK_KIND(name) PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_##name
@@ -135,6 +136,9 @@ const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCal
                             name);
     if (window_function_exists(name))
         return bind_failure(b, call->location, "window function %s needs OVER", name);
+    const char *fixed = call->n_args ? NULL : system_value((struct text){ name, strlen(name) });
+    if (fixed)
+        return bind_text_constant(b, fixed);
     if (is_series(name))
         return bind_series_call(clause, call);
 
@@ -168,6 +172,8 @@ const struct expr *bind_clock(struct binder *b, const PgQuery__SQLValueFunction 
 
     size_t token = source_token_at(&b->source, function->location);
     struct text word = source_token_text(&b->source, token);
+    if (system_value(word))
+        return bind_text_constant(b, system_value(word));
     (void)sql_error(b->err, function->location, "%.*s%s is not supported", (int)word.size,
                     word.data,
                     source_symbol(&b->source, token + 1) == '(' ? " with a precision" : "");

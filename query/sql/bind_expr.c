@@ -5,6 +5,7 @@
 #include "query/sql/literal.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
+#include "query/sql/system.h"
 #include "query/sql/type_names.h"
 
 const struct expr **bind_exprs(const struct clause *clause, PgQuery__Node *const *nodes,
@@ -239,6 +240,8 @@ static const struct expr *bind_by_kind(const struct clause *clause, const PgQuer
         return bind_extreme(clause, node->min_max_expr);
     case NODE_KIND(NULL_TEST):
         return bind_null_test(clause, node->null_test);
+    case NODE_KIND(PARAM_REF):
+        return bind_parameter(b, node->param_ref);
     case NODE_KIND(SQLVALUE_FUNCTION):
         return bind_clock(b, node->sqlvalue_function);
     case NODE_KIND(SUB_LINK):

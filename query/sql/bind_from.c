@@ -4,6 +4,7 @@
 #include "query/sql/bind_view.h"
 #include "query/sql/operators.h"
 #include "query/sql/refuse.h"
+#include "query/sql/system.h"
 #include "query/sql/with.h"
 
 int add_aliased(struct binder *b, struct scope *scope, const struct plan_column *columns,
@@ -28,9 +29,9 @@ static struct plan *with_names(struct binder *b, struct scope *scope, struct pla
     return plan;
 }
 
-static struct plan *bind_name(struct binder *b, struct name name)
+static struct plan *bind_name(struct binder *b, struct name name, bool has_schema)
 {
-    struct with_query *query = with_find(b, name.text);
+    struct with_query *query = has_schema ? NULL : with_find(b, name.text);
     struct table *table;
     struct plan *view = NULL;
 
@@ -46,11 +47,13 @@ static struct plan *bind_name(struct binder *b, struct name name)
 static struct plan *bind_table(struct binder *b, const PgQuery__RangeVar *node, struct scope *scope)
 {
     const PgQuery__Alias *alias = node->alias;
-    struct name name;
+    struct name name = { 0 };
 
-    if (read_table_name(b, node, &name))
+    bool is_catalogue = strcmp(node->schemaname, "information_schema") == 0;
+    if (!is_catalogue && read_table_name(b, node, &name))
         return NULL;
-    struct plan *plan = bind_name(b, name);
+    struct plan *plan = is_catalogue ? bind_information_schema(b, node, &name)
+                                     : bind_name(b, name, *node->schemaname);
     size_t token =
         alias ? spelling_find_table_alias(&b->source, node->location, alias->aliasname) : 0;
     return with_names(b, scope, plan, name, alias, token);

@@ -57,9 +57,11 @@ static int bind_new_name(struct binder *b, const PgQuery__RangeVar *node, bool i
 
     TRY(read_table_name(b, node, name));
     TRY(find_namesake(b, *name, &existing));
-    if ((*is_void = existing != NULL) && !if_not_exists)
-        return sql_error(b->err, name->location, "table \"%s\" already exists",
-                         existing->contents.name);
+    if ((*is_void = existing != NULL) && !if_not_exists) {
+        (void)sql_error(b->err, name->location, "table \"%s\" already exists",
+                        existing->contents.name);
+        return error_classify(b->err, STATE_DUPLICATE_TABLE);
+    }
     return add_changed(b, name->text);
 }
 

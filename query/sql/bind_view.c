@@ -161,6 +161,7 @@ int bind_create_view(struct binder *b, const PgQuery__ViewStmt *create)
         return refuse_feature(b, -1, "CREATE RECURSIVE VIEW");
     TRY(refuse_other_fields(b, &create->base, "view aliases query replace"));
     TRY(read_table_name(b, create->view, &name));
+    b->parameter_count = 0; /* its text outlives them */
     TRY(check_new_name(b, create, &name));
 
     TRY(bind_status(b, add_bound(b, name.text)));

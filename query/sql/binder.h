@@ -6,6 +6,7 @@
 
 #include "query/sql/parse.h"
 #include "query/sql/statement.h"
+#include "store/base/sqlstate.h"
 
 struct binder {
     struct arena *arena;   /* for the statement */
@@ -15,6 +16,9 @@ struct binder {
     const struct snapshot *snapshot;
     struct table *excluded;              /* see struct bind_options */
     const struct table_contents *target; /* the table whose defaults DEFAULT means, or NULL */
+    const struct settings *settings;
+    size_t parameter_count;
+    struct parameter *parameters;
     struct statement *statement;
     struct expr_builder exprs;
     column_id next_column;

@@ -37,3 +37,4 @@ libquery_a_SOURCES += \
 	%D%/views.c %D%/views.h \
 	%D%/with.c %D%/with.h
 libquery_a_SOURCES += %D%/bind_alter.c %D%/bind_update.c %D%/definition.c %D%/definition.h
+libquery_a_SOURCES += %D%/system.c %D%/system.h query/parameter.h

@@ -1,4 +1,5 @@
 #include "query/sql/parse.h"
+#include "store/base/sqlstate.h"
 
 #include <pg_query.h>
 
@@ -31,12 +32,12 @@ static int report_syntax_error(const struct source *source, const PgQueryError *
 {
     int location = error->cursorpos > 0 ? byte_location(source->parser_input, error->cursorpos)
                                         : source_location(source, 0);
-    int rc = sql_error(err, location, "%s", error->message);
+    (void)sql_error(err, location, "%s", error->message);
 
     char *respelled = strstr(err->message, "\"$");
     if (respelled && source_symbol(source, source_token_at(source, location)) == '#')
         respelled[1] = '#';
-    return rc;
+    return error_classify(err, STATE_SYNTAX);
 }
 
 /* This would be misread: its written case cannot be recovered. */

@@ -32,7 +32,6 @@ static const struct feature {
     { "ordinality", "WITH ORDINALITY", "ordinality" },
     { "over", "OVER here", "over" },
     { "override", "OVERRIDING", "overriding" },
-    { "param_ref", "a parameter" },
     { "partbound partspec", "PARTITION", "partition" },
     { "range_table_sample", "TABLESAMPLE", "tablesample" },
     { "range_table_func xml_expr xml_serialize", "XML" },
@@ -58,8 +57,9 @@ static const struct feature *find_feature(const char *tree_name)
 
 int refuse_feature(struct binder *b, int location, const char *feature)
 {
-    return sql_error(b->err, location < 0 ? source_location(&b->source, 0) : location,
-                     "%s is not supported", feature);
+    (void)sql_error(b->err, location < 0 ? source_location(&b->source, 0) : location,
+                    "%s is not supported", feature);
+    return error_classify(b->err, STATE_NOT_SUPPORTED);
 }
 
 /* `owner` is the location of what holds it. */

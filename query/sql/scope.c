@@ -92,10 +92,11 @@ static void offer_names(struct suggestion *suggestion, const struct name_list *n
 
 int report_missing(struct binder *b, const char *what, struct name name, const char *nearest)
 {
-    int rc = sql_error(b->err, name.location, "%s \"%s\" does not exist", what, name.text);
+    (void)sql_error(b->err, name.location, "%s \"%s\" does not exist", what, name.text);
     if (nearest)
         error_hint(b->err, "did you mean \"%s\"?", nearest);
-    return rc;
+    return error_classify(b->err,
+                          strcmp(what, "column") ? STATE_UNDEFINED_TABLE : STATE_UNDEFINED_COLUMN);
 }
 
 static int report_ambiguous(struct binder *b, const char *what, struct name name)
@@ -253,10 +254,14 @@ const struct plan_column *scope_resolve(const struct clause **clause, const PgQu
 int read_table_name(struct binder *b, const PgQuery__RangeVar *table, struct name *out)
 {
     /* ONLY, which clears `inh`, changes nothing where no table inherits. */
-    TRY(refuse_other_fields(b, &table->base, "relname inh relpersistence alias"));
+    size_t is_public = strcmp(table->schemaname, "public") == 0;
+    TRY(refuse_other_fields(b, &table->base,
+                            is_public ? "schemaname relname inh relpersistence alias"
+                                      : "relname inh relpersistence alias"));
     if (strcmp(table->relpersistence, "p") != 0)
         return refuse_feature(b, table->location, "a TEMPORARY or UNLOGGED table");
-    return spelling_read(b, source_token_at(&b->source, table->location), table->relname, out);
+    return spelling_read(b, source_token_at(&b->source, table->location) + 2 * is_public,
+                         table->relname, out);
 }
 
 /* The tree has no locations here. The names follow DROP WHAT [IF EXISTS], between commas. */

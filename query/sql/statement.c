@@ -6,6 +6,7 @@
 #include "query/sql/bind_query.h"
 #include "query/sql/bind_view.h"
 #include "query/sql/refuse.h"
+#include "query/sql/system.h"
 
 #define SET_KIND(name) PG_QUERY__VARIABLE_SET_KIND__VAR_##name
 
@@ -105,6 +106,9 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return bind_select(b, node->select_stmt);
     case NODE_KIND(VARIABLE_SET_STMT):
         return bind_set(b, node->variable_set_stmt);
+    case NODE_KIND(VARIABLE_SHOW_STMT):
+        b->statement->kind = STATEMENT_SELECT;
+        return bind_status(b, b->statement->plan = bind_show(b, node->variable_show_stmt));
     case NODE_KIND(CREATE_STMT):
         return bind_create_table(b, node->create_stmt);
     case NODE_KIND(CREATE_TABLE_AS_STMT):
@@ -144,7 +148,9 @@ static int bind_text(struct binder *b, struct text sql, bool query_file)
 {
     const PgQuery__Node *node;
 
-    TRY(source_scan(sql, b->scratch, &b->source, b->err));
+    int rc = source_scan(sql, b->scratch, &b->source, b->err);
+    if (rc)
+        return rc == -EINVAL ? error_classify(b->err, STATE_SYNTAX) : rc;
     if (!b->source.token_count)
         return 0;
     TRY(parse_statement(&b->source, b->scratch, &node, b->err));
@@ -174,6 +180,9 @@ int sql_bind(struct text sql, const struct bind_options *options, struct arena *
         .snapshot = options->snapshot,
         .views = options->views,
         .excluded = options->excluded,
+        .settings = options->settings,
+        .parameter_count = options->parameter_count,
+        .parameters = options->parameters,
         .statement = out,
         .stack_top = (uintptr_t)__builtin_frame_address(0),
         .exprs = { .arena = arena, .err = err, .isa = options->isa, .now_micros = now_micros() },
@@ -184,12 +193,12 @@ int sql_bind(struct text sql, const struct bind_options *options, struct arena *
     int rc = bind_text(&binder, sql, options->query_file);
     arena_fini(&scratch);
     out->is_volatile = binder.exprs.used_volatile;
-    return rc;
+    return rc == -EINVAL ? error_classify(err, STATE_INVALID_STATEMENT) : rc;
 }
 
 void sql_locate_error(struct text sql, unsigned first_line, struct error *err)
 {
-    if (err->position <= 0)
+    if (err->position <= 0 || !first_line)
         return;
 
     size_t end = MIN((size_t)err->position - 1, sql.size), at = 0;

@@ -1,8 +1,10 @@
 /* statement.h: SQL text to a statement whose names and types are resolved. */
 #pragma once
 
+#include "query/parameter.h"
 #include "query/plan/plan.h"
 #include "query/sql/views.h"
+#include "store/base/settings.h"
 #include "store/table/store.h"
 
 enum statement_kind {
@@ -26,7 +28,8 @@ enum statement_kind {
 
 struct statement {
     enum statement_kind kind;
-    bool is_volatile; /* it reads the clock or random numbers */
+    bool is_volatile;     /* it reads the clock or random numbers */
+    bool reads_catalogue; /* information_schema */
     size_t table_count;
     struct table **tables; /* those it reads or changes, borrowed from the snapshot */
     size_t view_count;
@@ -69,6 +72,9 @@ struct bind_options {
     struct views *views;
     /* If set, an INSERT is bound as the UPDATE that its ON CONFLICT makes for these rows. */
     struct table *excluded;
+    const struct settings *settings; /* for SHOW; may be NULL */
+    size_t parameter_count;
+    struct parameter *parameters; /* those with no type and no value are given a type */
 };
 
 /* Parses and binds the one statement in `sql`, into `arena`. Bad or unsupported SQL is EINVAL,

@@ -69,7 +69,8 @@ static int refuse_type(struct binder *b, const char *name, int location)
     for (size_t i = 0; i < COUNT_OF(types); i++)
         suggestion_offer(&suggestion, types[i].name);
 
-    int rc = sql_error(b->err, location, "type \"%s\" is not supported", name);
+    (void)sql_error(b->err, location, "type \"%s\" is not supported", name);
+    int rc = error_classify(b->err, STATE_NOT_SUPPORTED);
     if (suggestion.best)
         error_hint(b->err, "did you mean \"%s\"?", suggestion.best);
     return rc;

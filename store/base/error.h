@@ -11,8 +11,9 @@
 #include "store/base/common.h"
 
 struct error {
-    int code;     /* the negative errno */
-    int position; /* 1 + the byte offset in the SQL text, or 0 */
+    int code;      /* the negative errno */
+    int position;  /* 1 + the byte offset in the SQL text, or 0 */
+    char state[6]; /* of sqlstate.h, where the errno says too little; else empty */
     char message[768];
     char hint[256];
 };

@@ -11,3 +11,4 @@ libstore_a_SOURCES += %D%/settings.c %D%/settings.h
 libstore_a_SOURCES += %D%/simd.h
 libstore_a_SOURCES += %D%/yaml_out.c %D%/yaml_out.h
 libstore_a_SOURCES += %D%/heap.c %D%/heap.h
+libstore_a_SOURCES += %D%/sqlstate.h

@@ -1,5 +1,6 @@
 #include "store/table/constraints.h"
 
+#include "store/base/sqlstate.h"
 #include "store/table/column_reader.h"
 #include "store/table/duplicates.h"
 #include "store/table/table_state.h"
@@ -48,9 +49,9 @@ static int check_not_null(struct check *check, size_t column, struct error *err)
         bool found;
         TRY(find_live_null(check, &check->groups[i], column, &found, err));
         if (found)
-            return error_set(err, -EINVAL,
-                             "a row has no value for column \"%s\", which is NOT NULL",
-                             contents->schema.columns[column].name);
+            return error_of_class(err, STATE_NOT_NULL,
+                                  "a row has no value for column \"%s\", which is NOT NULL",
+                                  contents->schema.columns[column].name);
     }
     return 0;
 }
@@ -86,12 +87,12 @@ static int refuse_duplicate(void *context, uint64_t row_id, uint64_t earlier_id,
                             schema_find_id(&contents->schema, check->index->column_ids[i], 0), &key,
                             err);
     if (!rc && !(rc = buffer_check(&key, err)))
-        rc = error_set(err, -EINVAL,
-                       "duplicate key in table \"%s\": two rows have %.*s, against "
-                       "%s \"%s\"",
-                       contents->name, (int)key.size, key.data,
-                       check->index->kind == INDEX_PRIMARY_KEY ? "PRIMARY KEY" : "UNIQUE",
-                       check->index->name);
+        rc = error_of_class(err, STATE_UNIQUE,
+                            "duplicate key in table \"%s\": two rows have %.*s, against "
+                            "%s \"%s\"",
+                            contents->name, (int)key.size, key.data,
+                            check->index->kind == INDEX_PRIMARY_KEY ? "PRIMARY KEY" : "UNIQUE",
+                            check->index->name);
     buffer_fini(&key);
     return rc;
 }

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "store/base/sqlstate.h"
 #include "store/vector/float_text.h"
 #include "store/vector/interval_text.h"
 #include "store/vector/time_text.h"
@@ -16,15 +17,16 @@ static bool is_continuation(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-static int refuse(struct type type, struct text text, const char *problem, struct error *err)
+static int refuse(struct type type, struct text text, const char *problem, const char *state,
+                  struct error *err)
 {
     enum { QUOTED_MAX_BYTES = 48 };
     size_t size = strnlen(text.data, MIN(text.size, QUOTED_MAX_BYTES));
 
     for (int i = 0; i < 3 && size > 0 && size < text.size && is_continuation(text.data[size]); i++)
         size--;
-    return error_set(err, -EINVAL, "\"%.*s%s\" %s %s", (int)size, text.data,
-                     size < text.size ? "..." : "", problem, type_name(type).text);
+    return error_of_class(err, state, "\"%.*s%s\" %s %s", (int)size, text.data,
+                          size < text.size ? "..." : "", problem, type_name(type).text);
 }
 
 static enum verdict judge_fit(enum number_fit fit)
@@ -174,7 +176,8 @@ static int refuse_malformed(struct type type, struct text text, struct error *er
         [TYPE_INTERVAL] = "1 year 2 days 03:00:00",
     };
 
-    int rc = refuse(type, text, "is not a valid", err);
+    int rc = refuse(type, text, "is not a valid",
+                    type.id >= TYPE_DATE ? STATE_INVALID_DATETIME : STATE_INVALID_TEXT, err);
     if (examples[type.id])
         error_hint(err, "write it like %s", examples[type.id]);
     return rc;
@@ -188,16 +191,17 @@ static int parse_spelling(struct type type, struct text text, enum rounding roun
     struct text trimmed = trim(text);
 
     if (trimmed.size > SPELLING_MAX_BYTES)
-        return refuse(type, text, "is too long for", err);
+        return refuse(type, text, "is too long for", STATE_TOO_LONG, err);
     memset(mempcpy(padded, trimmed.data, trimmed.size), 0, SCAN_SLACK);
 
     enum verdict verdict = read_trimmed(type, (struct text){ padded, trimmed.size }, out);
     if (verdict == MALFORMED)
         return refuse_malformed(type, text, err);
     if (verdict == OUT_OF_RANGE || !within_limits(type, out))
-        return refuse(type, text, "is out of range for", err);
+        return refuse(type, text, "is out of range for",
+                      type.id >= TYPE_DATE ? STATE_DATETIME_OVERFLOW : STATE_OUT_OF_RANGE, err);
     if (verdict == INEXACT && rounding == ROUNDING_REFUSED)
-        return refuse(type, text, "cannot be kept exactly as", err);
+        return refuse(type, text, "cannot be kept exactly as", STATE_OUT_OF_RANGE, err);
     return 0;
 }
 
@@ -208,7 +212,7 @@ static int parse_text(struct type type, struct text text, struct value *out, str
         for (size_t i = 0; i < text.size; i++)
             characters += !is_continuation(text.data[i]);
         if (characters > type.length)
-            return refuse(type, text, "is too long for", err);
+            return refuse(type, text, "is too long for", STATE_TOO_LONG, err);
     }
     out->text = text;
     return 0;
@@ -287,7 +291,9 @@ int value_parse(struct type type, struct text text, enum rounding rounding, stru
         return parse_spelling(type, text, rounding, out, err);
     TRY(type.id == TYPE_TEXT ? parse_text(type, text, out, err)
                              : parse_bytea(type, text, arena, out, err));
-    return out->text.size > TEXT_MAX_BYTES ? refuse(type, text, "is too long for", err) : 0;
+    return out->text.size > TEXT_MAX_BYTES
+               ? refuse(type, text, "is too long for", STATE_TOO_LONG, err)
+               : 0;
 }
 
 static void bytea_print(char *out, struct text bytes)
