@@ -11,3 +11,4 @@ EXTRA_DIST += %D%/execution.md
 EXTRA_DIST += %D%/planner.md
 EXTRA_DIST += %D%/formats.md
 EXTRA_DIST += %D%/guarantees.md
+EXTRA_DIST += %D%/listener.md

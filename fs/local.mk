@@ -64,5 +64,5 @@ colfs_SOURCES += %D%/serve/scram.c %D%/serve/scram.h
 colfs_SOURCES += %D%/serve/transaction.c
 colfs_SOURCES += %D%/serve/variables.c %D%/serve/variables.h
 colfs_SOURCES += %D%/serve/verb.c %D%/serve/verb.h
-colfs_SOURCES += %D%/serve/wire.c %D%/serve/wire.h
-colfs_SOURCES += %D%/serve/wire_types.c %D%/serve/wire_types.h
+colfs_SOURCES += %D%/serve/channel.c %D%/serve/channel.h
+colfs_SOURCES += %D%/serve/pg_types.c %D%/serve/pg_types.h

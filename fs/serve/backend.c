@@ -35,29 +35,30 @@ static const char *state_of(const struct error *err)
     return *err->state ? err->state : STATE_INTERNAL;
 }
 
-static void put_field(struct wire *wire, char field, const char *text)
+static void put_field(struct channel *channel, char field, const char *text)
 {
     if (*text) {
-        wire_put_number(wire, field, 1);
-        wire_put_string(wire, text);
+        channel_put_number(channel, field, 1);
+        channel_put_string(channel, text);
     }
 }
 
-static void send_report(struct wire *wire, char type, const char *severity, const struct error *err)
+static void send_report(struct channel *channel, char type, const char *severity,
+                        const struct error *err)
 {
     char position[16] = "";
 
     if (err->position > 0)
         snprintf(position, sizeof position, "%d", err->position);
-    wire_begin(wire, type);
-    put_field(wire, 'S', severity);
-    put_field(wire, 'V', severity);
-    put_field(wire, 'C', state_of(err));
-    put_field(wire, 'M', err->message);
-    put_field(wire, 'H', err->hint);
-    put_field(wire, 'P', position);
-    wire_put_number(wire, 0, 1);
-    wire_end(wire);
+    channel_begin(channel, type);
+    put_field(channel, 'S', severity);
+    put_field(channel, 'V', severity);
+    put_field(channel, 'C', state_of(err));
+    put_field(channel, 'M', err->message);
+    put_field(channel, 'H', err->hint);
+    put_field(channel, 'P', position);
+    channel_put_number(channel, 0, 1);
+    channel_end(channel);
 }
 
 void backend_warn(struct backend *backend, const char *state, const char *message)
@@ -66,7 +67,7 @@ void backend_warn(struct backend *backend, const char *state, const char *messag
 
     (void)error_of_class(&warning, state, "%s", message);
     if (strcmp(backend->variables.values[VARIABLE_MESSAGES], "error") != 0)
-        send_report(&backend->wire, 'N', "WARNING", &warning);
+        send_report(&backend->channel, 'N', "WARNING", &warning);
 }
 
 static bool ends_connection(int rc)
@@ -79,20 +80,20 @@ static int survive(struct backend *backend, int rc)
 {
     if (!rc || ends_connection(rc) || backend->is_abandoned)
         return rc;
-    send_report(&backend->wire, 'E', "ERROR", &backend->err);
+    send_report(&backend->channel, 'E', "ERROR", &backend->err);
     backend_fail(backend);
-    return wire_flush(&backend->wire, &backend->err);
+    return channel_flush(&backend->channel, &backend->err);
 }
 
 static int send_ready(struct backend *backend)
 {
     TRY(survive(backend, backend_sync(backend)));
     backend->skips_to_sync = false;
-    variables_report(&backend->variables, &backend->reported, &backend->wire);
-    wire_begin(&backend->wire, 'Z');
-    wire_put_number(&backend->wire, backend->block, 1);
-    wire_end(&backend->wire);
-    return wire_flush(&backend->wire, &backend->err);
+    variables_report(&backend->variables, &backend->reported, &backend->channel);
+    channel_begin(&backend->channel, 'Z');
+    channel_put_number(&backend->channel, backend->block, 1);
+    channel_end(&backend->channel);
+    return channel_flush(&backend->channel, &backend->err);
 }
 
 /* The first statement that is not empty from `offset` on; else one of no size. */
@@ -116,7 +117,7 @@ static int run_statement(struct backend *backend, struct portal *portal, struct 
     TRY(job_check(&backend->job, &backend->err));
     TRY(portal_run(portal, backend, is_last));
     if (portal->rows.query)
-        send_columns(&backend->wire, &portal->rows.query->schema, portal->formats);
+        send_columns(&backend->channel, &portal->rows.query->schema, portal->formats);
     else if (is_last) /* a change is not reported before it is committed */
         TRY(backend_sync(backend));
     return portal_answer(portal, backend, NO_ROW_LIMIT);
@@ -145,7 +146,7 @@ int backend_read(struct backend *backend, struct message *out)
     char type;
 
     arena_reset(&backend->arena);
-    TRY(wire_read(&backend->wire, MESSAGE_MAX_BYTES, &type, &body, &backend->err));
+    TRY(channel_read(&backend->channel, MESSAGE_MAX_BYTES, &type, &body, &backend->err));
     return message_parse(type, body, &backend->arena, out, &backend->err);
 }
 
@@ -164,7 +165,7 @@ static int handle(struct backend *backend, const struct message *message)
                     error_set(&backend->err, -EOPNOTSUPP, "FunctionCall is not supported")));
         return send_ready(backend);
     case 'H':
-        return wire_flush(&backend->wire, &backend->err);
+        return channel_flush(&backend->channel, &backend->err);
     case 'd': /* the rest of a COPY that has failed */
     case 'c':
     case 'f':
@@ -173,7 +174,7 @@ static int handle(struct backend *backend, const struct message *message)
         int rc = extended_handle(backend, message);
         backend->skips_to_sync = rc != 0;
         TRY(survive(backend, rc));
-        return wire_send(&backend->wire, text_empty, &backend->err);
+        return channel_send(&backend->channel, text_empty, &backend->err);
     }
     }
 }
@@ -182,7 +183,7 @@ static int serve_session(struct backend *backend)
 {
     TRY(send_ready(backend));
     for (struct message message;;) {
-        bool was_idle = !wire_peek(&backend->wire);
+        bool was_idle = !channel_peek(&backend->channel);
         TRY(backend_read(backend, &message));
         if (message.type == 'X')
             return 0;
@@ -206,12 +207,12 @@ static void say_goodbye(struct backend *backend, int rc)
         (void)error_of_class(err, STATE_SHUTDOWN, "the database is being unmounted");
     else if (!rc || rc == -ECONNRESET || backend->is_abandoned)
         return;
-    send_report(&backend->wire, 'E', "FATAL", err);
+    send_report(&backend->channel, 'E', "FATAL", err);
     if (!backend->service->is_stopping) {
         error_prefix(err, "connection %u", backend->id);
         host->log(host->context, err);
     }
-    if (wire_flush(&backend->wire, err))
+    if (channel_flush(&backend->channel, err))
         return; /* nobody is left to tell */
 }
 
@@ -220,7 +221,7 @@ void backend_serve(struct backend *backend, int fd)
     struct budget login_budget;
 
     budget_init(&login_budget, NULL, LOGIN_BUDGET_BYTES);
-    wire_init(&backend->wire, fd, &login_budget);
+    channel_init(&backend->channel, fd, &login_budget);
     arena_init(&backend->arena, &login_budget);
     backend->block = BLOCK_NONE;
 
@@ -237,5 +238,5 @@ void backend_serve(struct backend *backend, int fd)
     backend->service->session_count -= backend->is_logged_in;
     say_goodbye(backend, rc);
     arena_fini(&backend->arena);
-    wire_fini(&backend->wire);
+    channel_fini(&backend->channel);
 }

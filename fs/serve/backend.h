@@ -35,7 +35,7 @@ struct backend {
     struct job job;
     atomic_bool is_logged_in, is_abandoned;
 
-    struct wire wire;
+    struct channel channel;
     struct arena arena; /* for one message */
     struct error err;
     struct session *session;

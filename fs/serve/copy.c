@@ -1,14 +1,14 @@
 /* COPY TO STDOUT and FROM STDIN, in CSV. */
 #include "fs/serve/portal.h"
 
-static void send_response(struct wire *wire, char type, size_t column_count)
+static void send_response(struct channel *channel, char type, size_t column_count)
 {
-    wire_begin(wire, type);
-    wire_put_number(wire, 0, 1); /* text, and so is each column */
-    wire_put_number(wire, column_count, 2);
+    channel_begin(channel, type);
+    channel_put_number(channel, 0, 1); /* text, and so is each column */
+    channel_put_number(channel, column_count, 2);
     for (size_t i = 0; i < column_count; i++)
-        wire_put_number(wire, 0, 2);
-    wire_end(wire);
+        channel_put_number(channel, 0, 2);
+    channel_end(channel);
 }
 
 static int plan_query(struct portal *portal, struct backend *backend, struct query **out)
@@ -33,12 +33,12 @@ static int send_rows(struct portal *portal, struct backend *backend, struct row_
 {
     if (!sender->query->schema.column_count)
         return error_of_class(&backend->err, STATE_NOT_SUPPORTED, "COPY needs a column");
-    send_response(&backend->wire, 'H', sender->query->schema.column_count);
+    send_response(&backend->channel, 'H', sender->query->schema.column_count);
     if (portal->verb.copy.has_header)
-        TRY(row_sender_send_header(sender, &backend->wire, &backend->err));
-    TRY(row_sender_send(sender, NO_ROW_LIMIT, &backend->job, &backend->wire, &portal->changed_rows,
-                        &backend->err));
-    wire_signal(&backend->wire, 'c');
+        TRY(row_sender_send_header(sender, &backend->channel, &backend->err));
+    TRY(row_sender_send(sender, NO_ROW_LIMIT, &backend->job, &backend->channel,
+                        &portal->changed_rows, &backend->err));
+    channel_signal(&backend->channel, 'c');
     return 0;
 }
 

@@ -3,8 +3,8 @@
  * A statement is kept as a portal that never runs. Each portal is planned anew, with its
  * parameters as constants, so it is as fast as the same query with literals.
  */
+#include "fs/serve/pg_types.h"
 #include "fs/serve/portal.h"
-#include "fs/serve/wire_types.h"
 
 struct stored {
     struct portal portal;
@@ -102,7 +102,7 @@ static int create(struct backend *backend, const struct message *message, struct
     if (rc)
         destroy(stored);
     else
-        wire_signal(&backend->wire, is_portal ? '2' : '1');
+        channel_signal(&backend->channel, is_portal ? '2' : '1');
     return locate_error(backend, sql, 0, rc);
 }
 
@@ -116,8 +116,8 @@ static int fill_statement(struct backend *backend, const struct message *parse,
     if (!parameters || !(stored->oids = ARENA_NEW(&portal->arena, uint32_t, count)))
         return error_memory(&backend->err);
     for (size_t i = 0; i < parse->parameter_count; i++) {
-        TRY(wire_type_find(big_endian_load(parse->oids + 4 * i, 4), &parameters[i].type,
-                           &backend->err));
+        TRY(pg_type_find(big_endian_load(parse->oids + 4 * i, 4), &parameters[i].type,
+                         &backend->err));
         stored->oids[i] = parameters[i].type ? big_endian_load(parse->oids + 4 * i, 4) : 0;
     }
     portal->request.parameter_count = count;
@@ -128,7 +128,7 @@ static int fill_statement(struct backend *backend, const struct message *parse,
         if (!parameters[i].type)
             parameters[i].type = TYPE_TEXT;
         if (!stored->oids[i])
-            stored->oids[i] = wire_type_of(TYPE_OF(parameters[i].type)).oid;
+            stored->oids[i] = pg_type_of(TYPE_OF(parameters[i].type)).oid;
     }
     return 0;
 }
@@ -148,9 +148,9 @@ static int bind_parameters(struct backend *backend, const struct message *bind,
         return error_memory(&backend->err);
     for (size_t i = 0; i < count; i++) {
         int rc = bind->values[i].data
-                     ? wire_type_read(parameters[i].type, bind->values[i],
-                                      formats_is_binary(bind->value_formats, i), &portal->arena,
-                                      &parameters[i].text, &backend->err)
+                     ? pg_type_read(parameters[i].type, bind->values[i],
+                                    formats_is_binary(bind->value_formats, i), &portal->arena,
+                                    &parameters[i].text, &backend->err)
                      : 0;
         if (rc)
             return error_wrap(&backend->err, rc, "parameter $%zu", i + 1);
@@ -200,21 +200,21 @@ static int fill_portal(struct backend *backend, const struct message *bind, stru
 
 static int describe(struct backend *backend, const struct message *message)
 {
-    struct wire *wire = &backend->wire;
+    struct channel *channel = &backend->channel;
     struct stored *stored;
 
     if (message->portal) {
         TRY(find(backend, &backend->portals, message->portal, &stored));
     } else {
         TRY(find(backend, &backend->statements, message->statement, &stored));
-        wire_begin(wire, 't');
-        wire_put_number(wire, stored->portal.request.parameter_count, 2);
+        channel_begin(channel, 't');
+        channel_put_number(channel, stored->portal.request.parameter_count, 2);
         for (size_t i = 0; i < stored->portal.request.parameter_count; i++)
-            wire_put_number(wire, stored->oids[i], 4);
-        wire_end(wire);
+            channel_put_number(channel, stored->oids[i], 4);
+        channel_end(channel);
     }
     const struct query *query = stored->portal.rows.query;
-    send_columns(wire, query ? &query->schema : &stored->schema, stored->portal.formats);
+    send_columns(channel, query ? &query->schema : &stored->schema, stored->portal.formats);
     return 0;
 }
 
@@ -225,7 +225,7 @@ static int execute(struct backend *backend, const struct message *message, struc
 
     TRY(backend_check_usable(backend, &portal->verb));
     if (!portal->has_run) {
-        TRY(portal_run(portal, backend, wire_peek(&backend->wire) == 'S'));
+        TRY(portal_run(portal, backend, channel_peek(&backend->channel) == 'S'));
         TRY(check_columns(backend, stored));
     } else if (!portal->rows.query && portal->verb.kind != VERB_EMPTY) {
         return error_of_class(&backend->err, STATE_PORTAL_HAS_RUN, "portal \"%s\" has already run",
@@ -256,7 +256,7 @@ int extended_handle(struct backend *backend, const struct message *message)
     default:
         close_one(message->portal ? &backend->portals : &backend->statements,
                   message->portal ? message->portal : message->statement);
-        wire_signal(&backend->wire, '3');
+        channel_signal(&backend->channel, '3');
         return 0;
     }
 }

@@ -13,14 +13,14 @@ static int read_startup(struct backend *backend, struct startup *out)
 
     for (int requests = 0; requests <= 2; requests++) {
         struct text body;
-        TRY(wire_read(&backend->wire, LOGIN_MESSAGE_MAX_BYTES, NULL, &body, err));
+        TRY(channel_read(&backend->channel, LOGIN_MESSAGE_MAX_BYTES, NULL, &body, err));
         if (!(body.data = arena_strndup(&backend->arena, body.data, body.size)))
             return error_memory(err);
         TRY(startup_parse(body, &backend->arena, out, err));
         if (out->kind != STARTUP_ENCRYPTION)
             return 0;
-        wire_put_number(&backend->wire, 'N', 1);
-        TRY(wire_flush(&backend->wire, err));
+        channel_put_number(&backend->channel, 'N', 1);
+        TRY(channel_flush(&backend->channel, err));
     }
     return error_protocol(err, "encryption has been declined already");
 }
@@ -30,7 +30,7 @@ static bool is_extension(const char *name)
     return strncmp(name, extension_prefix, strlen(extension_prefix)) == 0;
 }
 
-static void negotiate_version(struct wire *wire, const struct startup *startup)
+static void negotiate_version(struct channel *channel, const struct startup *startup)
 {
     size_t count = 0;
 
@@ -38,30 +38,30 @@ static void negotiate_version(struct wire *wire, const struct startup *startup)
         count += is_extension(startup->options[i].name);
     if (!count && !startup->minor_version)
         return;
-    wire_begin(wire, 'v');
-    wire_put_number(wire, 3 << 16, 4);
-    wire_put_number(wire, count, 4);
+    channel_begin(channel, 'v');
+    channel_put_number(channel, 3 << 16, 4);
+    channel_put_number(channel, count, 4);
     for (size_t i = 0; i < startup->option_count; i++)
         if (is_extension(startup->options[i].name))
-            wire_put_string(wire, startup->options[i].name);
-    wire_end(wire);
+            channel_put_string(channel, startup->options[i].name);
+    channel_end(channel);
 }
 
-static void send_step(struct wire *wire, unsigned step, struct text data)
+static void send_step(struct channel *channel, unsigned step, struct text data)
 {
-    wire_begin(wire, 'R');
-    wire_put_number(wire, step, 4);
-    buffer_append(&wire->out, data.data, data.size);
-    wire_end(wire);
+    channel_begin(channel, 'R');
+    channel_put_number(channel, step, 4);
+    buffer_append(&channel->out, data.data, data.size);
+    channel_end(channel);
 }
 
 static int ask(struct backend *backend, unsigned step, struct text data, struct text *answer)
 {
     char type;
 
-    send_step(&backend->wire, step, data);
-    TRY(wire_flush(&backend->wire, &backend->err));
-    TRY(wire_read(&backend->wire, LOGIN_MESSAGE_MAX_BYTES, &type, answer, &backend->err));
+    send_step(&backend->channel, step, data);
+    TRY(channel_flush(&backend->channel, &backend->err));
+    TRY(channel_read(&backend->channel, LOGIN_MESSAGE_MAX_BYTES, &type, answer, &backend->err));
     if (type == 'X')
         return error_set(&backend->err, -ECONNRESET, "the client has given up");
     return type == 'p' ? 0 : error_protocol(&backend->err, "expected a SASL message");
@@ -95,8 +95,8 @@ static int authenticate(struct backend *backend, const struct startup *startup)
         return error_classify(err, STATE_INVALID_PASSWORD);
     }
     TRY(rc);
-    send_step(&backend->wire, AUTH_SASL_FINAL, (struct text){ ours, strlen(ours) });
-    send_step(&backend->wire, AUTH_OK, text_empty);
+    send_step(&backend->channel, AUTH_SASL_FINAL, (struct text){ ours, strlen(ours) });
+    send_step(&backend->channel, AUTH_OK, text_empty);
     return 0;
 }
 
@@ -155,19 +155,19 @@ int backend_log_in(struct backend *backend)
         service->cancel(service, startup.backend_id, startup.secret);
         return 0;
     }
-    negotiate_version(&backend->wire, &startup);
+    negotiate_version(&backend->channel, &startup);
     TRY(authenticate(backend, &startup));
     backend->is_logged_in = true;
     if (++service->session_count > SESSIONS_MAX)
         return error_of_class(err, STATE_TOO_MANY_CONNECTIONS,
                               "there are already %d connections, which is the limit", SESSIONS_MAX);
     TRY(apply_options(backend, &startup));
-    TRY(wire_move(&backend->wire, service->budget, err));
+    TRY(channel_move(&backend->channel, service->budget, err));
     TRY(backend->engine->ops->session_open(backend->engine, SCOPE_SESSION, &backend->session, err));
 
-    wire_begin(&backend->wire, 'K');
-    wire_put_number(&backend->wire, backend->id, 4);
-    wire_put_number(&backend->wire, backend->secret, 4);
-    wire_end(&backend->wire);
+    channel_begin(&backend->channel, 'K');
+    channel_put_number(&backend->channel, backend->id, 4);
+    channel_put_number(&backend->channel, backend->secret, 4);
+    channel_end(&backend->channel);
     return 0;
 }

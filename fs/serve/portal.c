@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "fs/serve/wire_types.h"
+#include "fs/serve/pg_types.h"
 
 int portal_init(struct portal *portal, struct backend *backend, struct text sql)
 {
@@ -36,24 +36,24 @@ int locate_error(struct backend *backend, struct text sql, size_t offset, int rc
     return rc;
 }
 
-void send_columns(struct wire *wire, const struct schema *schema, struct formats formats)
+void send_columns(struct channel *channel, const struct schema *schema, struct formats formats)
 {
     if (!schema->columns) {
-        wire_signal(wire, 'n');
+        channel_signal(channel, 'n');
         return;
     }
-    wire_begin(wire, 'T');
-    wire_put_number(wire, schema->column_count, 2);
+    channel_begin(channel, 'T');
+    channel_put_number(channel, schema->column_count, 2);
     for (size_t i = 0; i < schema->column_count; i++) {
-        struct wire_type type = wire_type_of(schema->columns[i].type);
-        wire_put_string(wire, schema->columns[i].name);
-        wire_put_number(wire, 0, 4 + 2); /* no table, and no column of one */
-        wire_put_number(wire, type.oid, 4);
-        wire_put_number(wire, type.size, 2);
-        wire_put_number(wire, type.modifier, 4);
-        wire_put_number(wire, formats_is_binary(formats, i), 2);
+        struct pg_type type = pg_type_of(schema->columns[i].type);
+        channel_put_string(channel, schema->columns[i].name);
+        channel_put_number(channel, 0, 4 + 2); /* no table, and no column of one */
+        channel_put_number(channel, type.oid, 4);
+        channel_put_number(channel, type.size, 2);
+        channel_put_number(channel, type.modifier, 4);
+        channel_put_number(channel, formats_is_binary(formats, i), 2);
     }
-    wire_end(wire);
+    channel_end(channel);
 }
 
 /* A variable is shown by a query of its value. */
@@ -155,7 +155,7 @@ int portal_run(struct portal *portal, struct backend *backend, bool is_last)
     return run_in_engine(portal, backend);
 }
 
-static void send_tag(struct wire *wire, const char *command, uint64_t count)
+static void send_tag(struct channel *channel, const char *command, uint64_t count)
 {
     static const char *const counted[] = { "SELECT", "INSERT", "UPDATE", "DELETE", "COPY" };
     char tag[64];
@@ -166,23 +166,23 @@ static void send_tag(struct wire *wire, const char *command, uint64_t count)
     for (size_t i = 0; i < COUNT_OF(counted); i++)
         if (strcmp(command, counted[i]) == 0)
             snprintf(tag, sizeof tag, "%s%s %" PRIu64, command, *command == 'I' ? " 0" : "", count);
-    wire_begin(wire, 'C');
-    wire_put_string(wire, tag);
-    wire_end(wire);
+    channel_begin(channel, 'C');
+    channel_put_string(channel, tag);
+    channel_end(channel);
 }
 
 int portal_answer(struct portal *portal, struct backend *backend, uint64_t limit)
 {
-    struct wire *wire = &backend->wire;
+    struct channel *channel = &backend->channel;
     uint64_t count = portal->changed_rows;
 
     if (portal->rows.query)
-        TRY(row_sender_send(&portal->rows, limit, &backend->job, wire, &count, &backend->err));
+        TRY(row_sender_send(&portal->rows, limit, &backend->job, channel, &count, &backend->err));
     if (portal->verb.kind == VERB_EMPTY)
-        wire_signal(wire, 'I');
+        channel_signal(channel, 'I');
     else if (portal->rows.query && count == limit)
-        wire_signal(wire, 's');
+        channel_signal(channel, 's');
     else
-        send_tag(wire, portal->verb.tag, count);
-    return wire_send(wire, text_empty, &backend->err);
+        send_tag(channel, portal->verb.tag, count);
+    return channel_send(channel, text_empty, &backend->err);
 }

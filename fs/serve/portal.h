@@ -32,7 +32,7 @@ int portal_answer(struct portal *portal, struct backend *backend, uint64_t limit
 int locate_error(struct backend *backend, struct text sql, size_t offset, int rc);
 
 /* RowDescription, or NoData without columns. */
-void send_columns(struct wire *wire, const struct schema *schema, struct formats formats);
+void send_columns(struct channel *channel, const struct schema *schema, struct formats formats);
 
 /* In copy.c. */
 int copy_in(struct portal *portal, struct backend *backend) MUST_CHECK;

@@ -1,6 +1,6 @@
 #include "fs/serve/row_sender.h"
 
-#include "fs/serve/wire_types.h"
+#include "fs/serve/pg_types.h"
 #include "store/format/csv_write.h"
 #include "store/format/lines.h"
 
@@ -50,12 +50,14 @@ void row_sender_fini(struct row_sender *sender)
 }
 
 static int fill_cells(struct tile_column *column, struct type type, size_t first, size_t count,
-                      struct arena *arena, struct error *err)
+                      enum isa isa, struct arena *arena, struct error *err)
 {
     column->nulls = tile_nulls(&column->vector, first);
-    if (column->is_binary)
-        return wire_type_pack(type, &column->vector, first, count, arena, column->cells, err);
-    TRY(spell_tile(type, &column->vector, first, count, arena, column->cells, err));
+    if (column->is_binary && column->vector.lane == LANE_TEXT)
+        type = TYPE_OF(TYPE_TEXT);
+    else if (column->is_binary)
+        return pg_type_pack(type, &column->vector, first, count, arena, column->cells, err);
+    TRY(spell_tile(type, &column->vector, first, count, isa, arena, column->cells, err));
     for (size_t row = 0; type.id == TYPE_BOOLEAN && row < count; row++)
         column->cells[row].size = MIN(column->cells[row].size, 1); /* t and f */
     return 0;
@@ -69,7 +71,7 @@ static int encode_tile(struct encoded_piece *piece, struct tile_column *columns,
 
     arena_reset(&piece->writer.tile_arena);
     for (size_t c = 0; c < width; c++) {
-        TRY(fill_cells(&columns[c], schema->columns[c].type, first, count,
+        TRY(fill_cells(&columns[c], schema->columns[c].type, first, count, piece->layout.isa,
                        &piece->writer.tile_arena, err));
         for (size_t row = 0; row < count; row++)
             size += columns[c].cells[row].size;
@@ -224,8 +226,8 @@ static int encode_more(struct row_sender *sender, struct job *job, struct error 
     return 0;
 }
 
-int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job, struct wire *wire,
-                    uint64_t *count, struct error *err)
+int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job,
+                    struct channel *channel, uint64_t *count, struct error *err)
 {
     for (*count = 0; *count < limit;) {
         if (sender->piece == sender->piece_count)
@@ -241,7 +243,7 @@ int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job, 
             for (uint64_t row = 0; row < rows; row++)
                 end += 1 + big_endian_load(piece->messages.data + end + 1, LENGTH_BYTES);
         }
-        TRY(wire_send(wire, (struct text){ piece->messages.data + start, end - start }, err));
+        TRY(channel_send(channel, (struct text){ piece->messages.data + start, end - start }, err));
         *count += rows;
         piece->row_count -= rows;
         sender->offset = piece->row_count ? end : 0;
@@ -250,11 +252,11 @@ int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job, 
     return 0;
 }
 
-int row_sender_send_header(struct row_sender *sender, struct wire *wire, struct error *err)
+int row_sender_send_header(struct row_sender *sender, struct channel *channel, struct error *err)
 {
     TRY(create_pieces(sender, err));
     struct encoded_piece *piece = sender->pieces;
     TRY(csv_write_header(&piece->writer, &piece->layout, err));
     TRY(frame_lines(&piece->lines, &piece->messages, err));
-    return wire_send(wire, (struct text){ piece->messages.data, piece->messages.size }, err);
+    return channel_send(channel, (struct text){ piece->messages.data, piece->messages.size }, err);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/serve/wire.h"
+#include "fs/serve/channel.h"
 #include "query/engine.h"
 
 struct row_style {
@@ -32,9 +32,9 @@ void row_sender_init(struct row_sender *sender, struct engine *engine, struct qu
 void row_sender_fini(struct row_sender *sender);
 
 /* Sends `limit` more rows, or fewer at the end. After a failure the sender can only be ended. */
-int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job, struct wire *wire,
-                    uint64_t *count, struct error *err) MUST_CHECK;
+int row_sender_send(struct row_sender *sender, uint64_t limit, struct job *job,
+                    struct channel *channel, uint64_t *count, struct error *err) MUST_CHECK;
 
 /* The names of the columns as a line of CSV. */
-int row_sender_send_header(struct row_sender *sender, struct wire *wire, struct error *err)
+int row_sender_send_header(struct row_sender *sender, struct channel *channel, struct error *err)
     MUST_CHECK;

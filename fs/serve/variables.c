@@ -96,15 +96,16 @@ int variables_set(struct variables *variables, enum variable variable, const cha
     return error_classify(err, STATE_NOT_SUPPORTED);
 }
 
-void variables_report(const struct variables *variables, struct variables *known, struct wire *wire)
+void variables_report(const struct variables *variables, struct variables *known,
+                      struct channel *channel)
 {
     for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
         if (!(definitions[i].flags & REPORTED) || !strcmp(variables->values[i], known->values[i]))
             continue;
-        wire_begin(wire, 'S');
-        wire_put_string(wire, definitions[i].name);
-        wire_put_string(wire, variables->values[i]);
-        wire_end(wire);
+        channel_begin(channel, 'S');
+        channel_put_string(channel, definitions[i].name);
+        channel_put_string(channel, variables->values[i]);
+        channel_end(channel);
         memcpy(known->values[i], variables->values[i], sizeof known->values[i]);
     }
 }

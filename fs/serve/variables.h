@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/serve/wire.h"
+#include "fs/serve/channel.h"
 
 enum variable {
     VARIABLE_MESSAGES,
@@ -29,4 +29,4 @@ int variables_set(struct variables *variables, enum variable variable, const cha
 
 /* Tells the client of those that it follows, where they differ from `known`, and updates that. */
 void variables_report(const struct variables *variables, struct variables *known,
-                      struct wire *wire);
+                      struct channel *channel);

@@ -5,7 +5,7 @@
 #include "fs/serve/message.h"
 #include "fs/serve/scram.h"
 #include "fs/serve/verb.h"
-#include "fs/serve/wire_types.h"
+#include "fs/serve/pg_types.h"
 #include "store/vector/value_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -62,7 +62,7 @@ static void try_value(enum type_id id, struct text body, struct arena *arena)
     struct value value;
     const char *text;
 
-    if (!wire_type_read(id, body, true, arena, &text, &err) && id != TYPE_NUMERIC &&
+    if (!pg_type_read(id, body, true, arena, &text, &err) && id != TYPE_NUMERIC &&
         id != TYPE_INTERVAL &&
         value_parse(TYPE_OF(id), (struct text){ text, strlen(text) }, ROUNDING_REFUSED, arena,
                     &value, &err))

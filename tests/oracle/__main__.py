@@ -3,11 +3,11 @@
 import argparse
 import sys
 import tempfile
-import traceback
 from pathlib import Path
 
 from tests.harness.answers import WrongAnswer
 from tests.harness.mount import SHARED_DATA, ColfsError
+from tests.harness.tap import Tap
 from tests.oracle import (
     comparison,
     files,
@@ -17,28 +17,6 @@ from tests.oracle import (
     text_in,
     tpc_queries,
 )
-
-
-class Tap:
-    def __init__(self):
-        self.count = 0
-        self.failed = 0
-
-    def test(self, name, check):
-        self.count += 1
-        try:
-            check()
-        except Exception as error:
-            self.failed += 1
-            print(f"not ok {self.count} - {name}")
-            foreseen = isinstance(error, ColfsError | WrongAnswer)
-            self.note(str(error) if foreseen else traceback.format_exc())
-        else:
-            print(f"ok {self.count} - {name}", flush=True)
-
-    def note(self, text):
-        for line in text.splitlines():
-            print(f"# {line}", flush=True)
 
 
 def main():
@@ -57,7 +35,7 @@ def main():
         print(*parts)
         return 0
 
-    tap = Tap()
+    tap = Tap(ColfsError, WrongAnswer)
     if options.only in (None, "files"):
         comparison.run(tap)
     with tempfile.TemporaryDirectory(prefix="colfs-oracle-") as scratch:

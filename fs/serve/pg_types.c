@@ -1,4 +1,4 @@
-#include "fs/serve/wire_types.h"
+#include "fs/serve/pg_types.h"
 
 #include <stdio.h>
 #include <utf8proc.h>
@@ -45,18 +45,18 @@ enum {
     PACKED_MAX_BYTES = NUMERIC_HEADER_BYTES + 2 * MAX_GROUPS,
 };
 
-struct wire_type wire_type_of(struct type type)
+struct pg_type pg_type_of(struct type type)
 {
-    struct wire_type out = { types[type.id].oid, types[type.id].size, -1 };
+    struct pg_type out = { types[type.id].oid, types[type.id].size, -1 };
 
     if (type.id == TYPE_NUMERIC && type.precision)
         out.modifier = MODIFIER_BASE + (type.precision << 16 | type.scale);
     if (type.length)
-        out = (struct wire_type){ OID_VARCHAR, -1, (int32_t)(MODIFIER_BASE + type.length) };
+        out = (struct pg_type){ OID_VARCHAR, -1, (int32_t)(MODIFIER_BASE + type.length) };
     return out;
 }
 
-int wire_type_find(uint32_t oid, enum type_id *out, struct error *err)
+int pg_type_find(uint32_t oid, enum type_id *out, struct error *err)
 {
     *out =
         oid == OID_NAME || oid == OID_JSON || oid == OID_CHAR || oid == OID_VARCHAR ? TYPE_TEXT : 0;
@@ -150,8 +150,8 @@ static int unpack(enum type_id id, struct text bytes, struct value *out, struct 
     return 0;
 }
 
-int wire_type_read(enum type_id id, struct text bytes, bool is_binary, struct arena *arena,
-                   const char **out, struct error *err)
+int pg_type_read(enum type_id id, struct text bytes, bool is_binary, struct arena *arena,
+                 const char **out, struct error *err)
 {
     char room[sizeof "-0." + (size_t)2 * MAX_GROUPS * GROUP_DIGITS];
     struct text text = bytes;
@@ -226,12 +226,9 @@ static ALWAYS_INLINE char *pack_value(char *out, struct type type, enum lane lan
     return out + size;
 }
 
-int wire_type_pack(struct type type, const struct vector *vector, size_t first, size_t count,
-                   struct arena *arena, struct text *cells, struct error *err)
+int pg_type_pack(struct type type, const struct vector *vector, size_t first, size_t count,
+                 struct arena *arena, struct text *cells, struct error *err)
 {
-    if (vector->lane == LANE_TEXT)
-        return spell_tile(TYPE_OF(TYPE_TEXT), vector, first, count, arena, cells, err);
-
     uint64_t nulls = tile_nulls(vector, first);
     char *out = arena_bytes(arena, count * PACKED_MAX_BYTES);
     if (!out)
