@@ -57,6 +57,8 @@ static void send_report(struct channel *channel, char type, const char *severity
     put_field(channel, 'M', err->message);
     put_field(channel, 'H', err->hint);
     put_field(channel, 'P', position);
+    if (strcmp(err->message, STALE_STATEMENT) == 0) /* by this name JDBC knows to prepare again */
+        put_field(channel, 'R', "RevalidateCachedQuery");
     channel_put_number(channel, 0, 1);
     channel_end(channel);
 }
@@ -96,8 +98,7 @@ static int send_ready(struct backend *backend)
     return channel_flush(&backend->channel, &backend->err);
 }
 
-/* The first statement that is not empty from `offset` on; else one of no size. */
-static struct text next_statement(struct text sql, size_t offset)
+struct text next_statement(struct text sql, size_t offset)
 {
     while (offset < sql.size) {
         struct sql_splitter splitter = { 0 };
@@ -140,7 +141,7 @@ static int run_query(struct backend *backend, struct text sql)
     return 0;
 }
 
-int backend_read(struct backend *backend, struct message *out)
+static int read_message(struct backend *backend, struct message *out)
 {
     struct text body;
     char type;
@@ -166,7 +167,7 @@ static int handle(struct backend *backend, const struct message *message)
         return send_ready(backend);
     case 'H':
         return channel_flush(&backend->channel, &backend->err);
-    case 'd': /* the rest of a COPY that has failed */
+    case 'd': /* data for a COPY that was refused */
     case 'c':
     case 'f':
         return 0;
@@ -184,7 +185,7 @@ static int serve_session(struct backend *backend)
     TRY(send_ready(backend));
     for (struct message message;;) {
         bool was_idle = !channel_peek(&backend->channel);
-        TRY(backend_read(backend, &message));
+        TRY(read_message(backend, &message));
         if (message.type == 'X')
             return 0;
         /* A cancel request is for what was running when it came. */

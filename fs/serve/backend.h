@@ -15,6 +15,8 @@
 
 enum { LOGIN_MESSAGE_MAX_BYTES = 10000, MESSAGE_MAX_BYTES = 128 << 20, SESSIONS_MAX = 100 };
 
+#define STALE_STATEMENT "the columns of the prepared statement have changed"
+
 /* What all backends share. */
 struct service {
     struct listener_host host;
@@ -50,8 +52,10 @@ struct backend {
 
 /* In backend.c. Serves the socket until the connection ends. */
 void backend_serve(struct backend *backend, int fd);
-int backend_read(struct backend *backend, struct message *out) MUST_CHECK;
 void backend_warn(struct backend *backend, const char *state, const char *message);
+
+/* The first statement that is not empty from `offset` on; else one of no size. */
+struct text next_statement(struct text sql, size_t offset);
 
 /* In login.c. Leaves no session after a cancel request. */
 int backend_log_in(struct backend *backend) MUST_CHECK;

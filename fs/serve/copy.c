@@ -1,4 +1,4 @@
-/* COPY TO STDOUT and FROM STDIN, in CSV. */
+/* COPY TO STDOUT, in CSV. */
 #include "fs/serve/portal.h"
 
 static void send_response(struct channel *channel, char type, size_t column_count)
@@ -55,12 +55,4 @@ int copy_out(struct portal *portal, struct backend *backend)
     row_sender_fini(&sender);
     backend->err.position = 0; /* it is not in the text that the client sent */
     return rc;
-}
-
-int copy_in(struct portal *portal, struct backend *backend)
-{
-    (void)portal;
-    error_format(&backend->err, -EINVAL, "COPY FROM STDIN is not supported");
-    error_hint(&backend->err, "append the file to tables/NAME.csv, or use colfs load --append");
-    return error_classify(&backend->err, STATE_NOT_SUPPORTED);
 }

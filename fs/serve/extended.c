@@ -113,6 +113,10 @@ static int fill_statement(struct backend *backend, const struct message *parse,
     size_t count = MAX(parse->parameter_count, verb_count_parameters(portal->request.sql));
     struct parameter *parameters = ARENA_NEW(&portal->arena, struct parameter, count);
 
+    struct text first = next_statement(parse->text, 0);
+    if (next_statement(parse->text, first.data + first.size - parse->text.data).size)
+        return error_of_class(&backend->err, STATE_SYNTAX,
+                              "only one statement can be prepared at a time");
     if (!parameters || !(stored->oids = ARENA_NEW(&portal->arena, uint32_t, count)))
         return error_memory(&backend->err);
     for (size_t i = 0; i < parse->parameter_count; i++) {
@@ -170,7 +174,7 @@ static int check_columns(struct backend *backend, const struct stored *stored)
         same = query->schema.columns[i].type.id == stored->schema.columns[i].type.id;
     if (same)
         return 0;
-    error_format(&backend->err, -EINVAL, "the columns of the prepared statement have changed");
+    error_format(&backend->err, -EINVAL, STALE_STATEMENT);
     error_hint(&backend->err, "prepare it again");
     return error_classify(&backend->err, STATE_NOT_SUPPORTED);
 }

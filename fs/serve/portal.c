@@ -140,9 +140,6 @@ int portal_run(struct portal *portal, struct backend *backend, bool is_last)
         return extended_deallocate(backend, verb->name);
     case VERB_DISCARD:
         return discard_all(backend);
-    case VERB_COPY_IN:
-        TRY(backend_prepare_change(backend, verb, is_last));
-        return copy_in(portal, backend);
     case VERB_COPY_OUT:
         return copy_out(portal, backend);
     case VERB_CHANGE:

@@ -35,5 +35,4 @@ int locate_error(struct backend *backend, struct text sql, size_t offset, int rc
 void send_columns(struct channel *channel, const struct schema *schema, struct formats formats);
 
 /* In copy.c. */
-int copy_in(struct portal *portal, struct backend *backend) MUST_CHECK;
 int copy_out(struct portal *portal, struct backend *backend) MUST_CHECK;

@@ -33,6 +33,15 @@ static void advance(struct words *w)
     }
 }
 
+/* Passes over empty statements. */
+static void start(struct words *w)
+{
+    do
+        advance(w);
+    while (w->token.kind == TOKEN_NONE && w->lexer.open == TOKEN_NONE &&
+           w->lexer.offset < w->sql.size);
+}
+
 static struct text token_text(const struct words *w)
 {
     return (struct text){ w->sql.data + w->token.start, w->token.end - w->token.start };
@@ -112,13 +121,13 @@ static int take_atom(struct words *w, const char **out)
 /* Passes over what follows an opening bracket, up to and with the closing one. */
 static int skip_brackets(struct words *w, struct text *inside)
 {
-    size_t start = w->taken_end;
+    size_t first = w->taken_end;
 
     for (size_t depth = 1; !at_end(w); advance(w)) {
         char symbol = *token_text(w).data;
         depth += symbol == '(';
         if (symbol == ')' && --depth == 0) {
-            *inside = (struct text){ w->sql.data + start, w->token.start - start };
+            *inside = (struct text){ w->sql.data + first, w->token.start - first };
             advance(w);
             return 0;
         }
@@ -289,10 +298,13 @@ static int read_copy(struct words *w, struct verb *out)
     if (!out->query)
         return error_memory(w->err);
 
-    if (out->name && take(w, "from stdin"))
-        out->kind = VERB_COPY_IN;
-    else if (!take(w, "to stdout"))
-        return refuse_feature(w, "COPY other than FROM STDIN or TO STDOUT");
+    if (take(w, "from")) {
+        int rc = refuse_feature(w, "COPY FROM");
+        error_hint(w->err, "append the file to tables/NAME.csv, or use colfs load --append");
+        return rc;
+    }
+    if (!take(w, "to stdout"))
+        return refuse_feature(w, "COPY other than TO STDOUT");
     return read_copy_options(w, &out->copy);
 }
 
@@ -378,7 +390,7 @@ int verb_read(struct text sql, struct arena *arena, struct verb *out, struct err
 {
     struct words w = { .sql = sql, .arena = arena, .err = err };
 
-    advance(&w);
+    start(&w);
     for (const struct opening *opening = openings; opening < openings + COUNT_OF(openings);
          opening++) {
         if (take(&w, opening->words)) {
@@ -397,7 +409,7 @@ size_t verb_count_parameters(struct text sql)
     struct words w = { .sql = sql };
     size_t count = 0;
 
-    for (advance(&w); !at_end(&w); advance(&w)) {
+    for (start(&w); !at_end(&w); advance(&w)) {
         const char *text = token_text(&w).data;
         if (text[0] == '$' && isdigit((unsigned char)text[1]))
             count = MAX(count, MIN(strtoul(text + 1, NULL, 10), PARAMETERS_MAX));

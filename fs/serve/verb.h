@@ -21,7 +21,6 @@ enum verb_kind {
     VERB_SHOW,
     VERB_DEALLOCATE,
     VERB_DISCARD,
-    VERB_COPY_IN,
     VERB_COPY_OUT,
 };
 
@@ -33,10 +32,10 @@ struct verb {
     enum verb_kind kind;
     char tag[32]; /* for CommandComplete, without a count */
     /* Of a setting, or NULL if only the engine can read it; of a prepared statement, or NULL for
-     * all; of the table to copy into. */
+     * all. */
     const char *name;
     const char *value; /* of a setting; NULL for its default */
-    const char *query; /* of COPY: the rows to give, or the columns to fill */
+    const char *query; /* of COPY: the rows to give */
     struct copy_options copy;
 };
 

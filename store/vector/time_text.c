@@ -28,7 +28,7 @@ static bool scan_sixtieths(const char **at, const char *end, int *out)
     return after != NULL;
 }
 
-static const char *scan_offset(const char *at, const char *end, int32_t *out)
+const char *offset_scan(const char *at, const char *end, int32_t *out)
 {
     at += at < end && *at == ' ';
     if (at == end)
@@ -91,7 +91,7 @@ const char *time_scan(const char *at, const char *end, struct moment *out)
     if (minute > 59 || second > 60 || out->micros > MICROS_PER_DAY)
         return NULL;
 
-    const char *after = scan_offset(at, end, &out->offset_seconds);
+    const char *after = offset_scan(at, end, &out->offset_seconds);
     out->has_offset = after != NULL;
     return after ? after : at;
 }

@@ -53,6 +53,9 @@ const char *timestamp_scan(const char *at, const char *end, struct moment *out);
 /* The part of timestamp_scan() after the date, for dates that were spelled otherwise. */
 const char *timestamp_scan_time(const char *at, const char *end, int32_t days, struct moment *out);
 
+/* An offset from UTC in seconds, perhaps after a space. Leaves `out` alone for Z, UTC and GMT. */
+const char *offset_scan(const char *at, const char *end, int32_t *out);
+
 /* Adds the decimals after `point` to `out`; returns `point` if there are none. */
 const char *fraction_scan(const char *point, const char *end, struct moment *out);
 

@@ -109,6 +109,8 @@ static enum verdict read_moment(enum type_id id, struct text text, struct value 
         at = timestamp_scan_time(at, end, days, &moment);
     else if (id == TYPE_TIME)
         at = time_scan(text.data, end, &moment);
+    if (has_date && !moment.separator && at < end && *at == ' ') /* as JDBC sends a date */
+        at = offset_scan(at, end, &moment.offset_seconds);
     if (!at || at != end || (id == TYPE_TIME && has_date && !moment.separator))
         return MALFORMED;
 

@@ -64,6 +64,14 @@ public class JdbcTest {
         expect(statement.executeUpdate("delete from batched"), 3);
     }
 
+    static void changedTable(Connection db, Statement statement) throws SQLException {
+        PreparedStatement all = db.prepareStatement("select * from batched");
+        for (int run = 0; run < 7; run++)
+            all.executeQuery();
+        statement.execute("alter table batched drop column day");
+        expect(all.executeQuery().getMetaData().getColumnCount(), 2);
+    }
+
     /** The result is far too long to be fetched whole. */
     static void fetchSize(Connection db, Statement statement) throws SQLException {
         db.setAutoCommit(false);
@@ -90,6 +98,7 @@ public class JdbcTest {
             expectFailure(statement, "select 1 / 0", "22012");
             roundTrips(db);
             batches(db, statement);
+            changedTable(db, statement);
             fetchSize(db, statement);
         }
     }

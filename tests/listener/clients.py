@@ -43,9 +43,8 @@ def test_psql(server):
     done = server.psql("-c", script)
     expect(done.stderr, "")
     expect(
-        done.stdout.splitlines(),
-        ["CREATE TABLE", "INSERT 0 2", "UPDATE 2", "2|t", "3|", "DELETE 1", "SELECT 1"]
-        + ["UTF8", "SET", "1"],
+        done.stdout.replace("\n", ","),
+        "CREATE TABLE,INSERT 0 2,UPDATE 2,2|t,3|,DELETE 1,SELECT 1,UTF8,SET,1,",
     )
     expect((server.path / "tables/p.csv").read_text(), "n,b\n2,true\n")
     caret = server.psql("-c", "select 'é'; select nope").stderr.splitlines()[1:3]
@@ -88,6 +87,7 @@ def test_parameter_types_are_inferred(server):
         db.pgconn.prepare(b"all", b"select * from inferred")
         db.execute("alter table inferred add column more text")
         expect(db.pgconn.exec_prepared(b"all", []).error_field(ord("C")), b"0A000")
+        expect(db.pgconn.prepare(b"", b"; begin; select 1").error_field(ord("C")), b"42601")
         db.execute("deallocate s")
         expect(db.pgconn.describe_prepared(b"s").error_field(ord("C")), b"26000")
         with failing("42P02"):
@@ -195,7 +195,8 @@ def test_many_rows_and_copy(server):
 
 def test_information_schema(server):
     sql = """select column_name, data_type, is_nullable, numeric_scale
-             from information_schema.columns where table_name = 'listed' order by ordinal_position"""
+             from information_schema.columns
+             where table_name = 'listed' order by ordinal_position"""
     server.save("listing", sql)
     result = server.path / "results/listing.csv"
     expect(result.read_text().splitlines()[1:], [])
