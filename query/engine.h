@@ -72,7 +72,7 @@ struct sql_call {
     struct parameter *parameters;
 };
 
-struct outcome {
+struct sql_outcome {
     struct query *query; /* as for session_execute() */
     uint64_t row_count;  /* inserted, updated or deleted */
 };
@@ -152,7 +152,7 @@ struct engine_ops {
                            struct job *job, struct query **query, struct error *err);
     /* The same, with parameters. */
     int (*session_run)(struct session *session, const struct sql_call *call, struct job *job,
-                       struct outcome *out, struct error *err);
+                       struct sql_outcome *out, struct error *err);
     /* Runs nothing, and takes no values. Fills in the types of parameters that their context
      * settles, and gives the result's columns, in `arena`; `out->columns` is NULL without one. */
     int (*session_describe)(struct session *session, const struct sql_call *call,

@@ -15,7 +15,7 @@ static int plan_query(struct portal *portal, struct backend *backend, struct que
 {
     struct sql_call request = { { portal->verb.query, strlen(portal->verb.query) } };
     struct error *err = &backend->err;
-    struct outcome outcome;
+    struct sql_outcome outcome;
     struct verb inner;
 
     int rc = verb_read(request.sql, &portal->arena, &inner, err);

@@ -89,7 +89,7 @@ int portal_describe(struct portal *portal, struct backend *backend, struct schem
 static int run_in_engine(struct portal *portal, struct backend *backend)
 {
     struct sql_call request;
-    struct outcome outcome;
+    struct sql_outcome outcome;
 
     TRY(request_for_show(portal, backend, &request));
     TRY(backend->engine->ops->session_run(backend->session, &request, &backend->job, &outcome,

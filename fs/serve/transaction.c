@@ -5,7 +5,7 @@ static int tell_engine(struct backend *backend, const char *sql, struct error *e
 {
     struct sql_call request = { { sql, strlen(sql) } };
     struct job never_cancelled = { 0 };
-    struct outcome outcome;
+    struct sql_outcome outcome;
 
     return backend->engine->ops->session_run(backend->session, &request, &never_cancelled, &outcome,
                                              err);

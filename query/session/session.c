@@ -150,7 +150,7 @@ int session_describe(struct session *session, const struct sql_call *call, struc
 }
 
 int session_run(struct session *session, const struct sql_call *call, struct job *job,
-                struct outcome *out, struct error *err)
+                struct sql_outcome *out, struct error *err)
 {
     struct request request = request_of(session, call);
     struct prepared *prepared = NULL;
@@ -177,7 +177,7 @@ int session_run(struct session *session, const struct sql_call *call, struct job
 int session_execute(struct session *session, struct text sql, unsigned first_line, struct job *job,
                     struct query **query, struct error *err)
 {
-    struct outcome outcome;
+    struct sql_outcome outcome;
     int rc = session_run(session, &(struct sql_call){ sql, first_line }, job, &outcome, err);
 
     *query = outcome.query;

@@ -9,6 +9,6 @@ void session_destroy(struct session *session);
 int session_execute(struct session *session, struct text sql, unsigned first_line, struct job *job,
                     struct query **query, struct error *err) MUST_CHECK;
 int session_run(struct session *session, const struct sql_call *call, struct job *job,
-                struct outcome *out, struct error *err) MUST_CHECK;
+                struct sql_outcome *out, struct error *err) MUST_CHECK;
 int session_describe(struct session *session, const struct sql_call *call, struct arena *arena,
                      struct schema *out, struct error *err) MUST_CHECK;
