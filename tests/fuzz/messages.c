@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "fs/serve/message.h"
+#include "fs/serve/pg_types.h"
 #include "fs/serve/scram.h"
 #include "fs/serve/verb.h"
-#include "fs/serve/pg_types.h"
 #include "store/vector/value_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
