@@ -30,6 +30,7 @@ include store/base/local.mk
 include store/vector/local.mk
 include store/codec/local.mk
 include store/format/local.mk
+include store/format/chart/local.mk
 include store/format/parquet/local.mk
 include store/table/local.mk
 include query/func/local.mk

@@ -27,7 +27,7 @@ static const char readme[] =
     "| `log`              | why something failed, and notes from loading         |\n"
     "\n"
     "Not listed: `NAME.EXT` in `tables/` and `results/`, where EXT is csv, tsv, json,\n"
-    "jsonl, md, txt (aligned), parquet or xlsx;\n"
+    "jsonl, md, txt (aligned), parquet, xlsx or svg (a chart);\n"
     "and `NAME/stream.csv`, which gives rows as they come and keeps nothing.\n"
     "A result follows its query and tables. A replace is all or nothing.\n"
     "From outside: `colfs sql DIR 'select ...'` and `colfs unmount DIR`.\n";

@@ -1,5 +1,6 @@
 #include "store/format/format.h"
 
+#include "store/format/chart/svg_write.h"
 #include "store/format/csv_write.h"
 #include "store/format/json_write.h"
 #include "store/format/md_write.h"
@@ -20,6 +21,7 @@ static const struct format formats[] = {
       .write_batch = txt_write_batch },
     { "parquet", parquet_write },
     { "xlsx", xlsx_write },
+    { "svg", svg_write },
 };
 
 const struct format format_column = { "", .write_batch = tsv_write_batch };

@@ -21,8 +21,8 @@ static inline uint64_t tile_rows(size_t count)
     return UINT64_MAX >> (TILE_ROWS - count);
 }
 
-/* Whether a table for people sets the type's values to the right. */
-static inline bool is_set_right(struct type type)
+/* Tables for people set these to the right, and charts draw them. */
+static inline bool is_number_type(struct type type)
 {
     return type.id >= TYPE_SMALLINT && type.id <= TYPE_DOUBLE;
 }

@@ -9,3 +9,4 @@ EXTRA_DIST += %D%/sql.bats
 EXTRA_DIST += %D%/tables.bats
 EXTRA_DIST += %D%/formats.bats
 EXTRA_DIST += %D%/loading.bats
+EXTRA_DIST += %D%/charts.bats
