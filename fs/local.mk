@@ -13,6 +13,7 @@ colfs_SOURCES += %D%/cli/options.c %D%/cli/options.h
 colfs_SOURCES += %D%/cli/sql_command.c
 colfs_SOURCES += %D%/mount/fuse.h
 colfs_SOURCES += %D%/mount/mount.c %D%/mount/mount.h
+colfs_SOURCES += %D%/mount/obstacle.c %D%/mount/obstacle.h
 colfs_SOURCES += %D%/mount/operations.c %D%/mount/operations.h
 colfs_SOURCES += %D%/mount/server.c %D%/mount/server.h
 colfs_SOURCES += %D%/tree/call.c %D%/tree/call.h
@@ -43,7 +44,6 @@ colfs_SOURCES += %D%/tree/columns.c %D%/tree/columns.h %D%/tree/shown.c %D%/tree
 colfs_SOURCES += %D%/tree/table.c %D%/tree/table.h
 colfs_SOURCES += %D%/tree/tree.c %D%/tree/tree.h
 
-dist_sysconf_DATA = etc/colfs.yaml
 colfs_SOURCES += %D%/cli/prompt.c %D%/cli/prompt.h
 colfs_LDADD += $(EDIT_LIBS)
 colfs_SOURCES += %D%/tree/append.c %D%/tree/append.h %D%/tree/feed.c %D%/tree/feed.h

@@ -73,8 +73,11 @@ int mount_point_unmount(struct mount_point *point, struct error *err)
     int status;
 
     if ((errno = posix_spawnp(&child, words[0], NULL, NULL, words, environ)) ||
-        waitpid(child, &status, 0) < 0)
-        return error_system(err, "running %s", words[0]);
+        waitpid(child, &status, 0) < 0) {
+        int rc = error_system(err, "running %s", words[0]);
+        error_hint(err, "install the package fuse3, or as root use umount");
+        return rc;
+    }
     if (status)
         return error_set(err, -EBUSY, "cannot unmount \"%s\"", point->path);
     point->state = MOUNT_NONE;

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "fs/mount/obstacle.h"
 #include "fs/mount/operations.h"
 #include "fs/mount/server.h"
 
@@ -93,11 +94,8 @@ int mount_attach(struct mount *mount, const char *path, bool foreground, struct 
     if (mount->signal_fd < 0)
         return error_system(err, "waiting for signals");
 
-    if (fuse_session_mount(mount->session, path)) {
-        error_format(err, -EIO, "cannot mount on \"%s\"", path);
-        error_hint(err, "mounting needs /dev/fuse and fusermount3; colfs sql works without");
-        return -EIO;
-    }
+    if (fuse_session_mount(mount->session, path))
+        return obstacle_explain(path, err);
     return fuse_daemonize(foreground) ? error_set(err, -EIO, "cannot start the daemon") : 0;
 }
 
