@@ -25,6 +25,13 @@ LDADD = $(noinst_LIBRARIES) $(ENGINE_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_DIST = LICENSE ruff.toml
+dist_doc_DATA = CHANGELOG.md
+CLEANFILES =
+
+# Makes a file from its .in. Directories are known only now, since make may override them.
+fill_in = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@bindir[@]|$(bindir)|g' \
+	-e 's|@sysconfdir[@]|$(sysconfdir)|g' -e 's|@docdir[@]|$(docdir)|g' \
+	-e 's|@VERSION[@]|$(VERSION)|g' $(srcdir)/$@.in >$@
 
 include store/base/local.mk
 include store/vector/local.mk
@@ -43,3 +50,4 @@ include fs/local.mk
 include tests/local.mk
 include contrib/local.mk
 include docs/local.mk
+include etc/local.mk

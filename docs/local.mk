@@ -1,14 +1,22 @@
-EXTRA_DIST += %D%/commands.md
-EXTRA_DIST += %D%/encodings.md
-EXTRA_DIST += %D%/files.md
-EXTRA_DIST += %D%/format.md
-EXTRA_DIST += %D%/loading.md
-EXTRA_DIST += %D%/sql.md
-EXTRA_DIST += %D%/testing.md
-EXTRA_DIST += %D%/types.md
-EXTRA_DIST += %D%/functions.md %D%/patterns.md
-EXTRA_DIST += %D%/execution.md
-EXTRA_DIST += %D%/planner.md
-EXTRA_DIST += %D%/formats.md
-EXTRA_DIST += %D%/guarantees.md
-EXTRA_DIST += %D%/listener.md
+dist_doc_DATA += %D%/commands.md
+dist_doc_DATA += %D%/encodings.md
+dist_doc_DATA += %D%/files.md
+dist_doc_DATA += %D%/format.md
+dist_doc_DATA += %D%/loading.md
+dist_doc_DATA += %D%/sql.md
+dist_doc_DATA += %D%/testing.md
+dist_doc_DATA += %D%/types.md
+dist_doc_DATA += %D%/functions.md %D%/patterns.md
+dist_doc_DATA += %D%/execution.md
+dist_doc_DATA += %D%/planner.md
+dist_doc_DATA += %D%/formats.md
+dist_doc_DATA += %D%/guarantees.md
+dist_doc_DATA += %D%/listener.md
+dist_doc_DATA += %D%/architecture.md %D%/contributing.md %D%/installing.md %D%/tutorial.md
+
+man1_MANS = %D%/colfs.1
+EXTRA_DIST += %D%/colfs.1.in
+CLEANFILES += %D%/colfs.1
+
+%D%/colfs.1: %D%/colfs.1.in Makefile
+	$(fill_in)
