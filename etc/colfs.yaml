@@ -11,6 +11,10 @@
 # more spills to the store's disk. The default is half of RAM or of the cgroup's limit.
 #memory_limit: 4GB
 
+# Whether work spills: auto (when memory is short), on (wherever it can, for tests) or off (it fails
+# instead).
+#spill: auto
+
 # How many rows one query may scan. Rows that an index or metadata answers for are free. By default
 # there is no limit.
 #scan_quota: 1000000000

@@ -21,7 +21,7 @@ _colfs_offer_values() {
     --set)
         compopt -o nospace 2>/dev/null
         _colfs_offer {early_join_filter,implied_index,join_filter_kind,memory_limit,multi_index}= \
-            {optimizer,pushdown,scan_quota,simd,statement_timeout,threads,trash_retention}=
+            {optimizer,pushdown,scan_quota,simd,spill,statement_timeout,threads,trash_retention}=
         ;;
     --format)
         if [[ $command == load ]]; then

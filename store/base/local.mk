@@ -1,4 +1,4 @@
-libstore_a_SOURCES += %D%/vfs.c
+libstore_a_SOURCES += %D%/vfs.c %D%/vfs.h
 libstore_a_SOURCES += %D%/arena.c %D%/arena.h
 libstore_a_SOURCES += %D%/buffer.c %D%/buffer.h
 libstore_a_SOURCES += %D%/common.h

@@ -10,3 +10,4 @@ EXTRA_DIST += %D%/tables.bats
 EXTRA_DIST += %D%/formats.bats
 EXTRA_DIST += %D%/loading.bats
 EXTRA_DIST += %D%/charts.bats
+EXTRA_DIST += %D%/examples.bats

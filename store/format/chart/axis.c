@@ -11,7 +11,7 @@ enum { MOST_STEPS = 8 };
 #define MILLISECOND (MICROS_PER_SECOND / 1000)
 #define MINUTE (60 * MICROS_PER_SECOND)
 #define HOUR (60 * MINUTE)
-#define MEAN_MONTH (CALENDAR_CYCLE_DAYS * (MICROS_PER_DAY / (400 * 12)))
+#define MEAN_MONTH (CALENDAR_CYCLE_DAYS / (400.0 * 12) * MICROS_PER_DAY)
 
 /* The least of 1, 2 and 5 times a power of ten that is at least `least`. */
 static double round_step(double least)
