@@ -5,6 +5,8 @@
 /* Past this column, a statement that shares its line counts columns from its own start. */
 enum { INDENT_MAX_COLUMNS = 1024 };
 
+enum { UNCHARGED_INPUT_BYTES = 4 << 10 };
+
 int connection_init(struct connection *connection, struct engine *engine, enum session_scope scope,
                     const struct format *format, struct error *err)
 {
@@ -12,7 +14,9 @@ int connection_init(struct connection *connection, struct engine *engine, enum s
 
     engine->ops->status(engine, &status);
     *connection = (struct connection){ .engine = engine, .format = format, .line = 1 };
-    buffer_init(&connection->input, status.runtime.budget);
+    connection->engine_budget = status.runtime.budget;
+    budget_init(&connection->own_budget, NULL, SIZE_MAX);
+    buffer_init(&connection->input, &connection->own_budget);
     return engine->ops->session_open(engine, scope, &connection->session, err);
 }
 
@@ -127,6 +131,8 @@ static int run_statements(struct connection *connection, struct text *text, stru
 
     buffer_consume(input, connection->start);
     connection->start = 0;
+    input->budget = input->size + text->size <= UNCHARGED_INPUT_BYTES ? &connection->own_budget
+                                                                      : connection->engine_budget;
     buffer_append(input, text->data, text->size);
     TRY(buffer_check(input, err));
 

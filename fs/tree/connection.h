@@ -14,6 +14,8 @@ struct connection {
     const struct format *format; /* of results; NULL refuses a SELECT */
     struct job job;
 
+    /* A little input is not charged to the engine, so that a SET can raise a limit that is full. */
+    struct budget *engine_budget, own_budget;
     struct buffer input; /* its first `start` bytes are done with */
     size_t start;
     unsigned line; /* on which `start` is */

@@ -7,6 +7,8 @@
 #include "query/session/query.h"
 #include "query/session/session.h"
 
+enum { RESERVE_BYTES = 1 << 20 };
+
 struct settings embedded_settings(struct embedded *engine)
 {
     pthread_mutex_lock(&engine->lock);
@@ -167,6 +169,7 @@ int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool 
     pthread_mutex_init(&engine->lock, NULL);
     views_init(&engine->views);
     budget_init(&engine->budget, NULL, settings->memory_limit);
+    budget_init(&engine->reserve, NULL, RESERVE_BYTES);
     int rc = pool_create(&engine->pool, err);
     struct store_options options = { read_only, .maintains = true,
                                      .trash_seconds = settings->trash_seconds };

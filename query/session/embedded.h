@@ -10,6 +10,7 @@ struct embedded {
     struct engine engine;
     struct vfs *vfs;
     struct budget budget;
+    struct budget reserve; /* outside the limit, so that a SET can raise one that is full */
     struct pool *pool;
     struct store *store;
     struct views views;

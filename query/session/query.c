@@ -10,12 +10,12 @@ static struct prepared *prepared_of(struct query *query)
 }
 
 /* Starts on a copy of `sql`, with no statement yet. */
-static int prepared_start(struct embedded *engine, const struct settings *settings, struct text sql,
+static int prepared_start(struct embedded *engine, struct budget *budget, const struct settings *settings, struct text sql,
                           unsigned first_line, struct prepared **out, struct error *err)
 {
     if (sql.size > SQL_MAX_BYTES)
         return error_set(err, -EINVAL, "the SQL is longer than %d MB", SQL_MAX_BYTES >> 20);
-    struct prepared *p = *out = memory_zalloc(&engine->budget, sizeof *p);
+    struct prepared *p = *out = memory_zalloc(budget, sizeof *p);
     if (!p)
         return error_memory(err);
 
@@ -23,7 +23,7 @@ static int prepared_start(struct embedded *engine, const struct settings *settin
     p->settings = *settings;
     p->first_line = first_line;
     p->elapsed_ns = -runtime_clock_ns();
-    arena_init(&p->arena, &engine->budget);
+    arena_init(&p->arena, budget);
     p->sql = (struct text){ arena_strndup(&p->arena, sql.data, sql.size), sql.size };
     return p->sql.data ? 0 : error_memory(err);
 }
@@ -98,6 +98,15 @@ static int abandon(struct prepared *p, int rc, struct error *err)
     return rc;
 }
 
+static struct budget *budget_for(const struct request *request)
+{
+    enum { SHORT_BYTES = 4 << 10 };
+    struct text sql = request->sql;
+    bool sets = sql_starts_with(sql, "set") || sql_starts_with(sql, "reset");
+
+    return sets && sql.size <= SHORT_BYTES ? &request->engine->reserve : &request->engine->budget;
+}
+
 int prepared_create(const struct request *request, struct prepared **out, struct error *err)
 {
     struct bind_options options = { request->snapshot, .excluded = request->excluded,
@@ -106,7 +115,7 @@ int prepared_create(const struct request *request, struct prepared **out, struct
     struct prepared *p = NULL;
     int rc;
 
-    if ((rc = prepared_start(request->engine, request->settings, request->sql, request->first_line,
+    if ((rc = prepared_start(request->engine, budget_for(request), request->settings, request->sql, request->first_line,
                              &p, err)) ||
         (rc = bind_statement(p, request->sql.size, options, err)) ||
         (!request->only_binds && (rc = plan(p, err))))
@@ -161,7 +170,7 @@ int query_open_file(struct engine *engine, struct text sql, struct query **out, 
     struct prepared *p = NULL;
     int rc;
 
-    if ((rc = prepared_start(embedded_of(engine), &settings, sql, 1, &p, err)) ||
+    if ((rc = prepared_start(embedded_of(engine), &embedded_of(engine)->budget, &settings, sql, 1, &p, err)) ||
         (rc = bind_file(p, err)) || (rc = plan(p, err)))
         return abandon(p, rc, err);
     *out = &p->query;

@@ -18,6 +18,8 @@ struct input_decoder {
     enum input_compression compression;
     z_stream gzip;
     ZSTD_DCtx *zstd;
+    void *zstd_share; /* never touched: it holds the budget for what zstd allocates */
+    size_t zstd_bytes;
     bool is_in_member;
     uint64_t compressed_bytes, expanded_bytes;
     char expanded[OUTPUT_BYTES];
@@ -74,6 +76,7 @@ void input_decoder_destroy(struct input_decoder *decoder)
         iconv_close(decoder->converter);
     inflateEnd(&decoder->gzip);
     ZSTD_freeDCtx(decoder->zstd);
+    memory_free(decoder->zstd_share);
     buffer_fini(&decoder->unconverted);
     memory_free(decoder);
 }
@@ -156,7 +159,16 @@ static int expand_zstd(struct input_decoder *decoder, ZSTD_inBuffer *in, ZSTD_ou
     size_t status = ZSTD_decompressStream(decoder->zstd, out, in);
 
     decoder->is_in_member = status != 0;
-    return ZSTD_isError(status) ? refuse_damage(decoder, ZSTD_getErrorName(status), err) : 0;
+    if (ZSTD_isError(status))
+        return refuse_damage(decoder, ZSTD_getErrorName(status), err);
+    if (ZSTD_sizeof_DCtx(decoder->zstd) <= decoder->zstd_bytes)
+        return 0;
+
+    /* A frame's header chooses its window, which may be 128 MB. */
+    memory_free(decoder->zstd_share);
+    decoder->zstd_bytes = ZSTD_sizeof_DCtx(decoder->zstd);
+    decoder->zstd_share = memory_alloc(decoder->unconverted.budget, decoder->zstd_bytes);
+    return decoder->zstd_share ? 0 : error_memory(err);
 }
 
 static int check_expansion(const struct input_decoder *decoder, struct error *err)

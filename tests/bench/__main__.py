@@ -47,9 +47,9 @@ def main():
     try:
         benchmark.run()
     finally:
-        if report.rows or report.sizes:
+        if report.rows or report.sizes or report.memory:
             print(report.markdown())
-    if not report.rows and not report.sizes:
+    if not (report.rows or report.sizes or report.memory):
         sys.exit(f"no row matches {' '.join(options.rows)}")
     return 1 if report.errors() else 0
 

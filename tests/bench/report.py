@@ -46,6 +46,7 @@ class Report:
         self.threads = threads
         self.rows = []
         self.sizes = {}
+        self.memory = []
 
     def errors(self, of_clickhouse=False):
         return [
@@ -53,7 +54,7 @@ class Report:
             for row in self.rows
             for contender in row.contenders.values()
             if contender.error and (contender.name == "ClickHouse") == of_clickhouse
-        ]
+        ] + [f"{run.name}: {run.error}" for run in self.memory if run.error and not of_clickhouse]
 
     def markdown(self):
         sections = {
@@ -63,6 +64,10 @@ class Report:
             "The early join filter on TPC-DS, against off": self._filter_changes(),
             "In a new process with a cold cache": self._cold(),
             "Size of lineitem on disk": self._size(),
+            "Past memory_limit": _table(
+                ["Work", "Seconds", "Spilled MB", "Limit MB", "Peak MB", "Of the limit"],
+                [run.cells() for run in self.memory],
+            ),
             "Wrong answers": "\n".join(f"- {error}" for error in self.errors()),
             "Left to DuckDB": "\n".join(f"- {e[:200]}" for e in self.errors(of_clickhouse=True)),
         }

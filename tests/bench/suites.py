@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 from functools import partial
 from importlib import resources
 
-from tests.bench import formats, workloads
+from tests.bench import formats, memory, workloads
 from tests.bench.measure import Contender, race
 from tests.bench.report import MEGABYTE, Report, Row
 from tests.bench.systems import ClickHouse, Colfs, DuckDB, timed
 from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, fetch, quote
 
-SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io", "formats"]
+SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io", "formats", "memory"]
 
 
 def progress(text):
@@ -149,6 +149,9 @@ class Benchmark:
 
     def _formats(self):
         formats.run(self, self._wanted, self._race, partial(self._csv, "lineitem", "lineitem"))
+
+    def _memory(self):
+        memory.run(self, self._wanted, progress)
 
     def _io(self):
         rows = {

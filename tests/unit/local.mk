@@ -34,3 +34,7 @@ check_PROGRAMS += %D%/writers_test
 check_PROGRAMS += %D%/load_append_test %D%/load_formats_test
 %C%_load_append_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
 %C%_load_formats_test_LDADD = %D%/libstore_support.a $(unit_ldadd)
+
+check_PROGRAMS += %D%/spill_test
+%C%_spill_test_LDADD = $(unit_ldadd)
+%C%_spill_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc
