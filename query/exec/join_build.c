@@ -244,7 +244,8 @@ static int index_rows(struct join_build *b, const struct execution *execution, s
     const struct key_bitmap *bitmap = join->index.bitmap.bits ? &join->index.bitmap : NULL;
     /* The scans under a spilled join have run already. */
     for (size_t i = 0; !execution->part && i < plan->join.filter_count; i++)
-        TRY(join_filter_build(plan->join.filters[i], &keys, bitmap, join->runtime, job, arena, err));
+        TRY(join_filter_build(plan->join.filters[i], &keys, bitmap, join->runtime, job, arena,
+                              err));
 
     if (asks_about_right(plan->join.kind) &&
         !(join->matched = ARENA_NEW(arena, atomic_uchar, keys.row_count)))
@@ -326,7 +327,10 @@ static int build(struct join *join, struct execution *execution, struct error *e
     if (!join->build.row_count)
         return 0;
     TRY(index_rows(&b, execution, err));
-    return join->plan->join.condition ? join_band_build(join, execution->job, err) : 0;
+    if (join->plan->join.condition)
+        TRY(join_band_build(join, execution->job, err));
+    /* The index of narrow rows is several times their size. */
+    return attempt_crowds_out(execution->attempt, join->runtime->budget) ? error_memory(err) : 0;
 }
 
 int join_step_create(struct execution *execution, const struct plan *plan, struct step **out,

@@ -28,6 +28,15 @@ static int create_holder(void *context, struct error *err)
     }
 }
 
+static unsigned peak_factor(const struct plan *plan)
+{
+    enum { WINDOW_PEAK_FACTOR = 2 }; /* its calls work on a partition beside the sorted rows */
+
+    if (plan->kind == PLAN_JOIN)
+        return RELATION_PEAK_FACTOR;
+    return plan->kind == PLAN_WINDOW ? WINDOW_PEAK_FACTOR : 1;
+}
+
 static const char *what_must_fit(const struct plan *plan)
 {
     for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->aggregate.call_count; i++)
@@ -41,8 +50,7 @@ static int add_holder(struct pipeline *pipeline, const struct plan *plan, struct
 {
     struct holder h = { pipeline->execution, plan };
     bool is_join = plan->kind == PLAN_JOIN, spills;
-    struct attempt attempt = { is_join ? plan->right : plan->input,
-                               is_join ? RELATION_PEAK_FACTOR : 1,
+    struct attempt attempt = { is_join ? plan->right : plan->input, peak_factor(plan),
                                spill_can_divide(h.execution, plan), what_must_fit(plan) };
 
     TRY(spill_attempt(h.execution, attempt, create_holder, &h, &spills, err));

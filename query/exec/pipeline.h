@@ -23,7 +23,7 @@ struct execution {
     struct shared_rows *shared;
     struct execution *outer; /* that a recursion's round or a spilled part runs in */
     unsigned depth;          /* how many rounds it lies in */
-    unsigned depth_read; /* the greatest depth whose shared rows it has read */
+    unsigned depth_read;     /* the greatest depth whose shared rows it has read */
 
     /* See spill.h. */
     enum choice spill;

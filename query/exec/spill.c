@@ -10,17 +10,28 @@ enum { RESERVE_SHARE = 4 };
 /* `spill = on` divides to this level. */
 enum { FORCED_LEVELS = 2 };
 
+/* What the operator holds; 0 if that is granted. */
+static size_t large_holding(const struct attempt *attempt, const struct budget *budget)
+{
+    size_t held = MAX((ptrdiff_t)budget->used_bytes - attempt->base_bytes, 0);
+
+    return held > GRANTED_BYTES && held > budget_limit(budget) / GRANTED_SHARE ? held : 0;
+}
+
 /* An operator takes up to half of what was free, so that those after it, and other queries, find
  * room too. */
 bool attempt_is_short(const struct attempt *attempt, const struct budget *budget)
 {
-    size_t held = MAX((ptrdiff_t)budget->used_bytes - attempt->base_bytes, 0);
-    if (held <= GRANTED_BYTES)
-        return false;
+    size_t held = large_holding(attempt, budget);
 
-    size_t limit = budget_limit(budget), room = budget_room(budget);
-    return held > limit / GRANTED_SHARE &&
-           (held * attempt->peak_factor > room || room < limit / RESERVE_SHARE);
+    return held && budget_room(budget) <
+                       MAX(held * attempt->peak_factor, budget_limit(budget) / RESERVE_SHARE);
+}
+
+bool attempt_crowds_out(const struct attempt *attempt, const struct budget *budget)
+{
+    return attempt->can_spill && large_holding(attempt, budget) &&
+           budget_room(budget) < budget_limit(budget) / RESERVE_SHARE / 2;
 }
 
 static bool is_known_short(const struct execution *execution, const struct plan *input)

@@ -46,6 +46,8 @@ int spill_attempt(struct execution *execution, struct attempt attempt, attempt_r
                   void *context, bool *spills, struct error *err) MUST_CHECK;
 
 bool attempt_is_short(const struct attempt *attempt, const struct budget *budget);
+/* For an operator that is complete: whether it should spill after all, to leave others room. */
+bool attempt_crowds_out(const struct attempt *attempt, const struct budget *budget);
 
 /* Whether `spill = on` holds here. Rounds of a recursion are too many for it. */
 static inline bool spill_is_forced(const struct execution *execution)

@@ -12,7 +12,8 @@ enum method {
     METHOD_RANGE,    /* a sort */
     METHOD_SLICE,    /* each half of a join's build side meets the whole probe side */
     METHOD_SET,      /* each grouping set sees the whole input */
-    METHOD_DISTINCT, /* one part, whose DISTINCT calls find their values by groupings of their own */
+    METHOD_DISTINCT, /* one part, whose DISTINCT calls find their values by groupings of their own
+                      */
 };
 
 struct division {
@@ -187,7 +188,8 @@ static int stash_inputs(struct division *d, struct error *err)
     }
 }
 
-/* Each of these narrows d->part to one part, and returns the plan to run on it, or NULL for none. */
+/* Each of these narrows d->part to one part, and returns the plan to run on it, or NULL for none.
+ */
 
 static const struct plan *choose_hashed(struct division *d, size_t number)
 {
@@ -334,7 +336,9 @@ int spill_divide(struct pipeline *pipeline, const struct plan *plan, struct step
     if (!d)
         return error_memory(err);
 
-    *d = (struct division){ { 1, produce, destroy, refill, resume }, plan, next, method_for(outer, plan) };
+    *d = (struct division){
+        { 1, produce, destroy, refill, resume }, plan, next, method_for(outer, plan)
+    };
     execution_init_within(&d->execution, outer);
     d->execution.part = &d->part;
     d->whole = outer->part ? *outer->part : (struct spill_part){ { plan->input, plan->right } };

@@ -47,7 +47,8 @@ static inline struct stash_span stash_part(const struct stash *stash, size_t par
 
 uint64_t stash_row_count(struct stash_span span);
 
-/* Gives the listed columns or, with no list, all. With `by_batch`, morsel N is the span's batch N. */
+/* Gives the listed columns or, with no list, all. With `by_batch`, morsel N is the span's batch N.
+ */
 int stash_source_create(struct execution *execution, struct stash_span span,
                         const uint32_t *columns, size_t column_count, bool by_batch,
                         struct source **out, struct error *err) MUST_CHECK;

@@ -11,5 +11,5 @@ struct run_totals {
 int explain_plan(const struct plan *plan, struct buffer *out, struct error *err) MUST_CHECK;
 
 /* For a plan whose run has ended. */
-int explain_profile(const struct plan *plan, const struct run_totals *totals,
-                    struct buffer *out, struct error *err) MUST_CHECK;
+int explain_profile(const struct plan *plan, const struct run_totals *totals, struct buffer *out,
+                    struct error *err) MUST_CHECK;

@@ -47,8 +47,8 @@ static void profile_list(struct yaml_out *yaml, const char *key, const struct pl
     yaml_out_close(yaml);
 }
 
-int explain_profile(const struct plan *plan, const struct run_totals *totals,
-                    struct buffer *out, struct error *err)
+int explain_profile(const struct plan *plan, const struct run_totals *totals, struct buffer *out,
+                    struct error *err)
 {
     struct plan_list operators;
     struct yaml_out yaml;

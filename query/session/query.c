@@ -10,8 +10,9 @@ static struct prepared *prepared_of(struct query *query)
 }
 
 /* Starts on a copy of `sql`, with no statement yet. */
-static int prepared_start(struct embedded *engine, struct budget *budget, const struct settings *settings, struct text sql,
-                          unsigned first_line, struct prepared **out, struct error *err)
+static int prepared_start(struct embedded *engine, struct budget *budget,
+                          const struct settings *settings, struct text sql, unsigned first_line,
+                          struct prepared **out, struct error *err)
 {
     if (sql.size > SQL_MAX_BYTES)
         return error_set(err, -EINVAL, "the SQL is longer than %d MB", SQL_MAX_BYTES >> 20);
@@ -115,8 +116,8 @@ int prepared_create(const struct request *request, struct prepared **out, struct
     struct prepared *p = NULL;
     int rc;
 
-    if ((rc = prepared_start(request->engine, budget_for(request), request->settings, request->sql, request->first_line,
-                             &p, err)) ||
+    if ((rc = prepared_start(request->engine, budget_for(request), request->settings, request->sql,
+                             request->first_line, &p, err)) ||
         (rc = bind_statement(p, request->sql.size, options, err)) ||
         (!request->only_binds && (rc = plan(p, err))))
         return abandon(p, rc, err);
@@ -170,7 +171,8 @@ int query_open_file(struct engine *engine, struct text sql, struct query **out, 
     struct prepared *p = NULL;
     int rc;
 
-    if ((rc = prepared_start(embedded_of(engine), &embedded_of(engine)->budget, &settings, sql, 1, &p, err)) ||
+    if ((rc = prepared_start(embedded_of(engine), &embedded_of(engine)->budget, &settings, sql, 1,
+                             &p, err)) ||
         (rc = bind_file(p, err)) || (rc = plan(p, err)))
         return abandon(p, rc, err);
     *out = &p->query;

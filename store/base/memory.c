@@ -102,7 +102,8 @@ static void watch_heap(struct budget *budget, size_t size)
         budget = budget->parent;
 
     size_t limit = budget->limit_bytes;
-    if (limit == SIZE_MAX || atomic_fetch_add(&budget->unwatched_bytes, size) + size < MAX(limit / 16, WATCH_MIN_BYTES))
+    if (limit == SIZE_MAX ||
+        atomic_fetch_add(&budget->unwatched_bytes, size) + size < MAX(limit / 16, WATCH_MIN_BYTES))
         return;
     budget->unwatched_bytes = 0;
     heap_trim_above(limit + MAX(limit / 16, WATCH_MIN_BYTES));

@@ -17,7 +17,7 @@ struct settings {
     enum isa simd;
     unsigned threads;
     size_t memory_limit;
-    enum choice spill; /* on spills whatever can be, for tests */
+    enum choice spill;      /* on spills whatever can be, for tests */
     uint64_t trash_seconds; /* trash_retention */
 };
 

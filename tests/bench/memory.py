@@ -134,7 +134,7 @@ def _check_sums(oracle, sql, csv):
     sums = [
         oracle.sql(
             f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM (SELECT {number}, * FROM ({rows}))"
-        ).fetchone()
+        ).fetchall()
         for rows in (answer, sql)
     ]
     if sums[0] != sums[1]:

@@ -123,7 +123,7 @@ static int execute(const char *sql)
 
 struct answer {
     uint64_t row_count, row_hashes;
-    int64_t last;     /* of the first column, if that is an integer */
+    int64_t last;      /* of the first column, if that is an integer */
     uint64_t descents; /* how often that column falls */
     bool spilled;
 };
@@ -250,7 +250,8 @@ START_TEST(a_fault_gives_its_error_or_the_right_answer)
 END_TEST
 
 /* Several times the limit. Each text is distinct, and so is each k. */
-#define BIG "(select g, g * 7 % 200003 k, repeat('x', 100) || g s from generate_series(1, 200000) x(g))"
+#define BIG                                                                                        \
+    "(select g, g * 7 % 200003 k, repeat('x', 100) || g s from generate_series(1, 200000) x(g))"
 #define SMALL "generate_series(199991, 200010) y(n)"
 
 static const struct {
@@ -338,7 +339,8 @@ START_TEST(what_cannot_be_divided_is_named)
 {
     struct answer answer;
 
-    ck_assert_int_eq(run("select s, rank() over (partition by g / 999999 order by s) from " BIG " a",
+    ck_assert_int_eq(run("select s, rank() over (partition by g / 999999 order by s) from " BIG
+                         " a",
                          FETCH_ALL, &answer),
                      -ENOMEM);
     ck_assert_str_eq(err.message, "keeping the rows of one window partition: out of memory");
