@@ -4,7 +4,13 @@
 
 #ifdef HAVE_LIBJEMALLOC
 
+#include <fcntl.h>
 #include <jemalloc/jemalloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #define QUOTE(x) #x
 #define ARENA_COMMAND(arena, command) "arena." QUOTE(arena) "." command
@@ -19,14 +25,29 @@ void heap_start_decay(void)
     mallctl("background_thread", NULL, NULL, &(bool){ true }, sizeof(bool));
 }
 
+/* By the kernel's count: jemalloc's misses the unused parts of huge pages. */
+static size_t resident_bytes(void)
+{
+    char text[128] = "";
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return SIZE_MAX;
+
+    const char *second = read(fd, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+    close(fd);
+    return second ? strtoull(second, NULL, 10) * getpagesize() : SIZE_MAX;
+}
+
 void heap_trim_above(size_t size_bytes)
 {
-    size_t resident_bytes = 0;
+    bool is_over = resident_bytes() > size_bytes;
 
-    mallctl("epoch", NULL, NULL, &(uint64_t){ 1 }, sizeof(uint64_t));
-    mallctl("stats.resident", &resident_bytes, &(size_t){ sizeof resident_bytes }, NULL, 0);
-    if (resident_bytes > size_bytes)
+    if (is_over) {
         mallctl(ARENA_COMMAND(MALLCTL_ARENAS_ALL, "purge"), NULL, NULL, NULL, 0);
+        is_over = resident_bytes() > size_bytes;
+    }
+    /* Huge pages fill the holes that purging leaves, and no later purge looks there. */
+    prctl(PR_SET_THP_DISABLE, (unsigned long)is_over, 0UL, 0UL, 0UL);
 }
 
 #else

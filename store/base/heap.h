@@ -11,5 +11,6 @@
  * process is idle. It starts a thread, so a daemon calls it after forking. */
 void heap_start_decay(void);
 
-/* Gives all free memory back if the heap holds more than `size_bytes`. */
+/* Gives all free memory back if the process holds more than `size_bytes`. If that is not enough, it
+ * takes no more huge pages until the next call. */
 void heap_trim_above(size_t size_bytes);

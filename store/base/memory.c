@@ -94,8 +94,8 @@ static size_t footprint(size_t size)
     return ((size + step - 1) & -step) + (size > SMALL_MAX_BYTES ? PAD_BYTES : 0);
 }
 
-/* The heap can only have grown by what was allocated, so it is looked at once for each sixteenth of
- * the limit. */
+/* The heap can only have grown by what was allocated, so it is looked at once for each 32nd of the
+ * limit. */
 static void watch_heap(struct budget *budget, size_t size)
 {
     while (budget->parent)
@@ -103,7 +103,7 @@ static void watch_heap(struct budget *budget, size_t size)
 
     size_t limit = budget->limit_bytes;
     if (limit == SIZE_MAX ||
-        atomic_fetch_add(&budget->unwatched_bytes, size) + size < MAX(limit / 16, WATCH_MIN_BYTES))
+        atomic_fetch_add(&budget->unwatched_bytes, size) + size < MAX(limit / 32, WATCH_MIN_BYTES))
         return;
     budget->unwatched_bytes = 0;
     heap_trim_above(limit + MAX(limit / 16, WATCH_MIN_BYTES));
