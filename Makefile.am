@@ -1,6 +1,6 @@
 # One non-recursive build. Each folder's local.mk appends to the variables set here.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(ENGINE_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(ENGINE_CFLAGS) $(PQ_CFLAGS)
 AM_CFLAGS = -O2 -std=gnu17 -pthread -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers \
 	$(WERROR_CFLAGS) $(SANITIZER_CFLAGS)
@@ -46,6 +46,7 @@ include query/plan/local.mk
 include query/sql/local.mk
 include query/exec/local.mk
 include query/session/local.mk
+include query/remote/local.mk
 include fs/local.mk
 include tests/local.mk
 include contrib/local.mk

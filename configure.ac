@@ -23,6 +23,11 @@ AS_IF([test "$with_xlsx" != no],
       [PKG_CHECK_MODULES([XLSX], [xlsxwriter],
                          [AC_DEFINE([HAVE_XLSXWRITER], [1], [Whether xlsx can be written.])],
                          [AS_IF([test "$with_xlsx" = yes], [AC_MSG_ERROR([libxlsxwriter is missing])])])])
+AC_ARG_WITH([libpq], [AS_HELP_STRING([--without-libpq], [leave out --engine even if libpq is there])])
+AS_IF([test "$with_libpq" != no],
+      [PKG_CHECK_MODULES([PQ], [libpq], [have_libpq=yes],
+                         [AS_IF([test "$with_libpq" = yes], [AC_MSG_ERROR([libpq is missing])])])])
+AM_CONDITIONAL([HAVE_LIBPQ], [test "$have_libpq" = yes])
 PKG_CHECK_MODULES([EDIT], [libedit],
                   [AC_DEFINE([HAVE_LIBEDIT], [1], [Whether colfs sql has a prompt.])], [:])
 PKG_CHECK_MODULES([CHECK], [check libcrypto], [have_check=yes], [have_check=no])

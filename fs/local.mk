@@ -1,6 +1,6 @@
 bin_PROGRAMS += colfs
 colfs_CPPFLAGS = $(AM_CPPFLAGS) $(FUSE_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
-colfs_LDADD = $(LDADD) $(FUSE_LIBS)
+colfs_LDADD = $(LDADD) $(FUSE_LIBS) $(PQ_LIBS)
 colfs_SOURCES =
 colfs_SOURCES += %D%/cli/client.c %D%/cli/client.h
 colfs_SOURCES += %D%/cli/commands.h

@@ -113,7 +113,8 @@ struct engine_ops {
     /* The names, in byte order, in `arena`. */
     int (*table_list)(struct engine *engine, struct arena *arena, const char ***names,
                       size_t *count, struct error *err);
-    /* By exact name, else ENOENT; cheap. The caller releases out->rows. */
+    /* By exact name, else ENOENT; cheap. The caller releases out->rows, and fetches them before
+     * reading if they have that function. */
     int (*table_open)(struct engine *engine, const char *name, struct table_view *out,
                       struct error *err);
     /* These two and trash_restore() take exact names, and move to the trash whatever is dropped or
@@ -195,3 +196,8 @@ struct engine_ops {
  * out. No thread is started until there is work for one. */
 int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool read_only,
                          struct engine **out, struct error *err) MUST_CHECK;
+
+/* The engine of the PostgreSQL server at `address`, a URI. `vfs` is borrowed for temporary files.
+ * Any of its calls may wait for the server. */
+int engine_open_remote(const char *address, struct vfs *vfs, const struct settings *settings,
+                       bool read_only, struct engine **out, struct error *err) MUST_CHECK;

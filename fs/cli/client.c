@@ -134,7 +134,7 @@ static int open_views(struct client *client, struct error *err)
 static int local_open(struct client *client, struct mount_point *point,
                       const struct options *options, struct error *err)
 {
-    struct database_options opening = { .data = options->data };
+    struct database_options opening = { .data = options->data, .engine = options->engine };
 
     client->ops = &local_ops;
     TRY(configuration_read(options, &opening.settings, err));
@@ -293,6 +293,8 @@ static int mounted_open(struct client *client, const struct mount_point *point,
 {
     char path[PATH_MAX + sizeof "/ctl"];
 
+    if (options->engine)
+        return error_set(err, -EINVAL, "\"%s\" is mounted, so leave out --engine", point->path);
     if (options->config || options->assignment_count) {
         error_format(err, -EINVAL, "\"%s\" is mounted, and has its settings", point->path);
         error_hint(err, "begin the SQL with SET instead of giving --config or --set");

@@ -170,6 +170,9 @@ static int open_parts(struct database *database, struct mount_point *point,
 
     raise_file_limit();
     TRY(vfs_open_directory(database->store_fd, "tables", &database->vfs, err));
+    if (options->engine)
+        return engine_open_remote(options->engine, database->vfs, &options->settings,
+                                  options->read_only, &database->engine, err);
     return engine_open_embedded(database->vfs, &options->settings, options->read_only,
                                 &database->engine, err);
 }

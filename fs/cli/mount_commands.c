@@ -67,7 +67,7 @@ static int open_and_serve(struct mount *mount, struct listener *listener,
 
 int command_mount(const struct options *options, struct error *err)
 {
-    struct database_options opening = { .data = options->data };
+    struct database_options opening = { .data = options->data, .engine = options->engine };
     struct listener *listener = NULL;
     struct mount *mount;
 

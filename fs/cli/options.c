@@ -16,6 +16,7 @@ const char options_help[] =
     "                   also serve psql, JDBC and other PostgreSQL clients, as user colfs\n"
     "Mounting, sql and load:\n"
     "  --data PATH      keep the data in PATH instead of DIR/colfs-store\n"
+    "  --engine URI     keep the tables on the server at postgresql://HOST/DATABASE\n"
     "  --config FILE    read settings from FILE\n"
     "  --set KEY=VALUE  change one setting\n"
     "sql:\n"
@@ -44,6 +45,7 @@ const char options_help[] =
 enum {
     OPERAND = 1,
     DATA = 256,
+    ENGINE,
     CONFIG,
     SET,
     FORMAT,
@@ -60,6 +62,7 @@ enum {
 
 static const struct option long_options[] = {
     { "data", required_argument, NULL, DATA },
+    { "engine", required_argument, NULL, ENGINE },
     { "config", required_argument, NULL, CONFIG },
     { "set", required_argument, NULL, SET },
     { "format", required_argument, NULL, FORMAT },
@@ -154,6 +157,11 @@ static int take_option(struct parser *parser, int option, const char *word, stru
     case DATA:
         options->data = optarg;
         return 0;
+    case ENGINE:
+        /* It may hold a password, which ps would show. */
+        options->engine = arena_strdup(parser->arena, optarg);
+        memset(optarg, 'x', strlen(optarg));
+        return options->engine ? 0 : error_memory(err);
     case CONFIG:
         options->config = optarg;
         return 0;
@@ -187,7 +195,7 @@ static int take_option(struct parser *parser, int option, const char *word, stru
     case ':':
         return error_set(err, -EINVAL, "the option \"%s\" needs a value", word);
     default:
-        return error_set(err, -EINVAL, "unknown option \"%s\"", word);
+        return error_set(err, -EINVAL, "unknown option \"%.*s\"", (int)strcspn(word, "="), word);
     }
 }
 
@@ -210,7 +218,7 @@ static int check_options(const struct options *options, struct error *err)
         ((options->format && options->command != COMMAND_LOAD) || options->exit_status))
         return error_set(err, -EINVAL, "--format and --exit-status are only for colfs sql");
     if (options->command == COMMAND_UNMOUNT &&
-        (options->data || options->config || options->assignment_count))
+        (options->data || options->engine || options->config || options->assignment_count))
         return error_set(err, -EINVAL, "colfs unmount takes no options");
     return 0;
 }

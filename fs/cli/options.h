@@ -18,6 +18,7 @@ struct options {
     enum command command;
     const char *directory;
     const char *data;
+    const char *engine;
     const char *config;
     char **assignments; /* key=value */
     size_t assignment_count;

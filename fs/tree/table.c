@@ -26,6 +26,24 @@ static int open_view(struct call *call, const char *name, struct table_view *out
     return rc;
 }
 
+/* For reading the rows, which an engine may first have to fetch. */
+static int open_rows(struct call *call, const char *name, struct table_view *out)
+{
+    struct job job = { .cancelled = call->tree->stopping };
+
+    TRY(open_view(call, name, out));
+    if (!out->rows->ops->fetch)
+        return 0;
+    call->job = &job;
+    call_leave(call);
+    int rc = out->rows->ops->fetch(out->rows, &job, &call->err);
+    call_enter(call);
+    call->job = NULL;
+    if (rc)
+        rows_unref(out->rows);
+    return rc;
+}
+
 bool table_exists(struct tree *tree, const char *name)
 {
     struct table_view view;
@@ -59,7 +77,7 @@ static int data_generate(struct call *call, struct node *node, struct content *c
 {
     struct table_view view;
 
-    TRY(open_view(call, node->subject, &view));
+    TRY(open_rows(call, node->subject, &view));
     content->modified = view.modified;
     int rc = content_show_rows(call, content, node, view.rows);
     rows_unref(view.rows);
@@ -82,7 +100,7 @@ static int table_stream_open(struct call *call, struct node *node, int flags, st
     struct table_view view;
 
     TRY(node_check_read_only(call, flags));
-    TRY(open_view(call, node->subject, &view));
+    TRY(open_rows(call, node->subject, &view));
     return stream_file_open(call, node, (struct stream_source){ .rows = view.rows }, out);
 }
 

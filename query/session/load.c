@@ -127,6 +127,11 @@ int load_create(struct store *store, struct vfs *vfs, const struct runtime *runt
     return rc;
 }
 
+void load_publish_checkpoints(struct load *load)
+{
+    load->publishes_checkpoints = true;
+}
+
 static int take_bytes(struct load *load, const char *data, size_t size, struct error *err)
 {
     if (load->is_spent)
@@ -183,7 +188,7 @@ static int record(struct load *load, bool is_last, bool *recorded, bool *unfinis
     *unfinished = false;
     if (!(*recorded = contents.schema.column_count))
         return 0;
-    if (load->mode == LOAD_REPLACE && !is_last)
+    if (load->mode == LOAD_REPLACE && !is_last && !load->publishes_checkpoints)
         return load_stage(load, &contents, err);
     return load_publish(load, &contents, err);
 }

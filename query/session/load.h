@@ -4,6 +4,9 @@
 #include "query/engine.h"
 #include "store/table/store.h"
 
+/* The table option that lists the ids of the columns that were given a type, each between spaces. */
+#define LOAD_TYPED_KEY "typed"
+
 /* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These are the
  * load functions of engine.h, which describes them. */
 int load_create(struct store *store, struct vfs *vfs, const struct runtime *runtime,
@@ -14,6 +17,9 @@ int load_checkpoint(struct load *load, bool *unfinished, struct error *err) MUST
 int load_commit(struct load *load, struct table_view *out, struct error *err) MUST_CHECK;
 struct load_report load_report(struct load *load);
 void load_destroy(struct load *load);
+
+/* From now on a checkpoint of a replace is published, not staged. For a store that nobody sees. */
+void load_publish_checkpoints(struct load *load);
 
 /* A view of `table` that holds its own reference. */
 static inline struct table_view table_view_of(struct table *table)

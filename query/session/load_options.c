@@ -4,9 +4,6 @@
 #include "query/session/load_state.h"
 #include "query/sql/statement.h"
 
-/* Lists the ids of the columns that were given a type, each between spaces. */
-#define TYPED_KEY "typed"
-
 static const char *recall(const struct table *table, const char *key)
 {
     for (size_t i = 0; table && i < table->contents.option_count; i++)
@@ -88,7 +85,7 @@ static int take_remembered(struct load *load, const struct table_contents *table
     struct read_options *options = &load->options;
 
     for (size_t i = 0; i < table->option_count; i++)
-        if (strcmp(table->options[i].key, TYPED_KEY) != 0)
+        if (strcmp(table->options[i].key, LOAD_TYPED_KEY) != 0)
             TRY(read_options_set(options, table->options[i].key, table->options[i].value,
                                  &load->option_arena, err));
     options->usual_separator = options->separator;
@@ -113,7 +110,7 @@ int load_read_options(struct load *load, struct error *err)
 
 bool load_column_is_typed(const struct load *load, const struct column *column)
 {
-    const char *ids = recall(load->target, TYPED_KEY);
+    const char *ids = recall(load->target, LOAD_TYPED_KEY);
     char id[16];
 
     return ids && snprintf(id, sizeof id, " %u ", column->id) && strstr(ids, id);
@@ -156,7 +153,7 @@ static void keep_lists(struct memory *memory, const struct read_options *options
         buffer_printf(&list, " %u ",
                       schema->columns[schema_find(schema, options->types[i].name)].id);
     if (list.size)
-        keep(memory, TYPED_KEY, list.data, list.size);
+        keep(memory, LOAD_TYPED_KEY, list.data, list.size);
     memory->failed |= list.failed;
     buffer_fini(&list);
 }

@@ -67,6 +67,7 @@ struct load {
     unsigned width;     /* threads that may work on it at once */
     size_t piece_bytes; /* of the file, that each of them may hold */
 
+    bool publishes_checkpoints;
     uint64_t stage;
     bool is_staged;       /* the store may hold `stage` */
     bool is_spent;        /* a stream has committed a file that cannot go on */

@@ -31,6 +31,8 @@ struct rows_ops {
     int (*read_column)(struct rows *rows, size_t column, size_t first, size_t count,
                        const struct runtime *runtime, rows_visitor *visit, void *context,
                        struct error *err);
+    /* If the rows are elsewhere: brings them here, once. Until then only the schema is known. */
+    int (*fetch)(struct rows *rows, struct job *job, struct error *err);
 };
 
 struct rows *rows_ref(struct rows *rows);
