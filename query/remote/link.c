@@ -19,9 +19,9 @@ static const struct {
     const char *state;
     int code;
 } error_codes[] = {
-    { "08", ECONNRESET }, { "25006", EROFS },  { "40", EAGAIN },      { "42501", EACCES },
-    { "53100", ENOSPC },  { "53200", ENOMEM }, { "53", EAGAIN },      { "55P03", EBUSY },
-    { "57014", ECANCELED }, { "57", ECONNRESET }, { "58", EIO },      { "XX001", EIO },
+    { "08", ECONNRESET },   { "25006", EROFS },   { "40", EAGAIN }, { "42501", EACCES },
+    { "53100", ENOSPC },    { "53200", ENOMEM },  { "53", EAGAIN }, { "55P03", EBUSY },
+    { "57014", ECANCELED }, { "57", ECONNRESET }, { "58", EIO },    { "XX001", EIO },
     { "XX002", EIO },
 };
 
@@ -65,8 +65,8 @@ static int take_failure(struct link *link, const PGresult *result, struct error 
         code = ETIMEDOUT;
     link->remote->changes += code == ECONNRESET;
 
-    snprintf(link->state, sizeof link->state, "%s", state);
     error_format(err, -code, "%s%s%s", message, detail ? ": " : "", detail ? detail : "");
+    snprintf(err->state, sizeof err->state, "%s", state);
     if (context && strncmp(context, "COPY ", strlen("COPY ")) == 0 && strstr(context, ", line "))
         error_prefix(err, "row %lu",
                      strtoul(strstr(context, ", line ") + strlen(", line "), NULL, 10));
@@ -164,7 +164,6 @@ int link_finish_from(struct link *link, PGresult *first, struct error *err)
 
     PQclear(link->result);
     link->result = NULL;
-    *link->state = '\0';
     for (PGresult *result = first; result;) {
         ExecStatusType status = PQresultStatus(result);
         bool copies = status == PGRES_COPY_IN || status == PGRES_COPY_OUT;
@@ -190,7 +189,6 @@ int link_finish(struct link *link, int sent, struct error *err)
 {
     PGresult *first;
 
-    *link->state = '\0';
     if (sent <= 0 || link->is_lost)
         return fail(link, err);
     TRY(link_next(link, &first, err));
@@ -224,7 +222,8 @@ static int append_formatted(struct buffer *sql, const char *format, va_list args
         } else if (strlen(text) <= SERVER_NAME_MAX_BYTES) {
             append_quoted(sql, text, '"', "\"");
         } else {
-            return error_set(err, -EINVAL, "the server's names have at most %d bytes, unlike \"%s\"",
+            return error_set(err, -EINVAL,
+                             "the server's names have at most %d bytes, unlike \"%s\"",
                              SERVER_NAME_MAX_BYTES, text);
         }
     }

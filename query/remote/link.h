@@ -19,7 +19,6 @@ struct link {
     PGconn *conn;
     struct job *job;    /* may be NULL */
     PGresult *result;   /* of the last call: its last rows, or else its last outcome */
-    char state[6];      /* the SQLSTATE of its failure */
     struct arena arena; /* for the taker, until the link is returned */
     bool is_private;    /* it has state of its own, and so is never pooled */
     bool is_lost;

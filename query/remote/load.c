@@ -56,7 +56,8 @@ static bool keeps_types(const struct remote_load *load, const struct server_tabl
 static int pin_texts(struct link *link, const struct server_table *table,
                      struct table_contents *twin, struct error *err)
 {
-    struct table_option *options = ARENA_NEW(&link->arena, struct table_option, twin->option_count + 1);
+    struct table_option *options =
+        ARENA_NEW(&link->arena, struct table_option, twin->option_count + 1);
     const char *ids = "";
     size_t count = 0;
     if (!options)
@@ -210,15 +211,16 @@ static int refuse_changed(const struct remote_load *load, struct error *err)
 static int match_columns(const struct remote_load *load, const struct server_table *table,
                          const struct schema *schema, struct send_target *out, struct error *err)
 {
-    struct server_type *types = ARENA_NEW(&load->link->arena, struct server_type, schema->column_count);
+    struct server_type *types =
+        ARENA_NEW(&load->link->arena, struct server_type, schema->column_count);
     if (!types)
         return error_memory(err);
 
     for (size_t i = 0; i < schema->column_count; i++) {
         int index = schema_find(&table->contents.schema, schema->columns[i].name);
-        if (index < 0 || (keeps_types(load, table) &&
-                          !type_equal(table->contents.schema.columns[index].type,
-                                      schema->columns[i].type)))
+        if (index < 0 ||
+            (keeps_types(load, table) &&
+             !type_equal(table->contents.schema.columns[index].type, schema->columns[i].type)))
             return refuse_changed(load, err);
         types[i] = table->types[index];
     }

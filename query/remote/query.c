@@ -77,8 +77,9 @@ int remote_bind_setting(const struct translation *t, struct statement *out, stru
         return 0;
     settings_init(&settings);
     settings_each(&settings, match_key, &search);
-    return search.is_found ? sql_bind(t->source.text, &(struct bind_options){ 0 }, t->arena, out, err)
-                           : 0;
+    return search.is_found
+               ? sql_bind(t->source.text, &(struct bind_options){ 0 }, t->arena, out, err)
+               : 0;
 }
 
 /* The rollback that ends the query undoes the server's settings. */
@@ -142,8 +143,9 @@ int remote_query_open(struct engine *engine, struct text sql, struct query **out
 static int end_transaction(struct remote_query *q, struct error *err)
 {
     if (q->session_slot) {
-        q->remote->changes += !translation_is_query(&q->translation);
-        return q->has_own_transaction ? link_run(q->link, err, "commit") : 0;
+        int rc = q->has_own_transaction ? link_run(q->link, err, "commit") : 0;
+        q->remote->changes += !source_is_word(&q->translation.source, 0, "select show");
+        return rc;
     }
     TRY(stamp_review(q->link, q->translation.words, &q->stamp, err));
     q->query.is_volatile = stamp_expires(&q->stamp);
@@ -153,10 +155,9 @@ static int end_transaction(struct remote_query *q, struct error *err)
 static int receive(struct remote_query *q, size_t size_bytes, struct rows **out, struct error *err)
 {
     struct runtime runtime = remote_runtime(q->remote);
-    const struct translation *t = &q->translation;
 
     if (!q->is_started)
-        TRY(receiver_start(&q->receiver, t->sql, translation_is_query(t), err));
+        TRY(receiver_start(&q->receiver, &q->translation, err));
     q->is_started = true;
     TRY(receiver_fetch(&q->receiver, size_bytes, &runtime, out, err));
     int rc = q->receiver.is_done ? end_transaction(q, err) : 0;
@@ -208,7 +209,8 @@ int remote_query_fetch(struct query *query, size_t size_bytes, struct job *job, 
 
     TRY(remote_query_receive(q, size_bytes, job, &rows, err));
     *done = q->receiver.is_done;
-    int rc = *done && !q->row_count ? receiver_settle(&q->receiver, &runtime, &rows, err) : 0;
+    bool settles = *done && !q->row_count && !q->keeps_schema;
+    int rc = settles ? receiver_settle(&q->receiver, &runtime, &rows, err) : 0;
     q->row_count += rows->row_count;
     if (rc)
         rows_unref(rows);

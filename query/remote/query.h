@@ -19,6 +19,7 @@ struct remote_query {
     /* If set, the link is a session's, which knows of the query through this until it ends. */
     struct remote_query **session_slot;
     bool has_own_transaction, is_started;
+    bool keeps_schema;    /* its caller has been told the columns' types */
     struct rows *rest;    /* what had not been fetched when the session needed its link back */
     struct error failure; /* that was met instead */
 

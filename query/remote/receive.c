@@ -275,8 +275,8 @@ static int put_null(struct receiver *r, size_t index, struct error *err)
     return 0;
 }
 
-static ALWAYS_INLINE int put_cell(struct receiver *r, size_t index, struct text cell, bool is_binary,
-                                  struct error *err)
+static ALWAYS_INLINE int put_cell(struct receiver *r, size_t index, struct text cell,
+                                  bool is_binary, struct error *err)
 {
     struct incoming *column = &r->columns[index];
     int rc;
@@ -523,20 +523,20 @@ static int check_setting(const struct link *link, const char *name, const char *
     return error_set(err, -EINVAL, "rows can only be read while %s is %s", name, start);
 }
 
-int receiver_start(struct receiver *r, const char *sql, bool can_copy, struct error *err)
+int receiver_start(struct receiver *r, const struct translation *statement, struct error *err)
 {
     struct link *link = r->link;
 
     TRY(check_setting(link, "client_encoding", "UTF8", err));
-    r->is_binary = can_copy;
+    r->is_binary = translation_is_query(statement) && !statement->parameter_count;
     for (size_t i = 0; i < r->schema.column_count; i++)
         r->is_binary &= can_decode(&r->columns[i]);
     if (r->is_binary)
-        return link_run(link, err, "copy (%s) to stdout (format binary)", sql);
+        return link_run(link, err, "copy (%s) to stdout (format binary)", statement->sql);
 
     TRY(check_setting(link, "DateStyle", "ISO", err));
     TRY(check_setting(link, "IntervalStyle", "postgres", err));
-    if (!PQsendQueryParams(link->conn, sql, 0, NULL, NULL, NULL, NULL, 0))
+    if (!translation_send(statement, link))
         return link_finish(link, false, err);
     PQsetSingleRowMode(link->conn);
     return 0;

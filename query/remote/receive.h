@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "query/remote/link.h"
+#include "query/remote/translate.h"
 #include "query/remote/types.h"
 
 struct receiver {
@@ -25,8 +25,8 @@ int receiver_init(struct receiver *receiver, struct link *link, struct arena *ar
 void receiver_fini(struct receiver *receiver);
 
 /* Sends the statement that was described. */
-int receiver_start(struct receiver *receiver, const char *sql, bool can_copy, struct error *err)
-    MUST_CHECK;
+int receiver_start(struct receiver *receiver, const struct translation *statement,
+                   struct error *err) MUST_CHECK;
 
 /* Spools rows until about `size_bytes` have come, or the last. */
 int receiver_fetch(struct receiver *receiver, size_t size_bytes, const struct runtime *runtime,

@@ -45,7 +45,8 @@ static char *put_numeric(char *out, int128 scaled, unsigned scale)
 
     if (odd) {
         uint128 above = rest >> 64 ? rest / powers[odd] : (uint64_t)rest / powers[odd];
-        digits[count++] = (unsigned)(rest - above * powers[odd]) * powers[NUMERIC_BASE_DIGITS - odd];
+        digits[count++] =
+            (unsigned)(rest - above * powers[odd]) * powers[NUMERIC_BASE_DIGITS - odd];
         rest = above;
     }
     for (; rest >> 64; rest /= NUMERIC_BASE)
@@ -128,7 +129,8 @@ static int write_binary_row(struct sender *s, const struct vector *vectors, size
     for (size_t i = 0; i < count; i++) {
         bool is_null = vector_is_null(&vectors[i], row);
         char *value = at + sizeof(uint32_t);
-        char *end = is_null ? value : put_value(value, s->schema->columns[i].type, &vectors[i], row);
+        char *end =
+            is_null ? value : put_value(value, s->schema->columns[i].type, &vectors[i], row);
         put32(at, is_null ? UINT32_MAX : end - value);
         at = end;
     }

@@ -112,8 +112,7 @@ static int run_drop(struct link *link, const struct translation *t, size_t first
 
 static int run_command(struct link *link, const struct translation *t, struct error *err)
 {
-    int sent = PQsendQueryParams(link->conn, t->sql, 0, NULL, NULL, NULL, NULL, 0);
-    int rc = link_finish(link, sent, err);
+    int rc = link_finish(link, translation_send(t, link), err);
 
     link->remote->changes++;
     if (rc)
@@ -143,6 +142,7 @@ static int run_on_server(struct remote_session *s, struct remote_query *q, struc
     if (PQnfields(link->result))
         return remote_query_describe(q, err);
     TRY(run_command(link, t, err));
+    q->row_count = strtoull(PQcmdTuples(link->result), NULL, 10);
     return q->has_own_transaction ? link_commit(link, err) : 0;
 }
 
@@ -155,15 +155,30 @@ static int set(struct remote_session *s, const struct statement *statement, stru
     return 0;
 }
 
+/* Makes the query that every statement starts as. The caller closes it, if there is one. */
+static int take_call(struct remote_session *s, const struct sql_call *call, struct job *job,
+                     struct remote_query **out, struct error *err)
+{
+    if (s->reader)
+        remote_query_detach(s->reader, job);
+    if (!s->has_settings)
+        s->settings = embedded_settings(s->remote->local);
+    TRY(remote_query_create(s->remote, out, err));
+
+    struct remote_query *q = *out;
+    struct text copy = { arena_strndup(&q->arena, call->sql.data, call->sql.size), call->sql.size };
+    q->settings = s->settings;
+    TRY(copy.data ? translation_init(&q->translation, copy, &q->arena, err) : error_memory(err));
+    return translation_bind(&q->translation, call, err);
+}
+
 /* Sets `*needs_plan` for a query that is to run as a query file does. */
-static int run(struct remote_session *s, struct remote_query *q, struct text sql, struct job *job,
-               bool *needs_plan, struct error *err)
+static int run(struct remote_session *s, struct remote_query *q, struct job *job, bool *needs_plan,
+               struct error *err)
 {
     struct translation *t = &q->translation;
-    struct text copy = { arena_strndup(&q->arena, sql.data, sql.size), sql.size };
     struct statement setting;
 
-    TRY(copy.data ? translation_init(t, copy, &q->arena, err) : error_memory(err));
     if (!t->source.token_count)
         return 0;
     TRY(remote_bind_setting(t, &setting, err));
@@ -171,6 +186,8 @@ static int run(struct remote_session *s, struct remote_query *q, struct text sql
         return set(s, &setting, err);
     if (source_is_word(&t->source, 0, "copy"))
         return sql_error(err, source_location(&t->source, 0), "COPY is not supported; use cp");
+    if (s->remote->read_only && t->parameter_count)
+        return error_set(err, -EOPNOTSUPP, "a read-only --engine does not support parameters");
     if (s->remote->read_only)
         return (*needs_plan = translation_is_query(t)) ? 0 : remote_check_writable(s->remote, err);
 
@@ -181,27 +198,77 @@ static int run(struct remote_session *s, struct remote_query *q, struct text sql
     return rc;
 }
 
+static int execute(struct remote_session *s, const struct sql_call *call, struct job *job,
+                   struct sql_outcome *out, struct error *err)
+{
+    struct remote_query *q = NULL;
+    bool needs_plan = false;
+    int rc = take_call(s, call, job, &q, err);
+
+    if (rc || (rc = run(s, q, job, &needs_plan, err)))
+        sql_locate_error(call->sql, call->first_line, err);
+    *out = (struct sql_outcome){ .row_count = rc ? 0 : q->row_count };
+    if (!rc && q->query.schema.column_count)
+        out->query = &q->query;
+    else if (q)
+        remote_query_close(&q->query);
+    if (needs_plan)
+        return remote_query_plan(s->remote, call->sql, call->first_line, job, &out->query, err);
+    return rc;
+}
+
 int remote_session_execute(struct session *session, struct text sql, unsigned first_line,
                            struct job *job, struct query **query, struct error *err)
 {
+    struct sql_outcome outcome;
+    int rc =
+        execute(session_of(session), &(struct sql_call){ sql, first_line }, job, &outcome, err);
+
+    *query = outcome.query;
+    return rc;
+}
+
+int remote_session_run(struct session *session, const struct sql_call *call, struct job *job,
+                       struct sql_outcome *out, struct error *err)
+{
+    TRY(execute(session_of(session), call, job, out, err));
+    if (out->query)
+        remote_query_of(out->query)->keeps_schema = true;
+    return 0;
+}
+
+static int describe(struct remote_session *s, struct remote_query *q, const struct sql_call *call,
+                    struct arena *arena, struct schema *out, struct error *err)
+{
+    struct translation *t = &q->translation;
+
+    if (!translation_is_planned(t) && !source_is_word(&t->source, 0, "show"))
+        return 0;
+    TRY(connect_session(s, &t->source, NULL, err));
+    TRY(translation_describe(t, s->link, err));
+    for (int i = 0; i < t->parameter_count; i++) {
+        struct server_type server = { PQparamtype(s->link->result, i), -1 };
+        struct type type;
+        if (!call->parameters[i].type && type_from_server(server, &type))
+            call->parameters[i].type = type.id;
+    }
+    if (!PQnfields(s->link->result))
+        return 0;
+    TRY(receiver_init(&q->receiver, s->link, &q->arena, err));
+    return schema_copy(&q->receiver.schema, arena, out, err);
+}
+
+int remote_session_describe(struct session *session, const struct sql_call *call,
+                            struct arena *arena, struct schema *out, struct error *err)
+{
     struct remote_session *s = session_of(session);
-    struct remote_query *q;
-    bool needs_plan = false;
+    struct remote_query *q = NULL;
+    int rc = take_call(s, call, &(struct job){ 0 }, &q, err);
 
-    *query = NULL;
-    if (s->reader)
-        remote_query_detach(s->reader, job);
-    if (!s->has_settings)
-        s->settings = embedded_settings(s->remote->local);
-    TRY(remote_query_create(s->remote, &q, err));
-    q->settings = s->settings;
-
-    int rc = run(s, q, sql, job, &needs_plan, err);
-    if (rc)
-        sql_locate_error(sql, first_line, err);
-    if (!rc && q->query.schema.column_count)
-        *query = &q->query;
-    else
+    *out = (struct schema){ 0 };
+    if (rc || (rc = describe(s, q, call, arena, out, err)))
+        sql_locate_error(call->sql, call->first_line, err);
+    if (q)
         remote_query_close(&q->query);
-    return needs_plan ? remote_query_plan(s->remote, sql, first_line, job, query, err) : rc;
+    return rc;
 }

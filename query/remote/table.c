@@ -97,10 +97,10 @@ static int read_comment(char *rest, struct arena *arena, struct table_contents *
     while (!out->declared && rest) {
         char *value = cut_entry(&rest);
         const char *key = strsep(&value, "=");
-        if (value && (strcmp(key, NOTE_KEY) == 0
-                          ? !ARENA_PUSH(arena, notes, out->note_count, value)
-                          : !ARENA_PUSH(arena, options, out->option_count,
-                                        (struct table_option){ key, value })))
+        if (value &&
+            (strcmp(key, NOTE_KEY) == 0 ? !ARENA_PUSH(arena, notes, out->note_count, value)
+                                        : !ARENA_PUSH(arena, options, out->option_count,
+                                                      (struct table_option){ key, value })))
             return error_memory(err);
     }
     out->notes = notes;
@@ -135,9 +135,9 @@ static int read_columns(struct link *link, struct server_table *out, struct erro
         out->types[i].modifier = (int)strtol(link_value(link, i, FIELD_MODIFIER), NULL, 10);
         out->is_generated[i] = link_is_true(link, i, FIELD_IS_GENERATED);
         out->is_plain &= link_is_true(link, i, FIELD_IS_BARE);
-        columns[i] = (struct column){ arena_strdup(&link->arena, link_value(link, i, FIELD_COLUMN)),
-                                      .not_null = link_is_true(link, i, FIELD_NOT_NULL),
-                                      .id = i + 1 };
+        columns[i] =
+            (struct column){ arena_strdup(&link->arena, link_value(link, i, FIELD_COLUMN)),
+                             .not_null = link_is_true(link, i, FIELD_NOT_NULL), .id = i + 1 };
         type_from_server(out->types[i], &columns[i].type);
         if (!columns[i].name)
             return error_memory(err);
@@ -272,7 +272,8 @@ static int widen_column(struct link *link, const struct server_table *table, siz
                         old->name, type_name(type).text);
     }
     if (wide.id == TYPE_DOUBLE && old->type.id != TYPE_REAL) {
-        TRY(link_run(link, err, "select exists (select from %s where %I::float8::text::numeric <> %I)",
+        TRY(link_run(link, err,
+                     "select exists (select from %s where %I::float8::text::numeric <> %I)",
                      table->sql_name, old->name, old->name));
         if (link_is_true(link, 0, 0))
             return refuse_misfit(old, wide, err);

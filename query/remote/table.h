@@ -30,7 +30,8 @@ struct server_table {
 #define COPY_MARK "colfs: copied rows"
 
 /* A condition on pg_namespace n: it is one of this user's in the trash. */
-#define IS_TRASH_SQL "n.nspname ~ '^colfs_trash_[0-9]+_[0-9]+$' and pg_has_role(n.nspowner, 'usage')"
+#define IS_TRASH_SQL                                                                               \
+    "n.nspname ~ '^colfs_trash_[0-9]+_[0-9]+$' and pg_has_role(n.nspowner, 'usage')"
 
 int server_table_list(struct link *link, enum server_shelf shelf, struct arena *arena,
                       const char ***names, size_t *count, struct error *err) MUST_CHECK;

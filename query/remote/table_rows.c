@@ -43,10 +43,10 @@ static int fetch_claimed(struct table_rows *self, struct job *job, struct error 
 
     TRY(remote_query_plan(self->remote, (struct text){ self->sql, strlen(self->sql) }, 1, job,
                           &query, err));
-    int rc = have_same_types(&query->schema, &self->rows.schema)
-                 ? remote_query_receive(remote_query_of(query), FETCH_ALL, job, &rows, err)
-                 : error_set(err, -EAGAIN, "the columns of table \"%s\" have just changed",
-                             self->name);
+    int rc =
+        have_same_types(&query->schema, &self->rows.schema)
+            ? remote_query_receive(remote_query_of(query), FETCH_ALL, job, &rows, err)
+            : error_set(err, -EAGAIN, "the columns of table \"%s\" have just changed", self->name);
     if (!rc) {
         self->stamp.expires_ns = remote_query_of(query)->stamp.expires_ns;
         self->fetched = rows;
@@ -187,7 +187,10 @@ int table_rows_open(struct link *link, enum server_shelf shelf, const char *name
     if (!(self = memory_alloc(&remote->local->budget, sizeof *self)))
         return error_memory(err);
 
-    *self = (struct table_rows){ { &table_ops, 1 }, remote, .shelf = shelf, .stamp = now,
+    *self = (struct table_rows){ { &table_ops, 1 },
+                                 remote,
+                                 .shelf = shelf,
+                                 .stamp = now,
                                  .fetching = PTHREAD_MUTEX_INITIALIZER };
     arena_init(&self->arena, &remote->local->budget);
     int rc = copy_description(self, &table, name, err);

@@ -2,12 +2,11 @@
 
 #include <ctype.h>
 
+#include "query/remote/types.h"
 #include "query/sql/split.h"
+#include "store/base/sqlstate.h"
 
 enum { MAX_VIEW_DEPTH = 64, MAX_REPAIRS = 2000, EXPANDED_MAX_BYTES = 4 * SQL_MAX_BYTES };
-
-#define UNDEFINED_TABLE "42P01"
-#define UNDEFINED_COLUMN "42703"
 
 /* The saved queries that are being expanded, innermost first. */
 struct expansion {
@@ -35,7 +34,8 @@ const char *translation_name(const struct translation *t, size_t token)
 
 static int take_words(struct translation *t, struct error *err)
 {
-    char *words = arena_bytes(t->arena, t->source.text.size + t->source.token_count + 1), *at = words;
+    char *words = arena_bytes(t->arena, t->source.text.size + t->source.token_count + 1),
+         *at = words;
     if (!(t->words = words))
         return error_memory(err);
 
@@ -88,7 +88,9 @@ static void write_sql(struct translation *t, struct buffer *sql)
         buffer_append(sql, text.data - gap, gap);
         if (i == place)
             buffer_printf(sql, "with %s%s", t->views,
-                          nests ? " select * from (" : has_with ? ", " : " ");
+                          nests      ? " select * from ("
+                          : has_with ? ", "
+                                     : " ");
         t->offsets[i] = sql->size;
         if (t->exact_names[i])
             sql->failed |= sql_append(sql, &ignored, " %I ", t->exact_names[i]) != 0;
@@ -120,6 +122,28 @@ int translation_init(struct translation *t, struct text text, struct arena *aren
         return error_memory(err);
     TRY(take_words(t, err));
     return compose(t, err);
+}
+
+int translation_bind(struct translation *t, const struct sql_call *call, struct error *err)
+{
+    t->parameter_count = (int)call->parameter_count;
+    t->parameter_types = ARENA_NEW(t->arena, Oid, call->parameter_count);
+    t->parameters = ARENA_NEW(t->arena, const char *, call->parameter_count);
+    if (!t->parameter_types || !t->parameters)
+        return error_memory(err);
+    for (size_t i = 0; i < call->parameter_count; i++) {
+        const struct parameter *given = &call->parameters[i];
+        t->parameter_types[i] = type_server_oid(given->type);
+        if (given->text && !(t->parameters[i] = arena_strdup(t->arena, given->text)))
+            return error_memory(err);
+    }
+    return 0;
+}
+
+int translation_send(const struct translation *t, struct link *link)
+{
+    return PQsendQueryParams(link->conn, t->sql, t->parameter_count, t->parameter_types,
+                             t->parameters, NULL, NULL, 0);
 }
 
 bool translation_is_query(const struct translation *t)
@@ -274,15 +298,17 @@ static int describe(struct translation *t, struct link *link, const struct expan
                     struct error *err)
 {
     for (int repairs = 0;; repairs++) {
-        int rc = link_finish(link, PQsendPrepare(link->conn, "", t->sql, 0, NULL), err);
+        int rc = link_finish(
+            link, PQsendPrepare(link->conn, "", t->sql, t->parameter_count, t->parameter_types),
+            err);
         if (!rc)
             return link_finish(link, PQsendDescribePrepared(link->conn, ""), err);
 
-        bool is_table = strcmp(link->state, UNDEFINED_TABLE) == 0, is_repaired = false;
+        bool is_table = strcmp(err->state, STATE_UNDEFINED_TABLE) == 0, is_repaired = false;
         size_t token = find_token(t, err->position);
         translation_locate(t, err);
         if (!err->position || repairs == MAX_REPAIRS || !translation_is_planned(t) ||
-            (!is_table && strcmp(link->state, UNDEFINED_COLUMN) != 0))
+            (!is_table && strcmp(err->state, STATE_UNDEFINED_COLUMN) != 0))
             return rc;
 
         struct error first = *err;

@@ -16,6 +16,10 @@ struct translation {
     const char *views;        /* the items of the WITH clause; NULL if there are none */
     const char *words;        /* its names and strings, theirs too, in lower case between spaces */
 
+    int parameter_count;
+    Oid *parameter_types;
+    const char **parameters;
+
     const char *sql;
     size_t *offsets; /* of each token in `sql` */
 };
@@ -27,6 +31,12 @@ int translation_init(struct translation *t, struct text text, struct arena *aren
 /* Takes the statements of a query file from `*offset`, up to the next SET or its one query. */
 int translation_next_in_file(struct translation *t, struct text file, size_t *offset,
                              struct arena *arena, struct error *err) MUST_CHECK;
+
+/* Copies the parameters. */
+int translation_bind(struct translation *t, const struct sql_call *call, struct error *err)
+    MUST_CHECK;
+/* Starts it, as PQsendQuery() does. */
+int translation_send(const struct translation *t, struct link *link) MUST_CHECK;
 
 bool translation_is_query(const struct translation *t);
 /* Whether it can name tables and columns as a query does. */

@@ -69,9 +69,9 @@ int trash_move_rows(struct link *link, const struct server_table *table, struct 
     TRY(check_no_cascade(link, table, err));
     TRY(make_place(link, table->relation, &namespace, err));
     TRY(server_table_name(link, namespace, table->relation, &copy, err));
-    return link_run(link, err,
-                    "create table %s as select * from %s; comment on table %s is %L; delete from %s",
-                    copy, name, copy, COPY_MARK, name);
+    return link_run(
+        link, err, "create table %s as select * from %s; comment on table %s is %L; delete from %s",
+        copy, name, copy, COPY_MARK, name);
 }
 
 int trash_purge(struct link *link, const struct server_table *table, struct error *err)
@@ -156,10 +156,10 @@ static int purge_old(struct link *link, struct error *err)
     PGresult *names = link->result;
     link->result = NULL;
     for (int i = 0; i < PQntuples(names) && !link->is_lost; i++) {
-        bool failed = link_run(link, err, "begin; set local lock_timeout = 10") ||
-                      server_table_describe(link, SERVER_TRASH, PQgetvalue(names, i, 0), &table,
-                                            err) ||
-                      (table.is_found && trash_purge(link, &table, err));
+        bool failed =
+            link_run(link, err, "begin; set local lock_timeout = 10") ||
+            server_table_describe(link, SERVER_TRASH, PQgetvalue(names, i, 0), &table, err) ||
+            (table.is_found && trash_purge(link, &table, err));
         (void)!link_run(link, err, failed ? "rollback" : "commit");
     }
     PQclear(names);

@@ -20,6 +20,11 @@ size_t type_wire_bytes(enum type_id id)
     return types[id].wire_bytes;
 }
 
+unsigned type_server_oid(enum type_id id)
+{
+    return id == TYPE_NUMERIC ? OID_NUMERIC : types[id].oid;
+}
+
 /* It has eleven bits, with a sign. */
 static int numeric_scale(int modifier)
 {

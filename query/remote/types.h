@@ -20,6 +20,9 @@ struct server_type {
 /* The type with the same values. If colfs has none, gives text and returns false. */
 bool type_from_server(struct server_type server, struct type *out);
 
+/* 0 for 0. */
+unsigned type_server_oid(enum type_id id);
+
 /* The decimals to which the server rounds a number or seconds, or -1 if it does not. */
 int server_type_decimals(struct server_type server);
 

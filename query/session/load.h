@@ -4,7 +4,8 @@
 #include "query/engine.h"
 #include "store/table/store.h"
 
-/* The table option that lists the ids of the columns that were given a type, each between spaces. */
+/* The table option that lists the ids of the columns that were given a type, each between spaces.
+ */
 #define LOAD_TYPED_KEY "typed"
 
 /* Borrows `store`, `vfs` (for temporary files) and `job`, and copies the rest. These are the
