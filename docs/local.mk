@@ -12,6 +12,7 @@ dist_doc_DATA += %D%/planner.md
 dist_doc_DATA += %D%/formats.md
 dist_doc_DATA += %D%/guarantees.md
 dist_doc_DATA += %D%/listener.md
+dist_doc_DATA += %D%/postgresql.md
 dist_doc_DATA += %D%/architecture.md %D%/contributing.md %D%/installing.md %D%/tutorial.md
 
 man1_MANS = %D%/colfs.1

@@ -147,9 +147,7 @@ static int end_transaction(struct remote_query *q, struct error *err)
         q->remote->changes += !source_is_word(&q->translation.source, 0, "select show");
         return rc;
     }
-    TRY(stamp_review(q->link, q->translation.words, &q->stamp, err));
-    q->query.is_volatile = stamp_expires(&q->stamp);
-    return 0;
+    return stamp_review(q->link, q->translation.words, &q->stamp, &q->query.is_volatile, err);
 }
 
 static int receive(struct remote_query *q, size_t size_bytes, struct rows **out, struct error *err)

@@ -16,19 +16,20 @@ int stamp_take(struct link *link, const char *first, struct stamp *out, struct e
     return 0;
 }
 
-/* The transaction's locks show all that it has read. A view or a row policy may hide any function,
- * and the objects that come with the server, below 16384, include its running statistics. */
+/* The transaction's locks show all that it has read. A view, a row policy or a user's function may
+ * hide anything, and the objects that come with the server, below 16384, include its statistics. */
 static const char review_sql[] =
     "select exists (select from pg_locks l join pg_class c on c.oid = l.relation"
     " where l.pid = pg_backend_pid() and c.oid >= 16384"
     " and (c.relkind in ('f', 'v', 'S') or c.relrowsecurity))"
-    " or exists (select from unnest(string_to_array(%L, ' ')) w"
-    " where w ~ '^(pg_|current_|localtime|(information_schema|today|tomorrow|yesterday|"
-    "tablesample)$)' or exists (select from pg_proc where proname = w::name"
-    " and (provolatile = 'v' or provolatile = 's' and (oid >= 16384 or"
-    " w ~ '^(now|age|(statement|transaction)_timestamp)$|_to_xml'))))";
+    " or bool_or(w ~ '^(pg_|information_schema$)' or exists (select from pg_proc"
+    " where proname = w::name and provolatile <> 'i' and oid >= 16384)),"
+    " bool_or(w ~ '^(current_|localtime|(now|age|today|tomorrow|yesterday|tablesample|"
+    "(statement|transaction)_timestamp)$)' or exists (select from pg_proc"
+    " where proname = w::name and provolatile = 'v')) from unnest(string_to_array(%L, ' ')) w";
 
-int stamp_review(struct link *link, const char *words, struct stamp *stamp, struct error *err)
+int stamp_review(struct link *link, const char *words, struct stamp *stamp, bool *is_volatile,
+                 struct error *err)
 {
     bool is_local = link->remote->kind == SERVER_POSTGRESQL;
 
@@ -36,6 +37,7 @@ int stamp_review(struct link *link, const char *words, struct stamp *stamp, stru
         TRY(link_run(link, err, review_sql, words));
     if (!is_local || link_is_true(link, 0, 0))
         stamp->expires_ns = runtime_clock_ns() + TRUSTED_NS;
+    *is_volatile = is_local && link_is_true(link, 0, 1);
     return 0;
 }
 

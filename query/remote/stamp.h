@@ -2,7 +2,7 @@
  *
  * A snapshot names the transactions that have ended. While the server gives the same one, no table
  * of its own has changed, whoever its clients are. What depends on anything else, such as a foreign
- * table or the clock, cannot be known to be current, and is trusted for two seconds.
+ * table, cannot be known to be current, and is trusted for two seconds.
  */
 #pragma once
 
@@ -19,13 +19,9 @@ int stamp_take(struct link *link, const char *first, struct stamp *out, struct e
     MUST_CHECK;
 
 /* After reading, and in its transaction: starts the two seconds, unless only the server's own
- * tables were read and none of the `words`, which have spaces between them, can vary. */
-int stamp_review(struct link *link, const char *words, struct stamp *stamp, struct error *err)
-    MUST_CHECK;
-
-static inline bool stamp_expires(const struct stamp *stamp)
-{
-    return stamp->expires_ns != INT64_MAX;
-}
+ * tables were read. Says whether any of the `words`, which have spaces between them, may stand for
+ * the clock or a volatile function. */
+int stamp_review(struct link *link, const char *words, struct stamp *stamp, bool *is_volatile,
+                 struct error *err) MUST_CHECK;
 
 bool stamp_holds(const struct stamp *then, const struct stamp *now);

@@ -16,6 +16,7 @@ from tests.oracle import (
     random_queries,
     text_in,
     tpc_queries,
+    two_engines,
 )
 
 
@@ -29,7 +30,10 @@ def main():
         "--count", type=int, default=12, help="random queries of each shape on the big table"
     )
     parser.add_argument("--shared", type=Path, default=SHARED_DATA, help="the public test data")
+    parser.add_argument("--engine", help="only compare with colfs on this empty database")
     options = parser.parse_args()
+    if options.engine:
+        options.only = "engine"
 
     if options.list:
         print(*parts)
@@ -51,6 +55,8 @@ def main():
             random_queries.run_joins(tap, Path(scratch), options.seed, options.count)
         if options.only in (None, "tpc"):
             tpc_queries.run(tap, Path(scratch), options.shared)
+        if options.engine:
+            two_engines.run(tap, Path(scratch), options.shared, options.engine)
     print(f"1..{tap.count}")
     return 1 if tap.failed else 0
 

@@ -4,3 +4,4 @@ EXTRA_DIST += %D%/__main__.py %D%/comparison.py %D%/expressions.py %D%/files.py 
 EXTRA_DIST += %D%/analytics.py
 EXTRA_DIST += %D%/formats_out.py %D%/parquet_in.py
 EXTRA_DIST += %D%/text_in.py
+EXTRA_DIST += %D%/two_engines.py
