@@ -103,6 +103,18 @@ static int open_directory(struct database *database, const char *path,
                                 err);
 }
 
+/* The link is made after the store, so alone it marks a database whose data is elsewhere. */
+static int check_data_is_here(const struct database *database, struct error *err)
+{
+    int fd = database->directory_fd;
+
+    if (!is_our_link(fd, link_name) || faccessat(fd, store_name, F_OK, 0) == 0)
+        return 0;
+    error_format(err, -ENOENT, "the data of \"%s\" is kept elsewhere", database->path);
+    error_hint(err, "give --data again, or remove the link %s to start a new database", link_name);
+    return -ENOENT;
+}
+
 /* Looks at the nearest part of `data` that exists, so that a refusal makes nothing. */
 static int check_outside(const struct database *database, const char *data, struct error *err)
 {
@@ -160,8 +172,8 @@ static int open_parts(struct database *database, struct mount_point *point,
     if (point->state == MOUNT_DEAD)
         TRY(mount_point_unmount(point, err));
     TRY(open_directory(database, point->path, options, err));
-    if (options->data)
-        TRY(check_outside(database, options->data, err));
+    TRY(options->data ? check_outside(database, options->data, err)
+                      : check_data_is_here(database, err));
     snprintf(usual_store, sizeof usual_store, "%s/%s", database->path, store_name);
     TRY(open_store(database, options->data ? options->data : usual_store, options->read_only, err));
     if (!options->read_only && symlinkat(link_target, database->directory_fd, link_name) &&

@@ -78,8 +78,11 @@ int mount_point_unmount(struct mount_point *point, struct error *err)
         error_hint(err, "install the package fuse3, or as root use umount");
         return rc;
     }
-    if (status)
-        return error_set(err, -EBUSY, "cannot unmount \"%s\"", point->path);
+    if (status) {
+        error_format(err, -EBUSY, "cannot unmount \"%s\"", point->path);
+        error_hint(err, "close its files, and leave its directories");
+        return -EBUSY;
+    }
     point->state = MOUNT_NONE;
     return 0;
 }

@@ -123,6 +123,9 @@ static int take_operand(struct parser *parser, const char *word, struct error *e
         return ARENA_PUSH(parser->arena, options->files, options->file_count, word)
                    ? 0
                    : error_memory(err);
+    else if (options->command == COMMAND_MOUNT)
+        return error_set(err, -EINVAL, "unexpected argument \"%s\", as \"%s\" is not a command",
+                         word, options->directory);
     else
         return error_set(err, -EINVAL, "unexpected argument \"%s\"", word);
     return 0;
@@ -199,9 +202,16 @@ static int take_option(struct parser *parser, int option, const char *word, stru
     }
 }
 
+/* colfs sql 'select 1' would make a database of that name. */
+static bool is_query_for_directory(const struct options *options)
+{
+    return options->command == COMMAND_SQL && !options->sql &&
+           strncasecmp(options->directory, "select ", strlen("select ")) == 0;
+}
+
 static int check_options(const struct options *options, struct error *err)
 {
-    if (!options->directory || !*options->directory)
+    if (!options->directory || !*options->directory || is_query_for_directory(options))
         return error_set(err, -EINVAL, "no directory was given");
     if (options->command != COMMAND_MOUNT && (options->foreground || *options->mount_options))
         return error_set(err, -EINVAL, "-f and -o are only for mounting");
@@ -241,6 +251,8 @@ static int parse(struct parser *parser, int argc, char **argv, struct error *err
         int option = getopt_long(argc, argv, "-:fo:h", long_options, &parser->long_index);
         if (option == -1)
             break;
+        if (option == OPERAND && !parser->operand_count && strcmp(word, "help") == 0)
+            option = 'h';
         if (option == 'h' || option == VERSION) {
             parser->options->command = option == 'h' ? COMMAND_HELP : COMMAND_VERSION;
             return 0;

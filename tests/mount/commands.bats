@@ -13,6 +13,9 @@ setup() { enter_test_directory; }
 
 @test "bad command lines are refused, and make nothing" {
     fails_with 'no directory' '$COLFS'
+    fails_with 'no directory' '$COLFS sql "SELECT 1" </dev/null'
+    fails_with '"umount" is not a command' '$COLFS umount db'
+    same "$(colfs help)" "$(colfs --help)"
     fails_with 'unknown option "--fast"' '$COLFS --fast db'
     fails_with '"--data" needs a value' '$COLFS db --data'
     fails_with 'unexpected argument "b"' '$COLFS db b'
@@ -111,6 +114,7 @@ setup() { enter_test_directory; }
     mount_db --data db-store
     put tables/t.csv a 1
     unmount_db
+    fails_with 'give --data again' '$COLFS sql db "select a from t"'
     same "$(ls -A db)" ctl
     same "$(stat -c %a db-store)" 700
     same "$(colfs sql --data db-store db 'select a from t')" $'a\n1'
