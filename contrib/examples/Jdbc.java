@@ -1,6 +1,6 @@
 // Connects to `colfs --listen`, fills a table and queries it.
 //
-//   PGPASSWORD=... java -Duser.timezone=UTC -cp /usr/share/java/postgresql.jar Jdbc.java PORT
+//   PGPASSWORD=... java -cp /usr/share/java/postgresql.jar Jdbc.java PORT
 import java.math.BigDecimal;
 import java.sql.*;
 

@@ -130,6 +130,13 @@ static int apply_switches(struct backend *backend, const char *switches)
     return 0;
 }
 
+/* JDBC sends its machine's zone unasked. It is told that the zone is UTC, and goes by that. */
+static bool is_setting(const char *name)
+{
+    return strcmp(name, "user") != 0 && strcmp(name, "database") != 0 &&
+           strcmp(name, "TimeZone") != 0 && !is_extension(name);
+}
+
 static int apply_options(struct backend *backend, const struct startup *startup)
 {
     variables_init(&backend->variables, backend->service->host.read_only);
@@ -137,7 +144,7 @@ static int apply_options(struct backend *backend, const struct startup *startup)
         const char *name = startup->options[i].name, *value = startup->options[i].value;
         if (strcmp(name, "options") == 0)
             TRY(apply_switches(backend, value));
-        else if (strcmp(name, "user") != 0 && strcmp(name, "database") != 0 && !is_extension(name))
+        else if (is_setting(name))
             TRY(apply_setting(backend, name, value));
     }
     backend->initial = backend->committed = backend->variables;

@@ -91,8 +91,8 @@ int variables_set(struct variables *variables, enum variable variable, const cha
         return 0;
     }
     error_format(err, -EINVAL, "%s = \"%s\" is not supported", name, value);
-    error_hint(err, "use %.*s%s", (int)(flags & KEPT ? strlen(values) : strcspn(values, "|")),
-               values, strcmp(name, "TimeZone") ? "" : "; for JDBC, run java -Duser.timezone=UTC");
+    error_hint(err, "use %.*s", (int)(flags & KEPT ? strlen(values) : strcspn(values, "|")),
+               values);
     return error_classify(err, STATE_NOT_SUPPORTED);
 }
 

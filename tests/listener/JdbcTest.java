@@ -50,6 +50,9 @@ public class JdbcTest {
             insert.addBatch();
         }
         expect(insert.executeBatch(), new int[] {1, 1, 1});
+        ResultSet first = statement.executeQuery("select day, at from batched where n = 1");
+        first.next();
+        expect(first.getString(1) + " " + first.getString(2), "2024-01-01 2024-01-01 10:00:00.5");
         for (int n : new int[] {4, 1}) {
             insert.setInt(1, n);
             insert.addBatch();

@@ -227,7 +227,7 @@ def test_wrong_password(server):
 
 
 def test_jdbc(server):
-    java = ["java", "-Duser.timezone=UTC", "-XX:TieredStopAtLevel=1"]
+    java = ["java", "-Duser.timezone=Asia/Kolkata", "-XX:TieredStopAtLevel=1"]
     java += ["-cp", "/usr/share/java/postgresql.jar"]
     for program, output in {
         "tests/listener/JdbcTest.java": "",

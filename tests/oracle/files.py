@@ -108,12 +108,13 @@ def _load(oracle, mount, sample, scratch):
 
 
 def _load_into_oracle(oracle, sample, path):
-    """As colfs does: NA is NULL only outside text columns, and spaces around a field go."""
+    """As colfs does: NA is NULL only outside text columns, and spaces around a field go unless
+    it is quoted, which in these files is when it has a comma."""
     reader = f"read_csv({quote(path)}, sample_size = -1, header = true"
     inferred = oracle.execute(f"DESCRIBE FROM {reader}, nullstr = ['', 'NA'])").fetchall()
     types = {name: type_name for name, type_name, *_ in inferred} | sample.types
     columns = ", ".join(
-        f'trim("{name}") AS "{name}"'
+        f"""if(',' IN "{name}", "{name}", trim("{name}")) AS "{name}\""""
         if type_name == "VARCHAR"
         else f'CAST(nullif("{name}", \'NA\') AS {type_name}) AS "{name}"'
         for name, type_name in types.items()

@@ -166,7 +166,7 @@ static bool type_unannotated(struct leaf *leaf)
     };
     enum physical_type physical = leaf->stored.physical;
 
-    if (physical == PHYSICAL_BYTE_ARRAY && leaf->stored.logical != LOGICAL_BSON)
+    if (physical == PHYSICAL_BYTE_ARRAY && leaf->stored.logical == LOGICAL_NONE)
         return set_type(leaf, TYPE_TEXT, TYPE_BYTEA);
     return set_type(leaf, types[physical], physical == PHYSICAL_INT96 ? TYPE_TEXT : 0);
 }
@@ -339,7 +339,6 @@ void field_declare(struct parquet_file *file, const struct field *field, struct 
 void fields_trust_annotations(struct parquet_file *file)
 {
     for (size_t i = 0; i < file->leaf_count; i++)
-        if (file->leaves[i].fallback == TYPE_BYTEA &&
-            file->leaves[i].stored.logical == LOGICAL_NONE)
+        if (file->leaves[i].fallback == TYPE_BYTEA)
             set_type(&file->leaves[i], TYPE_BYTEA, 0);
 }
