@@ -12,7 +12,9 @@
 
 enum { SHOWN_SQL_BYTES = 300, MAX_VARIANTS = 16 };
 
-static const char usage[] = "usage: runner [--once] FILE...    --once: with default settings only\n"
+static const char usage[] = "usage: runner FILE...             under every group of settings\n"
+                            "       runner --few FILE...       each way and simd level once\n"
+                            "       runner --once FILE...      with the defaults only\n"
                             "       runner --csv ROWS SEED     print what `load` generates\n";
 
 struct variant {
@@ -36,7 +38,7 @@ static struct settings *add_variant(struct variant *variants, size_t *count, con
 
 /* The first has the default settings. Every way to scan meets every instruction set, and the ways
  * to filter joins go along with them. */
-static size_t list_variants(struct variant *variants)
+static size_t list_variants(struct variant *variants, bool few)
 {
     static const char *const choices[] = {
         [CHOICE_AUTO] = "implied_index=auto early_join_filter=auto",
@@ -50,17 +52,21 @@ static size_t list_variants(struct variant *variants)
 
     for (int isa = isa_best(); isa >= ISA_PORTABLE; isa--) {
         for (size_t choice = 0; choice < COUNT_OF(choices); choice++) {
+            if (few && choice != (size_t)(isa_best() - isa))
+                continue;
             struct settings *settings = add_variant(variants, &count, choices[choice], levels[isa]);
             settings->implied_index = settings->early_join_filter = choice;
             settings->simd = isa;
             settings->bloom_only = choice == CHOICE_ON && isa == ISA_AVX2;
         }
     }
+    add_variant(variants, &count, "spill", "=on")->spill = CHOICE_ON;
+    if (few)
+        return count;
     struct settings *plain = add_variant(variants, &count, "pushdown=off", " threads=1");
     plain->pushdown = false;
     plain->threads = 1;
     add_variant(variants, &count, "optimizer", "=off")->optimizer = false;
-    add_variant(variants, &count, "spill", "=on")->spill = CHOICE_ON;
     return count;
 }
 
@@ -142,10 +148,10 @@ static int run_file(const char *path, const struct settings *settings, struct ar
     return rc;
 }
 
-static bool run_files(char **paths, size_t path_count, bool once)
+static bool run_files(char **paths, size_t path_count, bool few, bool once)
 {
     struct variant variants[MAX_VARIANTS];
-    size_t variant_count = list_variants(variants), number = 0;
+    size_t variant_count = list_variants(variants, few), number = 0;
     bool passed = true;
 
     if (once)
@@ -187,10 +193,11 @@ int main(int argc, char **argv)
         return !print_csv(strtoull(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
 
     bool once = argc > 1 && strcmp(argv[1], "--once") == 0;
-    int first = 1 + once;
+    bool few = argc > 1 && strcmp(argv[1], "--few") == 0;
+    int first = 1 + (once || few);
     if (first == argc || argv[first][0] == '-') {
         fputs(usage, stderr);
         return 2;
     }
-    return !run_files(argv + first, argc - first, once);
+    return !run_files(argv + first, argc - first, few, once);
 }
