@@ -117,6 +117,8 @@ struct engine_ops {
      * reading if they have that function. */
     int (*table_open)(struct engine *engine, const char *name, struct table_view *out,
                       struct error *err);
+    /* For such rows, instead of fetching them: a query that gives the table as it is by then. */
+    int (*table_query)(struct rows *rows, struct query **out, struct error *err);
     /* These two and trash_restore() take exact names, and move to the trash whatever is dropped or
      * is called `to`. A missing table is ENOENT. */
     int (*table_drop)(struct engine *engine, const char *name, struct job *job, struct error *err);

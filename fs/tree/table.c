@@ -100,8 +100,16 @@ static int table_stream_open(struct call *call, struct node *node, int flags, st
     struct table_view view;
 
     TRY(node_check_read_only(call, flags));
-    TRY(open_rows(call, node->subject, &view));
-    return stream_file_open(call, node, (struct stream_source){ .rows = view.rows }, out);
+    TRY(open_view(call, node->subject, &view));
+    if (!view.rows->ops->fetch)
+        return stream_file_open(call, node, (struct stream_source){ .rows = view.rows }, out);
+
+    struct query *query;
+    call_leave(call);
+    int rc = call->tree->engine->ops->table_query(view.rows, &query, &call->err);
+    call_enter(call);
+    rows_unref(view.rows);
+    return rc ? rc : stream_file_open(call, node, (struct stream_source){ .query = query }, out);
 }
 
 static const struct node_kind data_kind = GENERATED_FILE(data_generate);

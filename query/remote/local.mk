@@ -1,5 +1,6 @@
 if HAVE_LIBPQ
 libquery_a_SOURCES += %D%/catalogue.c %D%/catalogue.h
+libquery_a_SOURCES += %D%/decode.c %D%/decode.h
 libquery_a_SOURCES += %D%/link.c %D%/link.h
 libquery_a_SOURCES += %D%/load.c %D%/load.h
 libquery_a_SOURCES += %D%/query.c %D%/query.h

@@ -65,6 +65,7 @@ static const struct engine_ops remote_ops = {
     .status = status,
     .table_list = remote_table_list,
     .table_open = remote_table_open,
+    .table_query = table_rows_query,
     .table_drop = remote_table_drop,
     .table_rename = remote_table_rename,
     .trash_list = remote_trash_list,

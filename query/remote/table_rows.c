@@ -36,13 +36,26 @@ static bool have_same_types(const struct schema *a, const struct schema *b)
     return same;
 }
 
+static int plan(const struct table_rows *self, struct job *job, struct query **out,
+                struct error *err)
+{
+    TRY(remote_query_plan(self->remote, (struct text){ self->sql, strlen(self->sql) }, 0, job, out,
+                          err));
+    remote_query_of(*out)->keeps_schema = true;
+    return 0;
+}
+
+int table_rows_query(struct rows *rows, struct query **out, struct error *err)
+{
+    return plan(table_rows_of(rows), NULL, out, err);
+}
+
 static int fetch_claimed(struct table_rows *self, struct job *job, struct error *err)
 {
     struct query *query;
     struct rows *rows;
 
-    TRY(remote_query_plan(self->remote, (struct text){ self->sql, strlen(self->sql) }, 1, job,
-                          &query, err));
+    TRY(plan(self, job, &query, err));
     int rc =
         have_same_types(&query->schema, &self->rows.schema)
             ? remote_query_receive(remote_query_of(query), FETCH_ALL, job, &rows, err)

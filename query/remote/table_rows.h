@@ -10,4 +10,7 @@
 int table_rows_open(struct link *link, enum server_shelf shelf, const char *name,
                     struct table_view *out, struct error *err) MUST_CHECK;
 
+/* As table_query() of engine.h. */
+int table_rows_query(struct rows *rows, struct query **out, struct error *err) MUST_CHECK;
+
 void table_rows_forget(struct remote *remote);

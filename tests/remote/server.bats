@@ -51,6 +51,7 @@ has_stopped() { ! is_running "$1"; }
     put tables/t.csv n,u,j,c,p '1.50,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,[1],a,' -0.00001,,,, NaN,,,, 1e40,,,,
     holds tables/t.csv n,u,j,c,p '1.50,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,[1],"a  ",' -0.00001,,,, NaN,,,, \
         10000000000000000000000000000000000000000,,,,
+    t cat db/tables/t/stream.csv | cmp - db/tables/t.csv
     echo $'p\n2020-01-01 00:00:00.5' >round.csv
     fails_with 'Invalid argument' 'cp round.csv db/tables/t.csv'
     logged 'would round'
