@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -13,7 +14,7 @@ SYSTEMS = ["colfs", *PEERS]
 AUTO_SLACK = 1.1
 NOISE_SECONDS = 0.001
 MEGABYTE = 1e6
-MEAN_TARGETS = {"tpch": 2, "tpcds": 2}
+MEAN_TARGETS = {"tpch": 2, "tpcds": 2, "logs": 2}
 # The change in TPC-DS's time that the early join filter brings: the target, and Greenplum's own.
 FILTER_CHANGES = {
     "Total": (-0.30, -0.148),
@@ -30,6 +31,11 @@ class Row:
     target_over_off: float | None = None
     target_peak_bytes: float | None = None
     feature: str | None = None
+    is_held_out: bool = False
+
+    @property
+    def suite(self):
+        return self.name.partition("/")[0]
 
     def figures(self, what, names):
         return [getattr(self.contenders.get(name), what, None) for name in names]
@@ -88,19 +94,22 @@ class Report:
     def _peers(self):
         lines = [
             [
-                row.name,
+                row.name + " (held out)" * row.is_held_out,
                 *map(_milliseconds, row.figures("best_seconds", SYSTEMS)),
                 _times(row.ratio()),
                 _verdict(row.ratio(), row.target),
             ]
             for row in self.rows
         ]
-        for suite in dict.fromkeys(row.name.partition("/")[0] for row in self.rows):
-            ratios = [row.ratio() for row in self.rows if row.name.startswith(f"{suite}/")]
+        groups = defaultdict(list)
+        for row in self.rows:
+            groups[row.suite, row.is_held_out].append(row.ratio())
+        for (suite, is_held_out), ratios in groups.items():
             if len(ratios) > 1 and all(ratios):
                 mean = geometric_mean(ratios)
                 verdict = _verdict(mean, MEAN_TARGETS.get(suite))
-                lines.append([f"{suite}, geometric mean", "", "", "", _times(mean), verdict])
+                name = suite + " (held out)" * is_held_out
+                lines.append([f"{name}, geometric mean", "", "", "", _times(mean), verdict])
         return _table(["Work", *SYSTEMS, "Ratio", "Target"], lines)
 
     def _feature(self, feature):

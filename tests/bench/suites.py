@@ -14,7 +14,7 @@ from tests.bench.systems import ClickHouse, Colfs, DuckDB, timed
 from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, fetch, quote
 
-SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "io", "formats", "memory"]
+SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "logs", "io", "formats", "memory"]
 
 
 def progress(text):
@@ -118,6 +118,7 @@ class Benchmark:
             target=query.target,
             target_over_off=query.target_over_off,
             feature=query.feature,
+            is_held_out=query.is_held_out,
         )
 
     def _wide(self):
@@ -146,6 +147,10 @@ class Benchmark:
     def _trips(self):
         with self._open("trips") as systems:
             self._race_queries("trips", systems, workloads.TRIPS_QUERIES)
+
+    def _logs(self):
+        with self._open("logs") as systems:
+            self._race_queries("logs", systems, workloads.LOGS_QUERIES)
 
     def _formats(self):
         formats.run(self, self._wanted, self._race, partial(self._csv, "lineitem", "lineitem"))

@@ -178,6 +178,7 @@ class DuckDB(Peer):
     def connect(directory, threads):
         connection = connect_oracle(directory / "data.duckdb")
         connection.execute(f"SET threads = {threads}")
+        connection.execute("CREATE TEMP MACRO regexp_like(text, p) AS regexp_matches(text, p)")
         return connection
 
     @staticmethod
@@ -214,6 +215,8 @@ class ClickHouse(Peer):
     name = "ClickHouse"
     TYPES = (
         ("integer", "Int32"),
+        ("bigint", "Int64"),
+        ("double precision", "Float64"),
         ("numeric|decimal", "Decimal"),
         (r"text|varchar.*", "String"),
         ("date", "Date32"),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tests.bench import logs
 from tests.harness import tpc
 from tests.harness.answers import quote
 
@@ -33,13 +34,20 @@ COLUMNS = {
         **dict.fromkeys(["l_shipinstruct", "l_shipmode", "l_comment"], "text"),
     },
 }
-DATABASES = {"wide": ["wide", "dim"], "trips": ["trips"], "lineitem": ["lineitem"]}
+DATABASES = {
+    "wide": ["wide", "dim"],
+    "trips": ["trips"],
+    "lineitem": ["lineitem"],
+    "logs": list(logs.COLUMNS),
+}
 
 
 def tables(database, tpc_folder):
     """For each table, its columns' declarations by name."""
     if database in tpc.SUITES:
         return tpc.tables(tpc_folder, database)
+    if database == "logs":
+        return logs.COLUMNS
     return {
         table: {name: f"{type_name} not null" for name, type_name in COLUMNS[table].items()}
         for table in DATABASES[database]
@@ -55,6 +63,8 @@ class Query:
     settings: dict = field(default_factory=dict)
     feature: str = "implied_index"  # the setting that is also timed on and off
     has_ties: bool = False  # so that any order of its rows passes
+    compares_feature: bool = True
+    is_held_out: bool = False  # from profiling and tuning
 
     @property
     def ordered(self):
@@ -62,14 +72,16 @@ class Query:
 
     @property
     def uses_feature(self):
-        return self.feature != "implied_index" or "where" in self.sql.lower().split()
+        applies = self.feature != "implied_index" or "where" in self.sql.lower().split()
+        return self.compares_feature and applies
 
 
 def write_csv(oracle, database, table, columns, scale, path):
     if database in tpc.SUITES or table == "lineitem":
         tpc.write_csv("tpcds" if database == "tpcds" else "tpch", table, columns, scale, path)
     else:
-        rows = {"wide": _wide_rows, "dim": _dim_rows, "trips": _trips_rows}[table](scale)
+        makers = {"wide": _wide_rows, "dim": _dim_rows, "trips": _trips_rows}
+        rows = logs.rows(table, scale) if database == "logs" else makers[table](scale)
         oracle.execute(f"COPY ({rows}) TO {quote(path)} (FORMAT csv)")
 
 
@@ -185,6 +197,17 @@ LINEITEM_QUERIES = [
             order by l_extendedprice, l_orderkey, l_linenumber""",
         "large-result": "select * from lineitem where l_quantity <= 5",
     }.items()
+]
+
+LOGS_QUERIES = [
+    Query(
+        name,
+        sql,
+        has_ties="over" in sql.split(),
+        compares_feature=False,
+        is_held_out=name in logs.HELD_OUT,
+    )
+    for name, sql in logs.QUERIES.items()
 ]
 
 # Reads every column, and gives the same answer whichever types a system inferred.
