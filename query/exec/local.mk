@@ -17,6 +17,7 @@ libquery_a_SOURCES += %D%/window_function.c
 libquery_a_SOURCES += %D%/window_rows.c %D%/window_rows.h
 libquery_a_SOURCES += %D%/window_source.c
 libquery_a_SOURCES += %D%/window_values.c
+libquery_a_SOURCES += %D%/rank_filter.c %D%/rank_filter.h
 libquery_a_SOURCES += %D%/operators.c %D%/operators.h
 libquery_a_SOURCES += %D%/expr_step.c
 libquery_a_SOURCES += %D%/text_cell.h

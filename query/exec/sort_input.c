@@ -187,7 +187,6 @@ static void observe_keys(struct sort_input *input, size_t key_count, const struc
     }
 }
 
-/* By the first key, a row of lower rank precedes. */
 static ALWAYS_INLINE void rank_rows(enum lane lane, const struct sorter_key *key,
                                     const struct vector *vector, const uint32_t *rows, size_t count,
                                     int64_t *ranks)
@@ -206,6 +205,15 @@ static ALWAYS_INLINE void rank_rows(enum lane lane, const struct sorter_key *key
     }
 }
 
+void sort_rank_rows(const struct sorter_key *key, const struct vector *vector, const uint32_t *rows,
+                    size_t count, int64_t *ranks)
+{
+    if (vector->lane == LANE_I32)
+        rank_rows(LANE_I32, key, vector, rows, count, ranks);
+    else
+        rank_rows(vector->lane, key, vector, rows, count, ranks);
+}
+
 /* Drops rows that `keep` others of the batch precede, which the bound cannot do while the rows keep
  * getting better. The rows are dealt into that many hands, and none can be worse than every hand's
  * best. Returns how many are left. */
@@ -218,10 +226,7 @@ static size_t preselect(const struct sort_shape *shape, const struct batch *batc
 
     if (vector->form == FORM_CONSTANT)
         return count;
-    if (vector->lane == LANE_I32)
-        rank_rows(LANE_I32, shape->keys, vector, rows, count, ranks);
-    else
-        rank_rows(vector->lane, shape->keys, vector, rows, count, ranks);
+    sort_rank_rows(shape->keys, vector, rows, count, ranks);
     for (size_t hand = 0; hand < shape->keep; hand++) {
         int64_t best = INT64_MAX;
         for (size_t i = hand; i < count; i += shape->keep)

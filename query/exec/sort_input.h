@@ -47,3 +47,7 @@ void sort_input_fini(struct sort_input *input);
 /* Sets an entry, with its first word, for each of some consecutive tuples. */
 void sort_entries_of(const struct sorter *sorter, char *tuples, size_t count,
                      struct sort_entry *entries);
+
+/* Gives each listed row of a key that is not constant a number; a row with a lower one precedes. */
+void sort_rank_rows(const struct sorter_key *key, const struct vector *vector, const uint32_t *rows,
+                    size_t count, int64_t *ranks);

@@ -1,6 +1,7 @@
 /* Window functions. The input's rows are sorted, along with the calls' arguments, and each morsel
  * computes the calls for some whole partitions. */
 #include "query/exec/operators.h"
+#include "query/exec/rank_filter.h"
 #include "query/exec/sink_exprs.h"
 #include "query/exec/window_rows.h"
 
@@ -11,14 +12,21 @@ struct window_source {
     struct sink_exprs columns; /* of the sort: the input's, then other arguments */
     struct window_operands *operands;
     struct sort sort;
+    struct rank_bound bound;
+    struct rank_filter *filters; /* for each worker, if the plan bounds the ranks */
 };
 
 static int push(struct sink *sink, struct worker *worker, const struct batch *batch)
 {
     struct window_source *w = CONTAINER_OF(sink, struct window_source, sink);
     struct batch extended;
+    uint64_t live[MASK_WORDS];
 
     TRY(sink_exprs_run(&w->columns, worker, batch, &extended));
+    if (w->filters) {
+        TRY(rank_filter_run(&w->filters[worker->index], &w->bound, worker, &extended, live));
+        extended.live = live;
+    }
     return sort_add(&w->sort, worker, &extended);
 }
 
@@ -67,6 +75,8 @@ static void destroy(struct source *source)
     struct window_source *w = CONTAINER_OF(source, struct window_source, source);
 
     sink_exprs_fini(&w->columns);
+    for (unsigned i = 0; w->filters && i < w->sort.input_count; i++)
+        rank_filter_fini(&w->filters[i]);
     sort_fini(&w->sort);
 }
 
@@ -105,6 +115,11 @@ static int take_input(struct window_source *w, struct execution *execution, stru
                                              &execution->arena),
                                 plan->window.partition_count };
     TRY(sort_init(&w->sort, execution, shape, err));
+    if (plan->window.keep) {
+        TRY(rank_bound_init(&w->bound, plan, &w->sort.shape, &execution->arena, err));
+        if (!(w->filters = ARENA_NEW(&execution->arena, struct rank_filter, w->sort.input_count)))
+            return error_memory(err);
+    }
     TRY(pipeline_drain(execution, plan->input, &w->sink, err));
     TRY(sort_close(&w->sort, err));
     return sort_partitions(&w->sort, &w->source.morsel_count, err);

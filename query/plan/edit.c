@@ -224,6 +224,22 @@ struct plan *edit_rename(struct optimizer *o, struct plan *input, const column_i
     return project;
 }
 
+struct plan *edit_reader(struct optimizer *o, struct shared_plan *target,
+                         const struct plan_column *sources, struct plan_column *columns,
+                         size_t count)
+{
+    struct plan *reader = columns ? edit_operator(o, PLAN_SHARED, NULL) : NULL;
+    if (!reader || !(reader->shared.sources = EDIT_NEW(o, column_id, count)))
+        return NULL;
+
+    reader->column_count = count;
+    reader->columns = columns;
+    reader->shared.target = target;
+    for (size_t i = 0; i < count; i++)
+        reader->shared.sources[i] = sources[i].id;
+    return reader;
+}
+
 int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_column *columns,
                  size_t count)
 {

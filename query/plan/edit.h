@@ -91,6 +91,10 @@ struct plan *edit_project(struct optimizer *o, struct plan *input,
 /* A projection that gives the columns of `like`, from those of `input` that `sources` name. */
 struct plan *edit_rename(struct optimizer *o, struct plan *input, const column_id *sources,
                          const struct plan *like);
+/* A reader that gives the target's `sources` as `columns`. */
+struct plan *edit_reader(struct optimizer *o, struct shared_plan *target,
+                         const struct plan_column *sources, struct plan_column *columns,
+                         size_t count);
 /* Makes a projection also hand on these columns, where it does not already. */
 int edit_hand_on(struct optimizer *o, struct plan *project, const struct plan_column *columns,
                  size_t count) MUST_CHECK;

@@ -151,6 +151,10 @@ static void print_window(struct printer *p, const struct plan *plan)
         print_item(p, "compute: ", i);
         window_print(&plan->window.calls[i], p->out);
     }
+    if (plan->window.keep) {
+        print_label(p, "keep ranks up to: ");
+        buffer_printf(p->out, "%zu", plan->window.keep);
+    }
 }
 
 static void print_filter(struct printer *p, const struct plan *join,

@@ -16,6 +16,7 @@ libquery_a_SOURCES += %D%/logical.c %D%/logical.h
 libquery_a_SOURCES += %D%/prune.c
 libquery_a_SOURCES += %D%/push_filters.c
 libquery_a_SOURCES += %D%/unnest.c
+libquery_a_SOURCES += %D%/windows.c
 libquery_a_SOURCES += %D%/early_filter.c %D%/early_filter.h
 libquery_a_SOURCES += %D%/estimate.c %D%/estimate.h
 libquery_a_SOURCES += %D%/join_graph.c %D%/join_graph.h

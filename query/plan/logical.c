@@ -298,9 +298,11 @@ int optimize_logical(struct optimizer *o, struct plan **root)
     if (!optimizing)
         return 0;
 
-    bool fetches = false;
-    TRY(fetch_late(o, root, &fetches));
-    for (size_t i = 0; i < o->shared_count; i++)
-        TRY(fetch_late(o, &o->shared[i]->plan, &fetches));
-    return fetches ? narrow_all(o, root) : 0;
+    bool changed = false;
+    for (size_t i = 0; i <= o->shared_count; i++) {
+        struct plan **top = i < o->shared_count ? &o->shared[i]->plan : root;
+        TRY(fetch_late(o, top, &changed));
+        TRY(lighten_windows(o, top, &changed));
+    }
+    return changed ? narrow_all(o, root) : 0;
 }

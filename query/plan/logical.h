@@ -33,6 +33,10 @@ int drop_renames(struct substitution *aliases, struct plan *plan) MUST_CHECK;
  * them. Sets `*changed` if it does; the plan must then be pruned again. */
 int fetch_late(struct optimizer *o, struct plan **link, bool *changed) MUST_CHECK;
 
+/* Groups and joins in the place of a window that only totals its partitions, and tells one that
+ * ranks how many ranks are wanted. Sets `*changed` as fetch_late() does. */
+int lighten_windows(struct optimizer *o, struct plan **link, bool *changed) MUST_CHECK;
+
 /* Whether a join gives each left row just once, being a left join on a table's unique key. */
 bool join_is_lookup(struct plan *join);
 

@@ -180,6 +180,9 @@ struct plan {
             struct sort_key *keys;
             size_t call_count;
             struct window_call *calls;
+            /* The optimiser's: rows of a higher rank, or dense rank, may be left out; 0 for none. */
+            size_t keep;
+            bool keeps_dense;
         } window;
         /* Each input row, once for each value of generate_series(start, stop, step). `columns` are
          * the input's, then the value. An integer series has three arguments of the value's type;

@@ -28,16 +28,9 @@ static struct plan *read_shared(struct domain *d, struct shared_plan *target,
                                 size_t count)
 {
     struct optimizer *o = d->o;
-    struct plan *reader = columns ? edit_operator(o, PLAN_SHARED, NULL) : NULL;
-    if (!reader || !(reader->shared.sources = EDIT_NEW(o, column_id, count)))
-        return NULL;
+    struct plan *reader = edit_reader(o, target, sources, columns, count);
 
-    reader->column_count = count;
-    reader->columns = columns;
-    reader->shared.target = target;
-    for (size_t i = 0; i < count; i++)
-        reader->shared.sources[i] = sources[i].id;
-    return d->copies && inline_reader(o, reader, true) ? NULL : reader;
+    return reader && d->copies && inline_reader(o, reader, true) ? NULL : reader;
 }
 
 static struct plan *read_domain(struct domain *d, struct plan_column **given)
