@@ -14,6 +14,7 @@
 struct purpose {
     const struct schema *destination;
     bool is_operand; /* of a set operation */
+    bool is_tested;  /* by EXISTS, so it needs no column */
 };
 
 static struct plan *bind_source(struct query_parts *parts, const struct schema *destination)
@@ -115,7 +116,7 @@ static struct plan *bind_clauses(struct binder *b, const PgQuery__SelectStmt *se
         return bind_set_operation(b, select);
 
     struct plan *plan = bind_source(&parts, purpose.destination);
-    if (!plan || select_list_read(&clause, select, &parts.list) ||
+    if (!plan || select_list_read(&clause, select, purpose.is_tested, &parts.list) ||
         !(plan = bind_where(b, select->where_clause, &parts.scope, plan)) ||
         bind_group_by(&parts) || windows_define(b, select, &parts.windows) ||
         bind_outputs(&parts, purpose) || bind_having(&parts) || bind_order_by(&parts))
@@ -146,13 +147,25 @@ struct plan *bind_operand(struct binder *b, const PgQuery__SelectStmt *select)
     return bind_for(b, select, (struct purpose){ .is_operand = true });
 }
 
-struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
-                              const PgQuery__SelectStmt *select)
+static struct plan *bind_within(struct binder *b, const struct clause *outer,
+                                const PgQuery__SelectStmt *select, struct purpose purpose)
 {
     const struct clause *around = b->outer;
 
     b->outer = outer;
-    struct plan *plan = bind_query(b, select, NULL);
+    struct plan *plan = bind_for(b, select, purpose);
     b->outer = around;
     return plan;
+}
+
+struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
+                              const PgQuery__SelectStmt *select)
+{
+    return bind_within(b, outer, select, (struct purpose){ 0 });
+}
+
+struct plan *bind_tested_query(struct binder *b, const struct clause *outer,
+                               const PgQuery__SelectStmt *select)
+{
+    return bind_within(b, outer, select, (struct purpose){ .is_tested = true });
 }

@@ -12,6 +12,10 @@ struct plan *bind_query(struct binder *b, const PgQuery__SelectStmt *select,
 struct plan *bind_inner_query(struct binder *b, const struct clause *outer,
                               const PgQuery__SelectStmt *select);
 
+/* The same under EXISTS, where the select list may be empty. */
+struct plan *bind_tested_query(struct binder *b, const struct clause *outer,
+                               const PgQuery__SelectStmt *select);
+
 /* An operand of a set operation. Literals in its top projection may still be untyped. */
 struct plan *bind_operand(struct binder *b, const PgQuery__SelectStmt *select);
 

@@ -153,13 +153,13 @@ static int add_target(const struct clause *clause, struct select_list *list,
 }
 
 int select_list_read(const struct clause *clause, const PgQuery__SelectStmt *select,
-                     struct select_list *out)
+                     bool may_be_empty, struct select_list *out)
 {
     int location = tree_location(&select->base);
 
     if (select->n_values_lists || select->larg)
         return add_columns(clause, out, &clause->scope->all, location);
-    if (!select->n_target_list)
+    if (!select->n_target_list && !may_be_empty)
         return refuse_feature(clause->binder, location, "a SELECT of no columns");
     for (size_t i = 0; i < select->n_target_list; i++)
         TRY(add_target(clause, out, select->target_list[i]->res_target));

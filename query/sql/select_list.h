@@ -12,7 +12,7 @@ struct select_list {
 /* Expands each `*` and names each item as PostgreSQL does. VALUES and set operations select
  * all their columns. */
 int select_list_read(const struct clause *clause, const PgQuery__SelectStmt *select,
-                     struct select_list *out) MUST_CHECK;
+                     bool may_be_empty, struct select_list *out) MUST_CHECK;
 
 /* Sets `*found` to the item that a term of GROUP BY or ORDER BY means by position or by name, or to
  * -1 if the term is an expression. A name among `preferred`, which may be NULL, is an expression.

@@ -92,6 +92,8 @@ static struct plan *bind_rows(const struct clause *clause, const PgQuery__SubLin
     if (clause->subqueries->count == PLAN_MAX_DEPTH)
         return bind_failure(b, node->location, "a clause has more than the limit of %d subqueries",
                             PLAN_MAX_DEPTH);
+    if (node->sub_link_type == SUBQUERY_KIND(EXISTS))
+        return bind_tested_query(b, clause, node->subselect->select_stmt);
     return bind_inner_query(b, clause, node->subselect->select_stmt);
 }
 
