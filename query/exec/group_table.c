@@ -10,8 +10,9 @@ enum { PAGE_BYTES = 8 << 10, PAGE_MIN_GROUPS = 4, PAGE_MAX_GROUPS = PAGE_BYTES /
 enum { PREFETCH_DISTANCE = 12, CACHED_SLOTS = 32 << 10, GROUP_INDEX_BYTES = 3 * sizeof(uint64_t) };
 enum { TABLE_BYTES = 2 << 20 };
 
-/* Looking up pays if a group gets this many rows; if not, so many times as many go without. */
-enum { WORTHWHILE_ROWS = 2, BLIND_FACTOR = 32 };
+/* Looking up pays if one row in so many finds its group; if not, so many times as many go without.
+ * With long text each find also saves a copy, and a comparison that would miss the cache. */
+enum { WORTHWHILE_ROWS = 2, WORTHWHILE_TEXT_ROWS = 8, BLIND_FACTOR = 32 };
 /* Partitions of this size are merged early, if that makes them so many times smaller. */
 enum { FIRST_MERGE_BYTES = 16 << 20, WORTHWHILE_SHRINKING = 3 };
 /* Runs of equal keys are looked for if so many of a batch's first rows repeat the one before. */
@@ -130,7 +131,7 @@ static ALWAYS_INLINE char *add_group(struct key_shape shape, struct group_table 
 
     copy_words(group, key, shape.word_count);
     copy_words(group + shape.word_count, NULL, size / 8 - shape.word_count);
-    return key_own(shape, group, &table->arena) ? (char *)group : NULL;
+    return key_own(shape, group, table->encoder.lasting, &table->arena) ? (char *)group : NULL;
 }
 
 static struct page_list *partition_of(const struct group_table *table, uint64_t hash)
@@ -305,10 +306,13 @@ int group_table_find(struct group_table *table, const struct batch *keys, const 
     if (!words)
         return error_memory(err);
 
-    TRY(group_keys_encode(&table->encoder, layout, keys, rows, count, words, table->arena.budget,
-                          err));
+    TRY(group_keys_encode(&table->encoder, layout, keys, rows, count, words, &table->arena, err));
     size_t run_count = WITH_SHAPE(table->layout, find_runs, words, count, runs);
+    size_t before = table->indexed_count + table->partitioned_count;
     TRY(find_keys(table, words, rows, run_count, groups, err));
+    /* The least that each would have taken for a copy of its own. */
+    table->encoder.copy_allowance +=
+        TEXT_CELL_SHORT_BYTES * (table->indexed_count + table->partitioned_count - before);
 
     /* Each run's group stands where that of an earlier row belongs. */
     for (size_t i = count; run_count < count && i-- > 0;)
@@ -391,6 +395,8 @@ static ALWAYS_INLINE int merge_page(struct key_shape shape, struct merger *m,
 
     hash_keys(shape, group, size, count, hashes);
     for (size_t i = 0; i < count; i++, group += size) {
+        if (shape.text_count && i + PREFETCH_DISTANCE < count)
+            key_prefetch(shape, (const uint64_t *)(group + PREFETCH_DISTANCE * size));
         __builtin_prefetch(coming + i * size);
         look_ahead(index, hashes + i);
         uint64_t *slot = find_slot(shape, index, (const uint64_t *)group, hashes[i]);
@@ -481,7 +487,10 @@ static int merge_early(struct group_table *table, const struct accumulation *a)
 int group_table_tidy(struct group_table *table, const struct accumulation *a)
 {
     if (is_full(table)) {
-        if (table->lookup_count < WORTHWHILE_ROWS * table->indexed_count)
+        bool keeps_text = table->layout->keys.shape.text_count &&
+                          table->arena.size_bytes > TEXT_CELL_SHORT_BYTES * table->indexed_count;
+        size_t found = table->lookup_count - table->indexed_count;
+        if (found * (keeps_text ? WORTHWHILE_TEXT_ROWS : WORTHWHILE_ROWS) < table->lookup_count)
             table->blind_rows = BLIND_FACTOR * table->lookup_count;
         TRY(group_table_partition(table, a->err));
         memset(table->index.slots, 0, table->index.capacity * sizeof *table->index.slots);

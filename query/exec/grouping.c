@@ -5,7 +5,7 @@
 #include "store/vector/mask_kernels.h"
 
 /* With so few codes, a masked SIMD pass for each group beats updating states row by row. */
-enum { FEW_CODES = 8 };
+enum { FEW_CODES = 8, LONG_RUN_ROWS = 256 };
 /* Up to so many groups are not partitioned. */
 enum { MORSEL_GROUPS = 4096, FEW_GROUPS = 2 * MORSEL_GROUPS };
 
@@ -160,6 +160,41 @@ static int begin_batch(struct grouping *grouping, struct worker *worker, struct 
     return group_table_tidy(&g->table, &g->accumulation);
 }
 
+/* Ends the run of rows that have the group of rows[first]. */
+static size_t run_end(const struct grouper *g, size_t first, size_t count)
+{
+    size_t end = first + 1;
+
+    while (end < count && g->groups[g->rows[end]] == g->groups[g->rows[first]])
+        end++;
+    return end;
+}
+
+/* Keys in their stored order, such as hours, come in long runs. Row by row, each update of a state
+ * would wait for the one before. */
+static bool has_few_runs(const struct grouper *g, size_t count)
+{
+    size_t end = 0;
+
+    for (size_t runs = 0; runs < count / LONG_RUN_ROWS && end < count; runs++)
+        end = run_end(g, end, count);
+    return end == count;
+}
+
+static int add_by_run(const struct grouping *grouping, struct grouper *g, size_t count,
+                      uint64_t *live, const struct state_input *inputs, size_t input_count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        uint64_t mask[MASK_WORDS];
+        end = run_end(g, first, count);
+        mask_fill(mask, g->rows[end - 1] + 1);
+        mask_and(mask, live);
+        mask_and_not(live, mask);
+        TRY(add_to_group(grouping, g, g->groups[g->rows[first]], mask, inputs, input_count));
+    }
+    return 0;
+}
+
 int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                  const struct state_input *inputs, size_t input_count)
 {
@@ -175,6 +210,8 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
 
     size_t count = mask_rows(isa, live, 0, g->rows);
     TRY(mapped ? find_mapped_groups(g, keys, count) : find_groups(g, keys, g->rows, count));
+    if (input_count && has_few_runs(g, count))
+        return add_by_run(grouping, g, count, live, inputs, input_count);
     for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
         const struct group_state *state = &grouping->layout.states[input->state];
         TRY(state->accumulator->scatter(
@@ -190,6 +227,7 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
     struct grouper *g;
 
     TRY(begin_batch(grouping, worker, &g));
+    g->table.encoder.input_lasts = true;
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
     bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, &g->scratch, g->codes);

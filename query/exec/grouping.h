@@ -38,7 +38,7 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
                  const struct state_input *inputs, size_t input_count) MUST_CHECK;
 
 /* Merges into the group of each row of `keys` the states of groups[row], which is from a grouping
- * with the same states. */
+ * with the same states. It borrows that one's text, and takes no rows in any other way. */
 int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                    const struct grouping *from, char *const *groups) MUST_CHECK;
 

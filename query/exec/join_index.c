@@ -270,17 +270,25 @@ static void find_in_table(const struct join_index *index, const struct key_batch
     join_kernels_for(batch->isa)->find(&index->table, batch, words, live, cursor->ids);
 }
 
-/* For one key of dictionary codes with no NULL in `live`. */
+/* For one key of dictionary codes. The first NULL row stands for the others. */
 static void find_by_entry(const struct join_index *index, const struct key_batch *batch,
                           uint32_t *known, struct budget *budget, uint64_t *live,
                           struct index_cursor *cursor)
 {
     enum { UNKNOWN, ABSENT, FIRST_ID };
     const int32_t *codes = batch->vectors->data;
-    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], numbers[BATCH_ROWS];
-    uint64_t fresh[MASK_WORDS] = { 0 };
-    size_t count = mask_rows(batch->isa, live, 0, rows);
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], numbers[BATCH_ROWS], null_number = ABSENT;
+    uint64_t fresh[MASK_WORDS] = { 0 }, nulls[MASK_WORDS] = { 0 };
 
+    if (batch->vectors->nulls) {
+        mask_copy(nulls, live);
+        mask_and(nulls, batch->vectors->nulls);
+    }
+    uint32_t null_row = mask_next(nulls, 0);
+    if (null_row < BATCH_ROWS && index->keys.nulls_match[0])
+        mask_set(fresh, null_row);
+    mask_and_not(live, nulls);
+    size_t count = mask_rows(batch->isa, live, 0, rows);
     for (size_t i = 0; i < count; i++) {
         if (known[codes[rows[i]]] == UNKNOWN) {
             known[codes[rows[i]]] = ABSENT;
@@ -290,12 +298,17 @@ static void find_by_entry(const struct join_index *index, const struct key_batch
     if (mask_any(fresh)) {
         find_in_table(index, batch, budget, fresh, cursor);
         MASK_FOR_EACH (row, fresh)
-            known[codes[row]] = FIRST_ID + cursor->ids[row];
+            *(row == null_row ? &null_number : &known[codes[row]]) = FIRST_ID + cursor->ids[row];
     }
     const struct key_set_kernels *kernels = key_set_kernels_for(batch->isa);
     struct key_codes ids = { numbers, FIRST_ID };
     vector_kernels_for(batch->isa)
         ->take(sizeof *known, known, batch->vectors->data, batch->row_count, numbers);
+    if (null_number != ABSENT) {
+        MASK_FOR_EACH (row, nulls)
+            numbers[row] = null_number;
+        mask_or(live, nulls);
+    }
     kernels->bitmap_test(NULL, INT32_MAX, ids, live);
     kernels->bitmap_rank(NULL, NULL, ids, live, cursor->ids);
 }
@@ -314,11 +327,8 @@ void join_index_find(const struct join_index *index, const struct vector *keys, 
         find_in_bitmap(index, &batch, live, cursor->ids);
         return;
     }
-    if (cursor->entry_hashes && index->keys.count == 1 &&
-        !(keys->nulls && index->keys.nulls_match[0]))
+    if (cursor->entry_hashes && index->keys.count == 1)
         known = entry_cache_get(&cursor->entry_ids, keys, runtime->budget);
-    if (known && keys->nulls)
-        mask_and_not(live, keys->nulls);
     if (known)
         find_by_entry(index, &batch, known, runtime->budget, live, cursor);
     else

@@ -1,5 +1,6 @@
 #include "query/exec/join_kernels.h"
 
+#include "query/exec/text_cell.h"
 #include "store/base/simd.h"
 
 enum { PREFETCH_DISTANCE = 16 };
@@ -10,7 +11,7 @@ static ALWAYS_INLINE bool cells_equal(const struct vector *a, size_t i, const st
     if (vector_is_null(a, i) || vector_is_null(b, j))
         return vector_is_null(a, i) == vector_is_null(b, j);
     if (a->lane == LANE_TEXT)
-        return text_equal(vector_text(a, i), vector_text(b, j));
+        return text_keys_equal(vector_text(a, i), vector_text(b, j));
 
     i = a->form == FORM_CONSTANT ? 0 : i;
     if (a->lane == LANE_F64)

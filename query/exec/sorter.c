@@ -190,6 +190,27 @@ static void set_words(const struct sorter *sorter, const struct level *level, si
         set_fixed_words(sorter->layout, level, entries + first, MIN(count - first, BLOCK_ENTRIES));
 }
 
+/* How many more bytes texts that tie up to `skip` all have in common. */
+static size_t shared_size(const struct tuple_layout *layout, struct sorter_key key, size_t skip,
+                          const struct sort_entry *entries, size_t count)
+{
+    struct cell cell = { LANE_TEXT, layout->cells[key.column].offset };
+    struct text shared = cell_value(cell, entries->tuple).text;
+
+    skip += key.prefix.size;
+    shared = (struct text){ shared.data + skip, shared.size - skip };
+    for (size_t i = 1; i < count && shared.size; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data +
+                               skip);
+        struct text text = cell_value(cell, entries[i].tuple).text;
+        struct text rest = { text.data + skip, MIN(text.size - skip, shared.size) };
+        if (!text_keys_equal(shared, rest))
+            shared.size = text_common_size(shared, rest);
+    }
+    return shared.size;
+}
+
 void sorter_first_words(const struct sorter *sorter, struct sort_entry *entries, size_t count)
 {
     if (sorter->level_count)
@@ -283,6 +304,9 @@ int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t 
 
     buffer_init(&queue, budget);
     while (!rc) {
+        if (span.text_offset)
+            span.text_offset += shared_size(sorter->layout, sorter->levels[span.level].text,
+                                            span.text_offset, entries + span.first, span.count);
         if (!span.has_words)
             set_words(sorter, &sorter->levels[span.level], span.text_offset, entries + span.first,
                       span.count);

@@ -41,6 +41,28 @@ static inline struct text text_cell_read(const uint64_t *cell)
                           cell[1] << 1 >> (TEXT_CELL_HASH_BITS + 1) };
 }
 
+/* The bits in which the eight bytes at `at` differ. */
+static inline uint64_t text_difference(struct text a, struct text b, size_t at)
+{
+    uint64_t words[2];
+
+    memcpy(&words[0], a.data + at, sizeof *words);
+    memcpy(&words[1], b.data + at, sizeof *words);
+    return words[0] ^ words[1];
+}
+
+/* As text_equal(), but the usual sizes take no call and no loop, so that the cache misses of
+ * several rows overlap. */
+static ALWAYS_INLINE bool text_keys_equal(struct text a, struct text b)
+{
+    if (a.size != b.size || a.size < 8 || a.size > 32)
+        return text_equal(a, b);
+
+    size_t last = a.size - 8;
+    return !(text_difference(a, b, 0) | text_difference(a, b, MIN(8, last)) |
+             text_difference(a, b, MIN(16, last)) | text_difference(a, b, last));
+}
+
 /* Copies a long text into `arena`. False when memory is exhausted. */
 static ALWAYS_INLINE bool text_cell_own(uint64_t *cell, struct arena *arena)
 {

@@ -10,6 +10,8 @@ static ALWAYS_INLINE bool beats(int sign, enum lane lane, const struct value *va
         return !state->seen;
     if (lane_is_integer(lane))
         return sign < 0 ? value->integer < state->integer : value->integer > state->integer;
+    if (lane == LANE_F64 && (value->real < state->real || value->real > state->real))
+        return (value->real > state->real) == (sign > 0);
     if (lane == LANE_TEXT && text_prefix(value->text) != text_prefix(state->text))
         return (text_prefix(value->text) > text_prefix(state->text)) == (sign > 0);
 
@@ -54,6 +56,8 @@ static ALWAYS_INLINE int offer_row(int sign, enum lane lane, void *state,
         value.integer = lane_load(lane, values->data, row);
     else if (lane == LANE_TEXT)
         value.text = vector_text(values, row);
+    else if (lane == LANE_F64)
+        value.real = ((const double *)values->data)[row];
     else
         value = vector_value(values, row);
     return offer(sign, lane, state, &value, a);
@@ -96,6 +100,8 @@ static ALWAYS_INLINE int extreme_scatter(int sign, char *const *groups, size_t o
         return scatter_lane(sign, LANE_I32, groups, offset, values, rows, count, a);
     if (values->lane == LANE_I64)
         return scatter_lane(sign, LANE_I64, groups, offset, values, rows, count, a);
+    if (values->lane == LANE_F64)
+        return scatter_lane(sign, LANE_F64, groups, offset, values, rows, count, a);
     return scatter_lane(sign, values->lane, groups, offset, values, rows, count, a);
 }
 

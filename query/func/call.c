@@ -121,12 +121,13 @@ static ALWAYS_INLINE void store_words(uint64_t *out, const struct value *value, 
 }
 
 static ALWAYS_INLINE int each_row(const struct call *call, row_function *function, enum lane lane,
-                                  void *values, struct vector *out)
+                                  bool of_one_text, void *values, struct vector *out)
 {
     struct value args[FUNCTION_MAX_PARAMS];
     size_t varying[FUNCTION_MAX_PARAMS], varying_count = 0;
     struct bounds bounds = BOUNDS_EMPTY;
     uint64_t *nulls = NULL;
+    const struct text *texts = of_one_text ? call->args[0].data : NULL;
     struct row_list list;
 
     assert(call->expr->arg_count <= FUNCTION_MAX_PARAMS);
@@ -143,7 +144,9 @@ static ALWAYS_INLINE int each_row(const struct call *call, row_function *functio
         size_t row = list.rows[i];
         struct value value = { 0 };
 
-        for (size_t v = 0; v < varying_count; v++)
+        if (of_one_text)
+            args[0].text = texts[row];
+        for (size_t v = 0; !of_one_text && v < varying_count; v++)
             load(&call->args[varying[v]], row, &args[varying[v]]);
         TRY(function(call, args, &value));
         if (value.is_null) {
@@ -161,6 +164,16 @@ static ALWAYS_INLINE int each_row(const struct call *call, row_function *functio
     return lane_is_integer(lane) ? call_fit(call, bounds, out) : 0;
 }
 
+/* The usual call of a text function: the first argument is flat text, and the others constant. */
+static bool is_of_one_text(const struct call *call)
+{
+    for (size_t a = 1; a < call->expr->arg_count; a++)
+        if (call->args[a].form != FORM_CONSTANT)
+            return false;
+    return call->expr->arg_count && call->args[0].lane == LANE_TEXT &&
+           call->args[0].form == FORM_FLAT;
+}
+
 int call_each_row(const struct call *call, row_function *function, struct result *out)
 {
     enum lane lane = type_lane(call->expr->type);
@@ -168,9 +181,13 @@ int call_each_row(const struct call *call, row_function *function, struct result
 
     if (!values)
         return -ENOMEM;
+    if (lane == LANE_I32 && is_of_one_text(call))
+        return each_row(call, function, LANE_I32, true, values, &out->vector);
+    if (lane == LANE_TEXT && is_of_one_text(call))
+        return each_row(call, function, LANE_TEXT, true, values, &out->vector);
     if (lane_is_integer(lane))
-        return each_row(call, function, lane, values, &out->vector);
+        return each_row(call, function, lane, false, values, &out->vector);
     if (lane == LANE_F64)
-        return each_row(call, function, LANE_F64, values, &out->vector);
-    return each_row(call, function, LANE_TEXT, values, &out->vector); /* any 16 bytes */
+        return each_row(call, function, LANE_F64, false, values, &out->vector);
+    return each_row(call, function, LANE_TEXT, false, values, &out->vector); /* any 16 bytes */
 }

@@ -17,7 +17,8 @@ static inline bool entry_memo_applies(const struct program *program, const struc
 {
     const struct expr *expr = node->entry.expr;
 
-    if (!node->column || expr->is_volatile)
+    /* A CASE of labels has fewer codes than its column; its conditions get the memos. */
+    if (!node->column || expr->is_volatile || node->labels)
         return false;
 
     const struct vector *column = &program->batch->columns[node->column->slot];

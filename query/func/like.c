@@ -128,6 +128,45 @@ static ALWAYS_INLINE bool matches(const struct text_kernels *kernels, const stru
     return at != NO_MATCH && match_end(last, text, at);
 }
 
+/* The longest literal that a match must have somewhere between its ends. */
+static struct text inner_literal(const struct pattern *pattern)
+{
+    struct text best = text_empty;
+
+    for (size_t i = 1; i + 1 < pattern->piece_count; i++)
+        if (pattern->pieces[i].literal_size > best.size)
+            best = text_slice(pattern->pieces[i].text, 0, pattern->pieces[i].literal_size);
+    return best;
+}
+
+/* Texts that were decoded together lie end to end. One search of them all then drops the rows that
+ * lack the literal, unless most turn out to have it. */
+static void keep_candidates(const struct text_kernels *kernels, const struct text *texts,
+                            struct text literal, struct row_list *list)
+{
+    enum { TRIAL_ROWS = 32 };
+    uint32_t *rows = list->rows;
+    const char *end = texts[rows[0]].data;
+    size_t kept = 0, i = 0;
+
+    for (size_t n = 0; n < list->count; end += texts[rows[n++]].size)
+        if (texts[rows[n]].data != end)
+            return;
+    while (i < list->count && (i < TRIAL_ROWS || 2 * kept < i)) {
+        const char *from = texts[rows[i]].data;
+        const char *found = kernels->find((struct text){ from, end - from }, literal);
+        if (!found) {
+            list->count = kept;
+            return;
+        }
+        while (texts[rows[i]].data + texts[rows[i]].size <= found)
+            i++;
+        rows[kept++] = rows[i++];
+    }
+    memmove(rows + kept, rows + i, (list->count - i) * sizeof *rows);
+    list->count -= i - kept;
+}
+
 static int like(const struct call *call, struct result *out)
 {
     const struct text_kernels *kernels = text_kernels_for(call->isa);
@@ -138,6 +177,9 @@ static int like(const struct call *call, struct result *out)
     if (!truth)
         return -ENOMEM;
     call_list_rows(call, &list);
+    struct text literal = pattern ? inner_literal(pattern) : text_empty;
+    if (literal.size && call->args[0].form == FORM_FLAT)
+        keep_candidates(kernels, call->args[0].data, literal, &list);
     for (size_t i = 0; i < list.count; i++) {
         size_t row = list.rows[i];
         if (!call->expr->prepared)
