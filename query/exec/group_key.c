@@ -2,7 +2,12 @@
 
 #include "query/scan/scan.h"
 
-enum { NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1, CREDIT_PER_ROW = 4, FIRST_COPY_BYTES = 64 << 10 };
+enum {
+    NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1,
+    CREDIT_PER_ROW = 4,
+    FIRST_COPY_BYTES = 64 << 10
+};
+enum { CACHED_ENTRIES = 4 << 10 };
 #define WORDS_UNKNOWN UINT64_MAX
 
 struct bit_place {
@@ -22,7 +27,7 @@ struct entry_words {
     uint64_t dictionary_id;
     uint64_t (*cells)[2];
     size_t capacity;
-    size_t credit; /* the entries that the rows seen so far have paid for clearing */
+    size_t credit;   /* the entries that the rows seen so far have paid for clearing */
     bool has_copies; /* of its long entries */
 };
 
@@ -224,6 +229,16 @@ static bool learn_dictionary(struct entry_words *known, const struct dictionary 
     return known->cells && memset(known->cells, 0xff, dictionary->count * sizeof *known->cells);
 }
 
+/* A long dictionary is met at random, and cold. With no branch in the loop, the misses overlap. */
+static void prefetch_entries(struct encoding e, const struct entry_words *known)
+{
+    for (size_t i = 0; e.vector->dictionary->count > CACHED_ENTRIES && i < e.count; i++) {
+        int32_t code = ((const int32_t *)e.vector->data)[e.rows[i]];
+        __builtin_prefetch(known->cells[code]);
+        __builtin_prefetch(e.vector->dictionary->entries[code].data);
+    }
+}
+
 /* False when memory is exhausted. */
 static bool encode_texts(struct encoding e, struct key_encoder *encoder,
                          const struct key_layout *layout, size_t column, struct arena *arena)
@@ -239,6 +254,8 @@ static bool encode_texts(struct encoding e, struct key_encoder *encoder,
         known->has_copies = layout->column_count > 1 && text_number < 64 &&
                             encoder->copied_bytes < FIRST_COPY_BYTES + encoder->copy_allowance;
     bool copies = remembers && known->has_copies;
+    if (remembers)
+        prefetch_entries(e, known);
     if (copies)
         encoder->lasting |= UINT64_C(1) << text_number;
 
@@ -257,8 +274,9 @@ static bool encode_texts(struct encoding e, struct key_encoder *encoder,
                 encoder->copied_bytes += copies ? vector_text(&vector, row).size : 0;
             }
             /* The same entries may lie elsewhere in another batch. */
-            cell[0] =
-                !copies && text_cell_is_long(entry) ? (uintptr_t)vector_text(&vector, row).data : entry[0];
+            cell[0] = !copies && text_cell_is_long(entry)
+                          ? (uintptr_t)vector_text(&vector, row).data
+                          : entry[0];
             cell[1] = entry[1];
         }
     }

@@ -72,8 +72,9 @@ static ALWAYS_INLINE bool key_equal(struct key_shape shape, const uint64_t *a, c
         if (*a++ != *b++)
             return false;
     for (size_t i = 0; i < shape.text_count; i++, a += 2, b += 2)
-        if (a[1] != b[1] || (a[0] != b[0] && (!text_cell_is_long(a) ||
-                                              !text_keys_equal(text_cell_read(a), text_cell_read(b)))))
+        if (a[1] != b[1] ||
+            (a[0] != b[0] &&
+             (!text_cell_is_long(a) || !text_keys_equal(text_cell_read(a), text_cell_read(b)))))
             return false;
     return true;
 }

@@ -394,9 +394,9 @@ static ALWAYS_INLINE int merge_page(struct key_shape shape, struct merger *m,
     const char *group = page->groups, *coming = (const char *)(page->next ? page->next : page);
 
     hash_keys(shape, group, size, count, hashes);
+    for (size_t i = 0; shape.text_count && i < count; i++)
+        key_prefetch(shape, (const uint64_t *)(group + i * size));
     for (size_t i = 0; i < count; i++, group += size) {
-        if (shape.text_count && i + PREFETCH_DISTANCE < count)
-            key_prefetch(shape, (const uint64_t *)(group + PREFETCH_DISTANCE * size));
         __builtin_prefetch(coming + i * size);
         look_ahead(index, hashes + i);
         uint64_t *slot = find_slot(shape, index, (const uint64_t *)group, hashes[i]);

@@ -154,6 +154,8 @@ static bool all_equal(const struct key_batch *batch, const uint32_t *rows, const
         const struct vector *a = &batch->vectors[k], *b = &batch->build->vectors[k];
         bool alike = a->form == FORM_FLAT && a->lane == b->lane &&
                      !(batch->build->nulls_match[k] && b->nulls);
+        for (size_t i = 0; b->form == FORM_DICTIONARY && i < count; i++)
+            __builtin_prefetch(vector_text(b, ids[rows[i]]).data);
         if (alike && a->lane == LANE_I32)
             equal &= integers_equal(LANE_I32, a, b, rows, ids, count);
         else if (alike && a->lane == LANE_I64)

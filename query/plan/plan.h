@@ -180,7 +180,8 @@ struct plan {
             struct sort_key *keys;
             size_t call_count;
             struct window_call *calls;
-            /* The optimiser's: rows of a higher rank, or dense rank, may be left out; 0 for none. */
+            /* The optimiser's: rows of a higher rank, or dense rank, may be left out; 0 for none.
+             */
             size_t keep;
             bool keeps_dense;
         } window;

@@ -1,9 +1,9 @@
 /* cost.h: every constant of the cost model.
  *
  * A cost is nanoseconds of one thread, for one value or row, on cached data that is too large for
- * the CPU's caches. Only the ratios matter. The costs of reading a column were checked against scans
- * on a Zen 4 core, where gathering and decoding break even at 4% of the rows. The others were not
- * measured one by one: they were fitted to TPC-H and TPC-DS plans.
+ * the CPU's caches. Only the ratios matter. The costs of reading a column were checked against
+ * scans on a Zen 4 core, where gathering and decoding break even at 4% of the rows. The others were
+ * not measured one by one: they were fitted to TPC-H and TPC-DS plans.
  */
 #pragma once
 
