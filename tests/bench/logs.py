@@ -72,7 +72,8 @@ def _hits(count, users, pages):
             timestamp '2025-03-01' + to_milliseconds(n * 31 * 86400000 // {count}) AS ts,
             if({_uniform(2, "v")} < 0.2, NULL, {visitor} * 7919::bigint % {users}) AS user_id,
             (hash(v) >> 1)::bigint AS visit,
-            concat_ws('.', a % 223 + 1, a // 256 % 256, a // 65536 % 256, a // 16777216 % 256) AS ip,
+            concat_ws('.', a % 223 + 1, a // 256 % 256, a // 65536 % 256, a // 16777216 % 256)
+                AS ip,
             {_pick(["GET", "GET", "POST", "PUT", "HEAD"], _skewed(3, 5))} AS method,
             {_path("page")} AS path,
             'https://shop.example.com' || path || if({_uniform(4)} < 0.5, '',
@@ -179,7 +180,8 @@ QUERIES = {
         as gap from hits) h where gap > interval '30 minutes'""",
     "latest-per-visit": """select status, count(*) from (select status, rank() over
         (partition by visit order by ts desc) as place from hits) h where place = 1 group by 1""",
-    "running-sum": "select max(s), avg(s) from (select sum(bytes) over (order by id) s from hits) h",
+    "running-sum": """select max(s), avg(s) from (select sum(bytes) over (order by id) as s
+        from hits) h""",
     "moving-average": """select max(a) from (select avg(latency) over (partition by country
         order by id rows between 99 preceding and current row) as a from hits) h""",
     "ntile": """select tile, min(latency), count(*) from (select latency, ntile(10) over
