@@ -40,6 +40,7 @@ include store/format/local.mk
 include store/format/chart/local.mk
 include store/format/parquet/local.mk
 include store/table/local.mk
+include store/index/local.mk
 include query/func/local.mk
 include query/scan/local.mk
 include query/plan/local.mk

@@ -77,6 +77,15 @@ struct sql_outcome {
     uint64_t row_count;  /* inserted, updated or deleted */
 };
 
+/* An index, or a key that is only checked. */
+struct index_view {
+    const char *name;
+    bool is_primary, is_unique;
+    size_t column_count;
+    const uint32_t *column_ids;
+    uint64_t size_bytes;
+};
+
 /* One version of a table. Everything in it lasts while `rows` is held. */
 struct table_view {
     struct rows *rows;
@@ -87,6 +96,8 @@ struct table_view {
     struct timespec modified;
     size_t note_count;
     const char *const *notes;
+    size_t index_count;
+    struct index_view (*index)(const struct table_view *view, size_t number);
 };
 
 struct engine_status {

@@ -23,9 +23,31 @@ int content_show_rows(struct call *call, struct content *content, const struct n
     return shown_open(call, rows, column, node->format, &content->shown);
 }
 
-int content_show_schema(struct call *call, struct content *content, const struct schema *schema,
-                        const char *const *notes, size_t note_count)
+static void show_indexes(struct yaml_out *out, const struct table_view *view)
 {
+    const struct schema *schema = &view->rows->schema;
+
+    yaml_out_open(out, "indexes", YAML_OUT_LIST);
+    for (size_t i = 0; i < view->index_count; i++) {
+        struct index_view index = view->index(view, i);
+        yaml_out_open(out, NULL, YAML_OUT_INLINE_MAP);
+        yaml_out_text(out, "name", index.name);
+        yaml_out_open(out, "columns", YAML_OUT_LIST);
+        for (size_t c = 0; c < index.column_count; c++)
+            yaml_out_text(out, NULL,
+                          schema->columns[schema_find_id(schema, index.column_ids[c], 0)].name);
+        yaml_out_close(out);
+        if (index.is_unique)
+            yaml_out_boolean(out, index.is_primary ? "primary_key" : "unique", true);
+        yaml_out_integer(out, "bytes", index.size_bytes);
+        yaml_out_close(out);
+    }
+    yaml_out_close(out);
+}
+
+int content_show_schema(struct call *call, struct content *content, const struct table_view *view)
+{
+    const struct schema *schema = &view->rows->schema;
     struct yaml_out out;
 
     yaml_out_start(&out, &content->text);
@@ -40,10 +62,12 @@ int content_show_schema(struct call *call, struct content *content, const struct
         yaml_out_close(&out);
     }
     yaml_out_close(&out);
-    if (note_count) {
+    if (view->index_count)
+        show_indexes(&out, view);
+    if (view->note_count) {
         yaml_out_open(&out, "notes", YAML_OUT_LIST);
-        for (size_t i = 0; i < note_count; i++)
-            yaml_out_text(&out, NULL, notes[i]);
+        for (size_t i = 0; i < view->note_count; i++)
+            yaml_out_text(&out, NULL, view->notes[i]);
         yaml_out_close(&out);
     }
     return yaml_out_finish(&out, &call->err);

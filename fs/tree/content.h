@@ -19,8 +19,8 @@ struct content {
 int content_show_rows(struct call *call, struct content *content, const struct node *node,
                       struct rows *rows) MUST_CHECK;
 /* For generate(): shows schema.yaml. */
-int content_show_schema(struct call *call, struct content *content, const struct schema *schema,
-                        const char *const *notes, size_t note_count) MUST_CHECK;
+int content_show_schema(struct call *call, struct content *content, const struct table_view *view)
+    MUST_CHECK;
 
 /* A kind's getattr() and open(). */
 int content_getattr(struct call *call, struct node *node, struct stat *stat) MUST_CHECK;

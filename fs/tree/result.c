@@ -43,7 +43,7 @@ static int data_generate(struct call *call, struct node *node, struct content *c
 static int schema_generate(struct call *call, struct node *node, struct content *content)
 {
     TRY(open_successful_run(call, node, content));
-    return content_show_schema(call, content, &content->run->rows->schema, NULL, 0);
+    return content_show_schema(call, content, &(struct table_view){ content->run->rows });
 }
 
 static int profile_generate(struct call *call, struct node *node, struct content *content)

@@ -90,7 +90,7 @@ static int schema_generate(struct call *call, struct node *node, struct content 
 
     TRY(open_view(call, node->subject, &view));
     content->modified = view.modified;
-    int rc = content_show_schema(call, content, &view.rows->schema, view.notes, view.note_count);
+    int rc = content_show_schema(call, content, &view);
     rows_unref(view.rows);
     return rc;
 }

@@ -39,3 +39,6 @@ libquery_a_SOURCES += %D%/spill.c %D%/spill.h %D%/spill_divide.c
 libquery_a_SOURCES += %D%/spill_file.c %D%/spill_file.h
 libquery_a_SOURCES += %D%/stash.c %D%/stash.h
 libquery_a_SOURCES += %D%/stash_divide.c %D%/stash_divide.h
+libquery_a_SOURCES += %D%/index_select.c %D%/index_select.h
+libquery_a_SOURCES += %D%/summary_source.c
+libquery_a_SOURCES += %D%/top_bound.c %D%/top_bound.h

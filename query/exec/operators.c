@@ -3,6 +3,7 @@
 #include "query/exec/aggregation.h"
 #include "query/exec/relation.h"
 #include "query/exec/spill.h"
+#include "query/scan/summary.h"
 
 /* An operator that holds all of one input. It becomes a source, or if it is a join a step. */
 struct holder {
@@ -60,6 +61,24 @@ static int add_holder(struct pipeline *pipeline, const struct plan *plan, struct
                    : pipeline_add_source(pipeline, h.source, next, err);
 }
 
+/* What its scan has summarised comes once, and not again with each part that was spilled. */
+static int add_aggregate(struct pipeline *pipeline, const struct plan *plan, struct step *next,
+                         struct error *err)
+{
+    const struct plan *input = plan->input;
+    const struct scan_summary *summary =
+        input->kind == PLAN_SCAN ? input->scan.access->summary : NULL;
+    struct source *source;
+
+    if (summary && !spill_stand_in(pipeline->execution, input)) {
+        TRY(summary_source_create(pipeline->execution, plan, &source, err));
+        TRY(pipeline_add_source(pipeline, source, next, err));
+        if (!summary->group_counts[ANSWER_SCAN])
+            return 0;
+    }
+    return add_holder(pipeline, plan, next, err);
+}
+
 int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step *next,
                  struct error *err)
 {
@@ -77,8 +96,9 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
     case PLAN_FILTER:
     case PLAN_PROJECT:
         return expr_step_add(pipeline, plan, next, err);
-    case PLAN_JOIN:
     case PLAN_AGGREGATE:
+        return add_aggregate(pipeline, plan, next, err);
+    case PLAN_JOIN:
     case PLAN_SORT:
     case PLAN_WINDOW:
         return add_holder(pipeline, plan, next, err);

@@ -17,6 +17,10 @@ int join_step_create(struct execution *execution, const struct plan *plan, struc
 int join_step_add(struct pipeline *pipeline, struct step *step, struct step *next,
                   struct error *err) MUST_CHECK;
 
+/* For an aggregate whose input is a scan with a summary. */
+int summary_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                          struct error *err) MUST_CHECK;
+
 /* Ends a function that makes a source: gives it, or if `rc` is a failure destroys it. */
 static inline int source_unless_failed(struct source *source, int rc, struct source **out)
 {

@@ -1,6 +1,10 @@
 /* A table's blocks as morsels. */
+#include "query/exec/index_select.h"
 #include "query/exec/operators.h"
-#include "query/scan/scan.h"
+#include "query/exec/top_bound.h"
+#include "query/scan/quota.h"
+#include "query/scan/summary.h"
+#include "store/vector/mask_kernels.h"
 
 /* A morsel is a whole row group, so that a dictionary is worked on by one thread, unless that
  * leaves a thread fewer morsels than this to even out the finish with. */
@@ -17,7 +21,14 @@ struct scan_source {
     struct morsel *morsels;
     unsigned scanner_count;
     struct scanner **scanners;
+    struct selection selection;
 };
+
+static size_t morsel_rows(const struct morsel *morsel)
+{
+    return MIN(morsel->end_block * BATCH_ROWS, morsel->group->row_count) -
+           morsel->first_block * BATCH_ROWS;
+}
 
 static int produce(struct source *source, struct worker *worker)
 {
@@ -28,16 +39,16 @@ static int produce(struct source *source, struct worker *worker)
 
     if (!*scanner)
         TRY(scanner_create(scan->spec, &worker->execution->runtime, scanner, &worker->err));
-    scanner_seek(*scanner, morsel->group, morsel->first_block, morsel->end_block);
+    scanner_seek(*scanner, morsel->group,
+                 &scan->selection.groups[morsel->group - scan->spec->groups], morsel->first_block,
+                 morsel->end_block);
     while (!worker->morsel_done) {
         TRY(scanner_next(*scanner, &batch, &worker->err));
         if (!batch.row_count)
             break;
         TRY(worker_emit(worker, &batch));
     }
-    worker->execution->job->rows_done +=
-        MIN(morsel->end_block * BATCH_ROWS, morsel->group->row_count) -
-        morsel->first_block * BATCH_ROWS;
+    worker->execution->job->rows_done += morsel_rows(morsel);
     return 0;
 }
 
@@ -47,6 +58,7 @@ static void destroy(struct source *source)
 
     for (unsigned i = 0; i < scan->scanner_count; i++)
         scanner_destroy(scan->scanners[i]);
+    selection_fini(&scan->selection);
 }
 
 static size_t morsel_blocks(uint64_t row_count, unsigned threads)
@@ -57,6 +69,67 @@ static size_t morsel_blocks(uint64_t row_count, unsigned threads)
            row_count < (uint64_t)blocks * BATCH_ROWS * threads * MORSELS_PER_THREAD)
         blocks /= 2;
     return blocks;
+}
+
+/* For a short LIMIT with no condition. */
+static int select_first_rows(struct scan_spec *spec, enum isa isa, struct selection *selection,
+                             struct error *err)
+{
+    uint64_t wanted = spec->limit, live[MASK_WORDS];
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+
+    selection_clear(selection, 0, spec->group_count, KNOWN_ALL);
+    for (size_t i = 0; wanted && i < spec->group_count; i++) {
+        for (size_t block = 0; wanted && block < row_group_blocks(&spec->groups[i]); block++) {
+            row_group_live(&spec->groups[i], block, live);
+            size_t count = mask_rows(isa, live, block * BATCH_ROWS, rows);
+            count = MIN(count, wanted);
+            wanted -= count;
+            TRY(selection_mark(selection, i, rows, count, err));
+        }
+    }
+    return scan_charge(spec, spec->limit - wanted, err);
+}
+
+static int select_rows(struct scan_source *scan, struct execution *execution, struct error *err)
+{
+    struct scan_spec *spec = scan->spec;
+    struct selection *selection = &scan->selection;
+
+    TRY(selection_init(selection, spec->group_count, execution->runtime.budget, err));
+    if (scan_selects_by_index(spec))
+        TRY(index_select(execution, spec, selection, err));
+    if (spec->order.place != NO_PLACE)
+        return spec->order.test ? 0 : top_bound_select(execution, spec, selection, err);
+    if (spec->limit && spec->limit <= ZONE_ROWS && !spec->condition && !spec->probe_count)
+        return select_first_rows(spec, execution->runtime.isa, selection, err);
+    return 0;
+}
+
+static int add_morsels(struct scan_source *scan, size_t step, struct execution *execution,
+                       struct error *err)
+{
+    const struct scan_spec *spec = scan->spec;
+    uint64_t row_count = 0;
+
+    for (size_t i = 0; i < spec->group_count; i++) {
+        const struct row_group *group = &spec->groups[i];
+        const struct row_marks *marks = scan->selection.groups[i].marks;
+        if (group_selection_is_empty(&scan->selection.groups[i]) ||
+            (spec->summary && spec->summary->answers[i] != ANSWER_SCAN) ||
+            !scan_may_match(spec, group))
+            continue;
+        size_t block_count = row_group_blocks(group);
+        for (size_t first = 0; (first = marks ? marks_next(marks, first) : first) < block_count;
+             first += step) {
+            struct morsel morsel = { group, first, MIN(first + step, block_count) };
+            row_count += morsel_rows(&morsel);
+            if (!ARENA_PUSH(&execution->arena, scan->morsels, scan->source.morsel_count, morsel))
+                return error_memory(err);
+        }
+    }
+    execution->job->rows_total += row_count;
+    return 0;
 }
 
 int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
@@ -71,17 +144,7 @@ int scan_source_create(struct execution *execution, const struct plan *plan, boo
 
     *scan = (struct scan_source){ { 0, produce, destroy }, spec, NULL, threads, scanners };
     size_t step = small_morsels ? MORSEL_MIN_BLOCKS : morsel_blocks(spec->candidate_rows, threads);
-    for (size_t i = 0; i < spec->group_count; i++) {
-        const struct row_group *group = &spec->groups[i];
-        size_t block_count =
-            scan_may_match(spec, group) ? divide_up(group->row_count, BATCH_ROWS) : 0;
-        for (size_t first = 0; first < block_count; first += step) {
-            struct morsel morsel = { group, first, MIN(first + step, block_count) };
-            if (!ARENA_PUSH(&execution->arena, scan->morsels, scan->source.morsel_count, morsel))
-                return error_memory(err);
-        }
-    }
-    execution->job->rows_total += spec->candidate_rows;
-    *out = &scan->source;
-    return 0;
+    int rc = select_rows(scan, execution, err);
+    return source_unless_failed(&scan->source, rc ? rc : add_morsels(scan, step, execution, err),
+                                out);
 }

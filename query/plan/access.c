@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "query/scan/index_lookup.h"
+#include "query/scan/quota.h"
 #include "query/scan/sample.h"
+#include "query/scan/summary.h"
 
 double access_expr_cost(const struct expr *expr)
 {
@@ -171,7 +174,7 @@ static double implied_index_cost(const struct scan_spec *spec, const struct join
     return read_share * (cost + fetch_cost(spec, share));
 }
 
-static void choose_path(const struct planner *p, struct plan *scan)
+static void choose_reading(const struct planner *p, struct plan *scan)
 {
     struct scan_spec *spec = scan->scan.access;
     double rows = (double)spec->candidate_rows, projection = projection_cost(spec);
@@ -183,6 +186,93 @@ static void choose_path(const struct planner *p, struct plan *scan)
     spec->path = implied ? SCAN_IMPLIED_INDEX : SCAN_PROJECTION;
     spec->other_path_cost = rows * (implied ? projection : implied_index);
     scan->cost = rows * (implied ? implied_index : projection);
+}
+
+/* The stored rows for which some column of the lookup has no index. */
+static double unindexed_rows(const struct scan_spec *spec, const struct index_lookup *node)
+{
+    double rows = 0;
+
+    if (node->test)
+        rows = (double)spec->table->rows.row_count - (double)node->test->column->indexed_rows;
+    for (size_t i = 0; i < node->child_count; i++)
+        rows = fmax(rows, unindexed_rows(spec, node->children[i]));
+    return fmax(rows, 0);
+}
+
+/* Of finding rows by their postings, and filtering those that have none. */
+static double selection_cost(const struct scan_spec *spec, double postings, double unindexed)
+{
+    double blocks = (double)spec->table->rows.batch_count;
+
+    return postings * COST_POSTING + MIN(postings, blocks) * COST_MARKED_BLOCK +
+           unindexed * COST_SCAN_GUESS;
+}
+
+static double lookup_cost(const struct scan_spec *spec)
+{
+    const struct index_lookup *lookup = spec->lookup;
+
+    return selection_cost(spec, lookup->postings, unindexed_rows(spec, lookup)) +
+           (spec->predicate->is_looked_up ? 0 : lookup->rows * COST_SPARSE_TEST);
+}
+
+/* The cost of finding a probe's rows by their keys; INFINITY if there is no index for that. */
+static double key_lookup_cost(const struct scan_spec *spec, const struct join_probe *probe)
+{
+    const struct scan_column *column = &spec->columns[spec->places[probe->columns[0]]];
+    double rows = (double)column->indexed_rows;
+
+    if (probe->filter->key_count > 1 || !column->run_count)
+        return INFINITY;
+    return probe->filter->build_keys * (double)column->run_count * COST_INDEX_SEARCH +
+           selection_cost(spec, rows * probe->selectivity,
+                          fmax((double)spec->table->rows.row_count - rows, 0));
+}
+
+/* Takes the indexes where they cost less than reading the rows does. A LIMIT stops a scan early,
+ * but a lookup only if its postings are in load order. */
+static void choose_indexes(struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+    double rows = (double)spec->candidate_rows;
+    double fetch = rows * fetch_cost(spec, scan->rows / MAX(rows, 1));
+    double wanted = spec->limit && spec->order.place == NO_PLACE
+                        ? MIN((double)spec->limit / MAX(scan->rows, 1), 1)
+                        : 1;
+
+    spec->cost_without_lookup = scan->cost *= wanted;
+    if ((spec->uses_lookup = spec->lookup != NULL)) {
+        spec->lookup_cost =
+            lookup_cost(spec) * (scan_takes_first_postings(spec) ? wanted : 1) + fetch * wanted;
+        spec->uses_lookup = spec->forces_indexes || spec->is_pinpointed || spec->order.test ||
+                            spec->lookup_cost < scan->cost;
+        scan->cost = spec->uses_lookup ? spec->lookup_cost : scan->cost;
+    }
+    for (struct join_probe *probe = spec->probes; probe < spec->probes + spec->probe_count;
+         probe++) {
+        double cost = key_lookup_cost(spec, probe) + fetch;
+        if ((probe->uses_index = spec->forces_indexes ? isfinite(cost) : cost < scan->cost))
+            scan->cost = MIN(scan->cost, cost);
+    }
+}
+
+void access_choose_path(const struct planner *p, struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+    const struct scan_summary *summary = spec->summary;
+    double rows = MAX((double)spec->candidate_rows, 1);
+
+    choose_reading(p, scan);
+    choose_indexes(scan);
+    if (summary) {
+        spec->uses_lookup &= summary->rows_to_scan > 0;
+        scan->cost *= (double)summary->rows_to_scan / rows;
+    }
+    if (spec->order.place != NO_PLACE && !spec->condition)
+        scan->cost *= MIN((double)spec->limit * ZONE_ROWS / rows, 1);
+    if (scan_selects_by_index(spec))
+        spec->path = SCAN_IMPLIED_INDEX;
 }
 
 double access_cost_with(const struct plan *scan, const struct join_probe *probe, double read_share)
@@ -207,7 +297,9 @@ int access_add_probe(struct planner *p, struct plan *scan, const struct join_pro
     if (scan->notes->columns[spec->places[probe->columns[0]]].sorted)
         scan->notes->probed_share = MIN(scan->notes->probed_share, probe->selectivity);
     scan->rows *= probe->selectivity;
-    choose_path(p, scan);
+    if (probe->filter->key_count == 1)
+        TRY(scan_open_index(spec, spec->places[probe->columns[0]], p->arena, p->err));
+    access_choose_path(p, scan);
     return 0;
 }
 
@@ -268,23 +360,67 @@ static void measure_exactly(struct planner *p, const struct plan *scan)
     }
 }
 
-static int estimate_condition(struct planner *p, const struct plan *scan)
+static void sample_candidates(const struct planner *p, struct scan_spec *spec)
 {
-    struct scan_spec *spec = scan->scan.access;
-
-    TRY(predicate_build(spec, p->exprs));
     spec->candidate_rows = 0;
     for (size_t i = 0; i < spec->group_count; i++)
         if (scan_may_match(spec, &spec->groups[i]))
             spec->candidate_rows += spec->groups[i].row_count;
     sample_selectivities(spec, p->runtime);
+}
+
+/* The postings are counted, where a sample can only say that a value is rare. */
+static void bound_by_lookup(struct scan_spec *spec)
+{
+    double rows = (double)spec->table->rows.row_count;
+    double found = spec->lookup->rows * rows / MAX(rows - unindexed_rows(spec, spec->lookup), 1);
+    double share = MIN(MAX(found, 0.5) / MAX((double)spec->candidate_rows, 1), 1);
+    struct predicate *root = spec->predicate;
+
+    if (spec->is_pinpointed ||
+        (spec->lookup->test && (root->is_looked_up || share < root->selectivity)))
+        root->selectivity = share;
+}
+
+static int estimate_condition(struct planner *p, const struct plan *scan)
+{
+    struct scan_spec *spec = scan->scan.access;
+
+    TRY(predicate_build(spec, p->exprs));
+    TRY(index_lookup_plan(spec, p->runtime, p->arena, p->err));
+    spec->is_pinpointed =
+        spec->lookup &&
+        lookup_cost(spec) < COST_SAMPLING + COST_GROUP_CHECK * (double)spec->group_count;
+    if (!spec->is_pinpointed)
+        sample_candidates(p, spec);
+    if (spec->lookup)
+        bound_by_lookup(spec);
     order_and_cost(spec, spec->predicate);
 
     double rows = (double)spec->candidate_rows;
-    if (p->has_joins && rows && !spec->condition->is_volatile &&
+    if (p->has_joins && rows && !spec->is_pinpointed && !spec->condition->is_volatile &&
         rows * spec->predicate->cost <= MAX(COST_EXACT_LIMIT, p->stored_rows * COST_EXACT_PER_ROW))
         measure_exactly(p, scan);
     estimate_apply(p->columns, spec->condition);
+    return 0;
+}
+
+static int apply_settings(struct planner *p, struct scan_spec *spec)
+{
+    const struct settings *settings = p->settings;
+
+    spec->skip_blocks = settings->pushdown;
+    spec->may_use_indexes = settings->multi_index == CHOICE_AUTO
+                                ? settings->optimizer
+                                : settings->multi_index == CHOICE_ON;
+    spec->forces_indexes =
+        settings->multi_index == CHOICE_ON || spec->table->rows.row_count > settings->scan_quota;
+    if (settings->scan_quota == UINT64_MAX)
+        return 0;
+    if (!p->quota && !(p->quota = ARENA_NEW(p->arena, struct scan_quota, 1)))
+        return error_memory(p->err);
+    p->quota->limit = settings->scan_quota;
+    spec->quota = p->quota;
     return 0;
 }
 
@@ -302,7 +438,8 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     scan->scan.access = spec;
     spec->table = scan->scan.table;
     spec->condition = condition;
-    spec->skip_blocks = p->settings->pushdown;
+    spec->order.place = NO_PLACE;
+    TRY(apply_settings(p, spec));
     spec->candidate_rows = spec->table->rows.row_count;
     TRY(table_row_groups(spec->table, &spec->groups, &spec->group_count, p->err));
     TRY(list_columns(p, scan, spec));
@@ -315,7 +452,7 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
         TRY(estimate_condition(p, scan));
 
     scan->rows = (double)spec->candidate_rows * predicate_share(spec);
-    choose_path(p, scan);
+    access_choose_path(p, scan);
     for (size_t i = 0; i < scan->column_count; i++) {
         struct column_estimate *column = &p->columns[scan->columns[i].id];
         if (condition)

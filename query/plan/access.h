@@ -9,6 +9,9 @@
 int access_plan(struct planner *planner, struct plan *scan, const struct expr *condition)
     MUST_CHECK;
 
+/* Chooses the path and sets the cost again, once more has been pushed down. */
+void access_choose_path(const struct planner *planner, struct plan *scan);
+
 /* What the scan would cost with one more probe, reading `read_share` of its blocks; and making it
  * so. */
 double access_cost_with(const struct plan *scan, const struct join_probe *probe, double read_share);

@@ -243,24 +243,6 @@ static int stack_steps(const struct spine *s, step_set steps, struct plan **top)
     return 0;
 }
 
-/* Its keys keep their columns' ids. */
-static struct plan *create_partial(struct optimizer *o, const struct kept *kept, struct plan *input)
-{
-    struct plan *plan = edit_operator(o, PLAN_AGGREGATE, input);
-    struct plan_column *columns = EDIT_NEW(o, struct plan_column, kept->count);
-    const struct expr **keys = edit_concat(o, kept->columns, kept->count, NULL, 0, sizeof *keys);
-    if (!plan || !columns || !keys)
-        return NULL;
-
-    for (size_t i = 0; i < kept->count; i++)
-        columns[i] =
-            (struct plan_column){ keys[i]->column.id, keys[i]->type, keys[i]->column.name };
-    plan->columns = columns;
-    plan->column_count = plan->aggregate.key_count = kept->count;
-    plan->aggregate.keys = keys;
-    return plan;
-}
-
 int early_group_try(struct planner *p, struct plan *aggregate, struct plan **results)
 {
     struct optimizer *o = p->optimizer;
@@ -280,7 +262,7 @@ int early_group_try(struct planner *p, struct plan *aggregate, struct plan **res
 
     struct plan *top = s.base;
     TRY(stack_steps(&s, ~kept.late, &top));
-    TRY(edit_place(o, &top, create_partial(o, &kept, top)));
+    TRY(edit_place(o, &top, partial_calls_create(o, kept.columns, kept.count, top)));
     TRY(partial_calls_split(o, aggregate, top, results));
     double passing = 1;
     for (size_t i = 0; i < s.step_count; i++)

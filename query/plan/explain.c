@@ -4,7 +4,8 @@
 
 #include "query/plan/plan_list.h"
 #include "query/plan/planner.h"
-#include "query/scan/scan.h"
+#include "query/scan/index_lookup.h"
+#include "query/scan/summary.h"
 #include "store/format/escape.h"
 
 #define NS_PER_US 1000.0
@@ -44,20 +45,38 @@ static void print_exprs(struct printer *p, const char *label, const struct expr 
     }
 }
 
-static void print_predicate(struct printer *p, const struct predicate *node)
+static void print_lookup(struct printer *p, const struct index_lookup *node)
+{
+    print_label(p, node->test ? "from the index: " : node->unites ? "any of:" : "all of:");
+    for (size_t i = 0; node->test && i < node->predicate_count; i++) {
+        buffer_puts(p->out, i ? ", " : "");
+        expr_print(node->predicates[i]->expr, p->out);
+    }
+    if (node->test)
+        buffer_printf(p->out, "  (postings=%.0f)", node->postings);
+    p->indent += 2;
+    for (size_t i = 0; i < node->child_count; i++)
+        print_lookup(p, node->children[i]);
+    p->indent -= 2;
+}
+
+/* Leaves out what the lookup answers, if there is one. */
+static void print_predicate(struct printer *p, const struct predicate *node, bool has_lookup)
 {
     static const char *const labels[] = { [PREDICATE_ALL] = "all of:",
                                           [PREDICATE_ANY] = "any of:",
                                           [PREDICATE_RANGE] = "on encoded values: ",
                                           [PREDICATE_EXPR] = "on decoded values: " };
 
+    if (has_lookup && node->is_looked_up)
+        return;
     print_label(p, labels[node->kind]);
     if (!node->child_count)
         expr_print(node->expr, p->out);
     buffer_printf(p->out, "  (keeps %.3g%%)", 100 * node->selectivity);
     p->indent += 2;
     for (size_t i = 0; i < node->child_count; i++)
-        print_predicate(p, node->children[i]);
+        print_predicate(p, node->children[i], has_lookup);
     p->indent -= 2;
 }
 
@@ -79,6 +98,69 @@ static void print_probe(struct printer *p, const struct plan *scan, const struct
         print_column(p, scan, probe->columns[i]);
     }
     buffer_printf(p->out, "  (keeps %.3g%%)", 100 * probe->selectivity);
+    buffer_puts(p->out, probe->uses_index ? "  from the index" : "");
+}
+
+static void print_summary(struct printer *p, const struct scan_spec *spec)
+{
+    static const char *const names[] = { "left to scan", "from statistics", "from dictionaries",
+                                         "from the index" };
+
+    buffer_printf(p->out, "aggregate; of %zu row groups", spec->group_count);
+    for (size_t i = ANSWER_COUNT; i-- > 0;)
+        if (spec->summary->group_counts[i])
+            buffer_printf(p->out, ", %zu %s", spec->summary->group_counts[i], names[i]);
+}
+
+/* What the scan does for the operator above it. */
+static void print_pushed(struct printer *p, const struct scan_spec *spec)
+{
+    if (spec->not_pushed) {
+        print_label(p, "not pushed down: ");
+        buffer_puts(p->out, spec->not_pushed);
+    }
+    if (!spec->summary && !spec->limit)
+        return;
+    print_label(p, "pushed down: ");
+    if (spec->summary)
+        print_summary(p, spec);
+    else
+        buffer_printf(p->out, "first %" PRIu64 " rows", spec->limit);
+    if (spec->order.place != NO_PLACE) {
+        buffer_puts(p->out, " by ");
+        print_name(p, scan_column_name(spec, spec->order.place));
+        buffer_puts(p->out, spec->order.test ? ", from the index" : ", best zones first");
+    }
+}
+
+/* On a table that has indexes, also says which columns would have been of use. */
+static void print_indexes(struct printer *p, const struct scan_spec *spec)
+{
+    const struct table_contents *contents = &spec->table->contents;
+    bool has_index = false;
+
+    for (size_t i = 0; i < contents->index_count; i++)
+        has_index |= contents->indexes[i].has_postings;
+    if (spec->uses_lookup)
+        print_lookup(p, spec->lookup);
+    for (size_t i = 0, shown = 0; has_index && i < spec->column_count; i++) {
+        if (spec->columns[i].wants_index && !scan_column_is_indexed(spec, i)) {
+            print_item(p, "no index on: ", shown++);
+            print_name(p, scan_column_name(spec, i));
+        }
+    }
+    for (size_t i = 0, shown = 0; has_index && i < spec->leaf_count; i++) {
+        if (!index_can_answer(spec->leaves[i])) {
+            print_item(p, "no index can answer: ", shown++);
+            expr_print(spec->leaves[i]->expr, p->out);
+        }
+    }
+}
+
+static void print_alternative(struct printer *p, const char *path, double cost)
+{
+    print_label(p, "not taken: ");
+    buffer_printf(p->out, "%s  (cost=%.1f)", path, cost / NS_PER_US);
 }
 
 static void print_scan(struct printer *p, const struct plan *scan)
@@ -86,8 +168,12 @@ static void print_scan(struct printer *p, const struct plan *scan)
     const struct scan_spec *spec = scan->scan.access;
     bool implied = spec->path == SCAN_IMPLIED_INDEX;
 
+    print_pushed(p, spec);
+    if (spec->summary && !spec->summary->group_counts[ANSWER_SCAN])
+        return;
+    print_indexes(p, spec);
     if (implied && spec->predicate)
-        print_predicate(p, spec->predicate);
+        print_predicate(p, spec->predicate, spec->uses_lookup);
     for (size_t i = 0; i < spec->probe_count; i++)
         print_probe(p, scan, &spec->probes[i]);
     for (size_t i = 0; i < (implied ? spec->output_count : spec->column_count); i++) {
@@ -105,8 +191,11 @@ static void print_scan(struct printer *p, const struct plan *scan)
             expr_print(spec->leaves[i]->expr, p->out);
         }
     }
-    print_label(p, implied ? "not taken: decode first" : "not taken: filter first");
-    buffer_printf(p->out, "  (cost=%.1f)", spec->other_path_cost / NS_PER_US);
+    if (!spec->uses_lookup)
+        print_alternative(p, implied ? "decode first" : "filter first", spec->other_path_cost);
+    if (spec->lookup)
+        print_alternative(p, spec->uses_lookup ? "no index" : "the index",
+                          spec->uses_lookup ? spec->cost_without_lookup : spec->lookup_cost);
 }
 
 static void print_keys(struct printer *p, const struct plan *plan, const char *label,
@@ -271,7 +360,7 @@ static void print_heading(struct printer *p, const struct plan *plan)
 
     buffer_printf(p->out, "%*s", p->indent, "");
     if (plan->kind == PLAN_SCAN) {
-        buffer_printf(p->out, "%s on ", scan_path_name(plan->scan.access->path));
+        buffer_printf(p->out, "%s on ", scan_path_name(plan->scan.access));
         print_name(p, plan->scan.table->contents.name);
     } else if (plan->kind == PLAN_JOIN) {
         buffer_printf(p->out, "%s %s", plan->join.key_count ? "HashJoin" : "LoopJoin",

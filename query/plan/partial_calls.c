@@ -158,6 +158,24 @@ static const struct expr *split_call(const struct stages *s, const struct aggreg
                          2);
 }
 
+struct plan *partial_calls_create(struct optimizer *o, const struct expr *const *key_columns,
+                                  size_t count, struct plan *input)
+{
+    struct plan *plan = edit_operator(o, PLAN_AGGREGATE, input);
+    struct plan_column *columns = EDIT_NEW(o, struct plan_column, count);
+    const struct expr **keys = edit_concat(o, key_columns, count, NULL, 0, sizeof *keys);
+    if (!plan || !columns || !keys)
+        return NULL;
+
+    for (size_t i = 0; i < count; i++)
+        columns[i] =
+            (struct plan_column){ keys[i]->column.id, keys[i]->type, keys[i]->column.name };
+    plan->columns = columns;
+    plan->column_count = plan->aggregate.key_count = count;
+    plan->aggregate.keys = keys;
+    return plan;
+}
+
 int partial_calls_split(struct optimizer *o, struct plan *aggregate, struct plan *partial,
                         struct plan **results)
 {

@@ -17,6 +17,10 @@ bool partial_calls_exact(const struct aggregate_call *call);
 int partial_calls_visit(const struct plan *aggregate, plan_expr_visitor *first,
                         plan_expr_visitor *second, void *context) MUST_CHECK;
 
+/* A first stage with no calls yet. Its keys are bare columns, and keep their ids. */
+struct plan *partial_calls_create(struct optimizer *o, const struct expr *const *key_columns,
+                                  size_t count, struct plan *input);
+
 /* Gives `partial` the first stage and leaves `aggregate` the second. Sets `*results` to a
  * projection over that, which gives the columns that it gave. */
 int partial_calls_split(struct optimizer *o, struct plan *aggregate, struct plan *partial,

@@ -5,6 +5,7 @@
 #include "query/plan/join_tree.h"
 #include "query/plan/outputs.h"
 #include "query/plan/partial_calls.h"
+#include "query/plan/pushdown.h"
 #include "query/scan/cost.h"
 
 struct plan *planner_create(struct planner *p, enum plan_kind kind, struct plan *input)
@@ -266,6 +267,10 @@ int planner_plan(struct planner *p, struct plan **link)
         TRY(planner_plan(p, &plan->right));
     if (plan->kind == PLAN_AGGREGATE)
         TRY(early_group_try(p, plan, &results));
+    if (plan->kind == PLAN_AGGREGATE && !results)
+        TRY(pushdown_aggregate(p, plan, &results));
+    if (plan->kind == PLAN_SORT || plan->kind == PLAN_LIMIT)
+        TRY(pushdown_limit(p, plan));
     TRY(planner_estimate(p, plan));
     if (!results)
         return 0;

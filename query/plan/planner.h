@@ -37,7 +37,8 @@ struct planner {
     bool has_joins, has_groups;
     double stored_rows; /* of the largest table that the query reads */
     size_t filter_count;
-    double working_rows; /* of the recursion in hand */
+    struct scan_quota *quota; /* made by the first scan that needs it */
+    double working_rows;      /* of the recursion in hand */
 
     /* By column id. */
     struct column_estimate *columns;

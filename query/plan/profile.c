@@ -9,9 +9,13 @@ static void profile_scan(struct yaml_out *yaml, const struct plan *scan)
 
     yaml_out_open(yaml, NULL, YAML_OUT_MAP);
     yaml_out_text(yaml, "table", spec->table->contents.name);
-    yaml_out_text(yaml, "path", scan_path_name(spec->path));
+    yaml_out_text(yaml, "path", scan_path_name(spec));
     yaml_out_integer(yaml, "rows_scanned", spec->rows_scanned);
     yaml_out_integer(yaml, "rows_out", spec->rows_out);
+    if (spec->summary)
+        yaml_out_integer(yaml, "rows_summarised", spec->rows_summarised);
+    if (scan_selects_by_index(spec))
+        yaml_out_integer(yaml, "postings_read", spec->postings_read);
     yaml_out_open(yaml, "values_decoded", YAML_OUT_INLINE_MAP);
     for (size_t i = 0; i < spec->column_count; i++)
         yaml_out_integer(yaml, scan_column_name(spec, i),

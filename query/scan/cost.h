@@ -31,6 +31,22 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 /* How much dearer it is to test a value alone than as part of a whole block. */
 #define COST_SPARSE_FILTER_FACTOR 30.0
 
+/* Indexes. */
+#define COST_INDEX_SEARCH 1500.0 /* finding a range's postings in one run */
+#define COST_POSTING 2.0         /* decoding one and marking its row */
+#define COST_POSTING_LIST 60.0   /* summing one up, and its row in the second stage */
+#define COST_MARKED_BLOCK 25.0   /* clearing and visiting a block that has a marked row */
+#define COST_SPARSE_TEST 10.0    /* testing a row that an index has found */
+#define COST_SCAN_GUESS 0.15     /* filtering a row, before anything has been sampled */
+#define COST_GROUP_CHECK 40.0    /* judging a row group by its bounds, each time that it is */
+#define COST_SAMPLING 2000.0     /* estimating a condition, at the least */
+
+/* Metadata must leave at most this share of a grouped scan. A TopN is bounded if it keeps at most
+ * so many rows, and one in so many. */
+#define SUMMARY_MAX_SHARE 0.5
+#define TOP_MAX_KEPT 65536
+#define TOP_MIN_RATIO 32
+
 /* One node of an expression, on decoded values. */
 #define COST_NUMBER_OPERATION 0.1
 #define COST_TEXT_OPERATION 5.0

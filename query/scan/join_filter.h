@@ -58,6 +58,7 @@ struct join_probe {
     column_id *columns; /* of the scan, one for each key, in that key's representation */
     double selectivity; /* estimated, among the rows that the other probes pass */
     double cost;        /* of testing one row */
+    bool uses_index;    /* its keys are looked up, if they are as few as expected */
     /* The executor's own state follows. */
     atomic_uint_fast64_t rows_in, rows_out; /* rows that it was not tried on count in both */
     atomic_bool paused;                     /* by the probe-side breaker, at some time */

@@ -22,6 +22,8 @@ struct predicate {
     size_t child_count;
     struct predicate **children; /* in the order of testing */
 
+    bool is_looked_up; /* the rows of the scan's index lookup all pass it */
+
     /* Of a leaf. */
     size_t number;        /* among the tree's leaves */
     size_t column_count;  /* 1 for a range */

@@ -46,6 +46,13 @@ static void counts_to_shares(struct predicate *node, double sampled_rows)
         counts_to_shares(node->children[i], sampled_rows);
 }
 
+static void clear_counts(struct predicate *node)
+{
+    node->selectivity = 0;
+    for (size_t i = 0; i < node->child_count; i++)
+        clear_counts(node->children[i]);
+}
+
 void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime)
 {
     size_t block_count =
@@ -56,6 +63,7 @@ void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime)
     struct window window;
     struct error ignored;
 
+    clear_counts(spec->predicate);
     bool ready = selector_init(&selector, spec, runtime, &ignored) == 0;
     for (size_t i = 0; ready && i < spec->group_count; i++) {
         const struct row_group *group = &spec->groups[i];

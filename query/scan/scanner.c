@@ -1,4 +1,5 @@
 #include "query/scan/probe_stage.h"
+#include "query/scan/quota.h"
 #include "query/scan/zones.h"
 #include "store/vector/mask_kernels.h"
 
@@ -7,10 +8,11 @@ struct scanner {
     struct probe_stage probes;
     struct program *condition; /* of a ProjectionScan */
     size_t gather_limit;
+    const struct group_selection *selected;
     size_t next_block, end_block; /* those that no window has covered yet */
     struct window window;
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK]; /* the survivors of sparse blocks */
-    uint64_t rows_scanned, rows_out;
+    uint64_t rows_out;
 };
 
 int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct scanner **out,
@@ -42,7 +44,6 @@ void scanner_destroy(struct scanner *scanner)
 
     struct selector *selector = &scanner->selector;
     struct scan_spec *spec = selector->spec;
-    spec->rows_scanned += scanner->rows_scanned;
     spec->rows_out += scanner->rows_out;
     for (size_t i = 0; selector->columns && i < spec->column_count; i++) {
         spec->columns[i].values_tested += selector->columns[i].values_tested;
@@ -54,33 +55,93 @@ void scanner_destroy(struct scanner *scanner)
     memory_free(scanner);
 }
 
-void scanner_seek(struct scanner *scanner, const struct row_group *group, size_t first_block,
-                  size_t end_block)
+void scanner_seek(struct scanner *scanner, const struct row_group *group,
+                  const struct group_selection *rows, size_t first_block, size_t end_block)
 {
     selector_move(&scanner->selector, group);
-    scanner->next_block = first_block;
+    scanner->selected = rows;
+    scanner->next_block = group_selection_is_empty(rows) ? end_block : first_block;
     scanner->end_block = end_block;
     scanner->window.active = 0;
 }
 
-/* Fills the window with the next blocks, but for those that their bounds rule out. */
-static void open_window(struct scanner *scanner, size_t block_count)
+/* Whether the selected rows have yet to be tested for this part of the predicate. */
+static bool is_undecided(const struct scanner *scanner, const struct predicate *predicate)
+{
+    enum known known = scanner->selected->known;
+
+    return predicate && known < (predicate->is_looked_up ? KNOWN_LOOKUP : KNOWN_ALL);
+}
+
+/* Fills the window with the selected rows of the next blocks, but for those that their bounds rule
+ * out. Rows that were marked count as scanned only if they are tested. */
+static int open_window(struct scanner *scanner, size_t block_count, struct error *err)
 {
     struct selector *selector = &scanner->selector;
-    const struct scan_spec *spec = selector->spec;
+    struct scan_spec *spec = selector->spec;
+    const struct row_marks *marks = scanner->selected->marks;
     struct window *window = &scanner->window;
-    bool ruled_out = false;
+    size_t block = marks ? marks_next(marks, scanner->next_block) : scanner->next_block;
+    size_t judged_zone = ZONE_WHOLE, row_count = 0;
+    bool ruled_out = false, counts_marks = is_undecided(scanner, spec->predicate);
 
-    window->first_block = scanner->next_block;
-    for (size_t i = 0; i < block_count && scanner->next_block < scanner->end_block; i++) {
-        size_t block = scanner->next_block++;
-        if (i == 0 || block % ZONE_BLOCKS == 0)
-            ruled_out = !zones_may_match(spec, selector->group, block / ZONE_BLOCKS);
-        if (ruled_out || !row_group_live(selector->group, block, window->masks[i]))
+    window->first_block = block;
+    window->active = 0;
+    scanner->next_block = MIN(block + block_count, scanner->end_block);
+    for (; block < scanner->next_block; block = marks ? marks_next(marks, block + 1) : block + 1) {
+        uint64_t *mask = window->masks[block - window->first_block];
+        if (judged_zone != block / ZONE_BLOCKS && (!marks || counts_marks)) {
+            judged_zone = block / ZONE_BLOCKS;
+            ruled_out = !zones_may_match(spec, selector->group, judged_zone);
+        }
+        if (ruled_out || !row_group_live(selector->group, block, mask))
             continue;
-        window->active |= UINT32_C(1) << i;
-        scanner->rows_scanned += selector_block_rows(selector, block);
+        if (marks) {
+            mask_and(mask, marks->masks[block]);
+            if (!mask_any(mask))
+                continue;
+            row_count += counts_marks ? mask_count(selector->runtime->isa, mask) : 0;
+        } else {
+            row_count += selector_block_rows(selector, block);
+        }
+        window->active |= UINT32_C(1) << (block - window->first_block);
     }
+    return scan_charge(spec, row_count, err);
+}
+
+static int filter_window(struct scanner *scanner, struct error *err)
+{
+    struct selector *selector = &scanner->selector;
+    struct predicate *const *root = &selector->spec->predicate;
+    struct window *window = &scanner->window;
+
+    TRY(open_window(scanner, WINDOW_BLOCKS, err));
+    if (is_undecided(scanner, *root)) {
+        bool is_all = (*root)->kind == PREDICATE_ALL;
+        struct predicate *const *parts = is_all ? (*root)->children : root;
+        for (size_t i = 0; i < (is_all ? (*root)->child_count : 1) && window->active; i++)
+            if (is_undecided(scanner, parts[i]))
+                TRY(selector_apply(selector, parts[i], window, err));
+    }
+    return probe_stage_apply(&scanner->probes, selector, window, err);
+}
+
+int scanner_filter(struct scanner *scanner, const struct window **out, struct error *err)
+{
+    *out = &scanner->window;
+    return filter_window(scanner, err);
+}
+
+int scanner_peek(struct scanner *scanner, size_t place, size_t block, const struct vector **out,
+                 struct error *err)
+{
+    struct selector *selector = &scanner->selector;
+    size_t row_count = selector_block_rows(selector, block);
+
+    arena_reset(&selector->batch_arena);
+    selector->columns[place].values_fetched += row_count;
+    *out = &selector->vectors[place];
+    return selector_read(selector, place, block, NULL, row_count, err);
 }
 
 /* Reads the first `column_count` columns, of a whole block or of the listed rows. */
@@ -124,7 +185,7 @@ static int next_projected(struct scanner *scanner, struct batch *out, struct err
 
     while (window->active || scanner->next_block < scanner->end_block) {
         if (!window->active) {
-            open_window(scanner, ZONE_BLOCKS);
+            TRY(open_window(scanner, ZONE_BLOCKS, err));
             continue;
         }
         uint64_t *mask = window->masks[__builtin_ctz(window->active)];
@@ -154,10 +215,7 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
 
     while (window->active || scanner->next_block < scanner->end_block) {
         if (!window->active) {
-            open_window(scanner, WINDOW_BLOCKS);
-            if (spec->predicate)
-                TRY(selector_apply(selector, spec->predicate, window, err));
-            TRY(probe_stage_apply(&scanner->probes, selector, window, err));
+            TRY(filter_window(scanner, err));
             continue;
         }
         size_t i = __builtin_ctz(window->active);
@@ -182,7 +240,7 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
 
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err)
 {
-    if (scanner->selector.spec->path == SCAN_PROJECTION)
+    if (scanner->selector.spec->path == SCAN_PROJECTION && !scanner->selected->is_partial)
         return next_projected(scanner, out, err);
     return next_implied(scanner, out, err);
 }

@@ -8,9 +8,8 @@ static enum verdict judge_bound(enum lane lane, const struct value *bound, bool 
     if (bound->is_null)
         return VERDICT_ALL;
 
-    /* Equal keys mean equal values only in some lanes, and not where a wide bound was clamped. */
     int64_t key = value_order_key(lane, bound);
-    bool exact = lane == LANE_F64 || (lane < LANE_I128 && bound->integer == key);
+    bool exact = order_key_is_exact(lane, bound);
     int128 near_inside = side * ((int128)near - key), far_inside = side * ((int128)far - key);
 
     if (near_inside > 0 || (near_inside == 0 && exact && !open))

@@ -199,6 +199,16 @@ static int alter(struct transaction *transaction, struct prepared *p, struct job
     return rc;
 }
 
+static int drop_indexes(struct transaction *transaction, struct prepared *p, struct job *job,
+                        struct error *err)
+{
+    struct runtime runtime = embedded_runtime(p->engine, &p->settings);
+
+    for (size_t i = 0; i < p->statement.changed_count; i++)
+        TRY(transaction_alter(transaction, &p->statement.drop_index.tables[i], &runtime, job, err));
+    return 0;
+}
+
 static int create(struct transaction *transaction, struct prepared *p, struct job *job,
                   struct error *err)
 {
@@ -228,8 +238,11 @@ int change_apply(struct transaction *transaction, const struct request *request,
         return modify(transaction, p, job, err);
     case STATEMENT_CREATE_TABLE:
         return create(transaction, p, job, err);
+    case STATEMENT_CREATE_INDEX:
     case STATEMENT_ALTER_TABLE:
         return alter(transaction, p, job, err);
+    case STATEMENT_DROP_INDEX:
+        return drop_indexes(transaction, p, job, err);
     case STATEMENT_RENAME_TABLE:
         return transaction_rename(transaction, names[0], names[1], err);
     case STATEMENT_DROP_TABLE:
@@ -246,16 +259,17 @@ int change_apply(struct transaction *transaction, const struct request *request,
     }
 }
 
-int change_commit(const struct request *request, struct prepared *p, struct job *job,
-                  struct error *err)
+/* `indexed` is NULL, or has indexes that need not be built again. */
+static int commit_under_claim(const struct request *request, struct prepared *p,
+                              struct table *indexed, struct job *job, struct error *err)
 {
     const struct statement *statement = &p->statement;
     struct transaction *transaction;
 
-    if (statement->kind == STATEMENT_INSERT && !statement->insert.arbiters)
-        return insert(NULL, request, p, job, err);
     TRY(transaction_begin_with(p->engine->store, statement->changed, statement->changed_count, job,
                                &transaction, err));
+
+    transaction_use_indexes(transaction, indexed);
 
     /* Row ids, and what names mean, hold in one snapshot only. */
     struct request latest = *request;
@@ -268,6 +282,24 @@ int change_commit(const struct request *request, struct prepared *p, struct job 
     if (again)
         query_destroy(&again->query);
     return transaction_end(transaction, rc, err);
+}
+
+int change_commit(const struct request *request, struct prepared *p, struct job *job,
+                  struct error *err)
+{
+    const struct statement *statement = &p->statement;
+    struct runtime runtime = embedded_runtime(p->engine, &p->settings);
+    struct table *indexed = NULL;
+
+    if (statement->kind == STATEMENT_INSERT && !statement->insert.arbiters)
+        return insert(NULL, request, p, job, err);
+    if (statement->kind == STATEMENT_CREATE_INDEX)
+        TRY(store_build_indexes(p->engine->store, &statement->alter.contents, &runtime, job,
+                                &indexed, err));
+    int rc = commit_under_claim(request, p, indexed, job, err);
+    if (indexed)
+        rows_unref(&indexed->rows);
+    return rc;
 }
 
 int change_vacuum(struct prepared *p, struct job *job, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/engine.h"
+#include "store/index/column_index.h"
 #include "store/table/store.h"
 
 /* The table option that lists the ids of the columns that were given a type, each between spaces.
@@ -23,6 +24,19 @@ void load_destroy(struct load *load);
 void load_publish_checkpoints(struct load *load);
 
 /* A view of `table` that holds its own reference. */
+static inline struct index_view index_view_of(const struct table_view *view, size_t number)
+{
+    const struct table_contents *contents = &CONTAINER_OF(view->rows, struct table, rows)->contents;
+    const struct table_index *index = &contents->indexes[number];
+
+    return (struct index_view){ index->name,
+                                index->kind == INDEX_PRIMARY_KEY,
+                                index->kind != INDEX_PLAIN,
+                                index->column_count,
+                                index->column_ids,
+                                table_index_bytes(contents, index) };
+}
+
 static inline struct table_view table_view_of(struct table *table)
 {
     return (struct table_view){ .rows = rows_ref(&table->rows),
@@ -31,5 +45,7 @@ static inline struct table_view table_view_of(struct table *table)
                                 .origin = table->origin,
                                 .modified = table->modified,
                                 .note_count = table->contents.note_count,
-                                .notes = table->contents.notes };
+                                .notes = table->contents.notes,
+                                .index_count = table->contents.index_count,
+                                .index = index_view_of };
 }

@@ -10,6 +10,8 @@ int bind_truncate(struct binder *b, const PgQuery__TruncateStmt *truncate) MUST_
 int bind_vacuum(struct binder *b, const PgQuery__VacuumStmt *vacuum) MUST_CHECK;
 int bind_alter_table(struct binder *b, const PgQuery__AlterTableStmt *alter) MUST_CHECK;
 int bind_rename(struct binder *b, const PgQuery__RenameStmt *rename) MUST_CHECK;
+int bind_create_index(struct binder *b, const PgQuery__IndexStmt *create) MUST_CHECK;
+int bind_drop_index(struct binder *b, const PgQuery__DropStmt *drop) MUST_CHECK;
 int bind_insert(struct binder *b, const PgQuery__InsertStmt *insert) MUST_CHECK;
 int bind_update(struct binder *b, const PgQuery__UpdateStmt *update) MUST_CHECK;
 int bind_delete(struct binder *b, const PgQuery__DeleteStmt *delete) MUST_CHECK;

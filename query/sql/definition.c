@@ -135,14 +135,6 @@ int definition_set_default(struct definition *d, size_t column, size_t token, si
     return bind_status(b, bind_default(b, &d->columns[column]));
 }
 
-bool index_has_column(const struct table_index *index, uint32_t id)
-{
-    for (size_t i = 0; i < index->column_count; i++)
-        if (index->column_ids[i] == id)
-            return true;
-    return false;
-}
-
 int definition_find_index(const struct table_contents *contents, const char *name)
 {
     for (size_t i = 0; i < contents->index_count; i++)
@@ -156,21 +148,28 @@ void definition_drop_index(struct definition *d, size_t index)
     REMOVE_AT(d->indexes, d->contents.index_count, index);
 }
 
-/* As PostgreSQL would name it: t_pkey, or t_a_b_key, with a number if that is taken. */
+/* As PostgreSQL would name it: t_pkey, t_a_b_key or t_a_b_idx, with a number if that is taken. */
 static const char *invent_name(const struct definition *d, const struct table_index *key)
 {
     struct arena *arena = d->binder->arena;
     const char *stem = d->contents.name;
-    for (size_t i = 0; stem && key->kind == INDEX_UNIQUE && i < key->column_count; i++)
+    for (size_t i = 0; stem && key->kind != INDEX_PRIMARY_KEY && i < key->column_count; i++)
         stem = arena_printf(
             arena, "%.200s_%s", stem,
             d->columns[schema_find_id(&d->contents.schema, key->column_ids[i], 0)].name);
 
-    const char *ending = key->kind == INDEX_UNIQUE ? "key" : "pkey";
+    const char *ending = key->has_postings ? "idx" : key->kind == INDEX_UNIQUE ? "key" : "pkey";
     const char *name = stem ? arena_printf(arena, "%s_%s", stem, ending) : NULL;
     for (size_t n = 1; name && definition_find_index(&d->contents, name) >= 0; n++)
         name = arena_printf(arena, "%s_%s%zu", stem, ending, n);
     return name;
+}
+
+int definition_add_index(struct definition *d, struct table_index index)
+{
+    if (!index.name && !(index.name = invent_name(d, &index)))
+        return error_memory(d->binder->err);
+    return push_index(d, index);
 }
 
 /* `ids` is in the statement's arena. */
@@ -199,10 +198,8 @@ static int add_key(struct definition *d, const PgQuery__Constraint *constraint, 
                           constraint->conname, &name));
         if (definition_find_index(&d->contents, key.name = name.text) >= 0)
             return sql_error(b->err, name.location, "constraint \"%s\" already exists", name.text);
-    } else if (!(key.name = invent_name(d, &key))) {
-        return error_memory(b->err);
     }
-    return push_index(d, key);
+    return definition_add_index(d, key);
 }
 
 static bool is_key(const PgQuery__Constraint *constraint)

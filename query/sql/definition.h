@@ -32,11 +32,11 @@ void definition_drop_default(struct definition *d, size_t column);
 /* A constraint of the table, rather than of one column. */
 int definition_add_constraint(struct definition *d, const PgQuery__Constraint *constraint)
     MUST_CHECK;
+/* Invents a name if it has none. */
+int definition_add_index(struct definition *d, struct table_index index) MUST_CHECK;
 /* The index of that name, or NAME_MISSING. */
 int definition_find_index(const struct table_contents *contents, const char *name);
 void definition_drop_index(struct definition *d, size_t index);
-
-bool index_has_column(const struct table_index *index, uint32_t id);
 
 /* The token of the comma or bracket that ends the item of a list that `token` is in. */
 size_t end_of_item(const struct source *source, size_t token);

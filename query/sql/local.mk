@@ -38,3 +38,4 @@ libquery_a_SOURCES += \
 	%D%/with.c %D%/with.h
 libquery_a_SOURCES += %D%/bind_alter.c %D%/bind_update.c %D%/definition.c %D%/definition.h
 libquery_a_SOURCES += %D%/system.c %D%/system.h query/parameter.h
+libquery_a_SOURCES += %D%/bind_index.c

@@ -113,6 +113,8 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         return bind_create_table(b, node->create_stmt);
     case NODE_KIND(CREATE_TABLE_AS_STMT):
         return bind_create_table_as(b, node->create_table_as_stmt);
+    case NODE_KIND(INDEX_STMT):
+        return bind_create_index(b, node->index_stmt);
     case NODE_KIND(INSERT_STMT):
         return bind_insert(b, node->insert_stmt);
     case NODE_KIND(UPDATE_STMT):
@@ -138,6 +140,8 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
             return bind_drop_view(b, node->drop_stmt);
         if (node->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
             return bind_drop_table(b, node->drop_stmt);
+        if (node->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_INDEX)
+            return bind_drop_index(b, node->drop_stmt);
         return refuse_statement(b, node);
     default:
         return refuse_statement(b, node);

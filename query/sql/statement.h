@@ -16,6 +16,8 @@ enum statement_kind {
     STATEMENT_UPDATE,
     STATEMENT_DELETE,
     STATEMENT_ALTER_TABLE,
+    STATEMENT_CREATE_INDEX, /* an alteration too */
+    STATEMENT_DROP_INDEX,
     STATEMENT_RENAME_TABLE, /* from the first of `changed` to the second */
     STATEMENT_DROP_TABLE,   /* these three act on each of `changed` */
     STATEMENT_TRUNCATE,
@@ -49,6 +51,9 @@ struct statement {
         struct {
             struct table_contents contents; /* with a plan, the segments are to be replaced */
         } create_table, alter;
+        struct {
+            struct table_contents *tables; /* what each of `changed` becomes */
+        } drop_index;
         struct {
             struct table *table;
             const bool *arbiters; /* with ON CONFLICT, whether each of its indexes is meant */

@@ -96,6 +96,36 @@ static struct spelling show_spill(const struct settings *settings)
     return spell(choice_names[settings->spill]);
 }
 
+static bool parse_multi_index(struct settings *settings, const char *value)
+{
+    int choice = find_choice(value);
+
+    settings->multi_index = choice;
+    return choice >= 0;
+}
+
+static struct spelling show_multi_index(const struct settings *settings)
+{
+    return spell(choice_names[settings->multi_index]);
+}
+
+static bool parse_scan_quota(struct settings *settings, const char *value)
+{
+    char *end;
+
+    settings->scan_quota = strtoull(value, &end, 10);
+    if (isdigit((unsigned char)*value))
+        return !*end && settings->scan_quota <= INT64_MAX;
+    settings->scan_quota = UINT64_MAX;
+    return strcasecmp(value, "none") == 0;
+}
+
+static struct spelling show_scan_quota(const struct settings *settings)
+{
+    return settings->scan_quota == UINT64_MAX ? spell("none")
+                                              : spell_number(settings->scan_quota, "");
+}
+
 static bool parse_join_filter_kind(struct settings *settings, const char *value)
 {
     settings->bloom_only = strcasecmp(value, "bloom") == 0;
@@ -213,6 +243,7 @@ static struct spelling show_trash_retention(const struct settings *settings)
 static const struct setting all_settings[] = {
     { "implied_index", "auto, on or off", parse_implied_index, show_implied_index },
     { "early_join_filter", "auto, on or off", parse_early_join_filter, show_early_join_filter },
+    { "multi_index", "auto, on or off", parse_multi_index, show_multi_index },
     { "join_filter_kind", "auto or bloom", parse_join_filter_kind, show_join_filter_kind },
     { "optimizer", "on or off", parse_optimizer, show_optimizer },
     { "pushdown", "on or off", parse_pushdown, show_pushdown },
@@ -221,6 +252,7 @@ static const struct setting all_settings[] = {
     { "memory_limit", "a size of at least 16MB, such as '512MB' or '4GB'", parse_memory_limit,
       show_memory_limit },
     { "spill", "auto, on or off", parse_spill, show_spill },
+    { "scan_quota", "a number of rows, or none", parse_scan_quota, show_scan_quota },
     { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'",
       parse_trash_retention, show_trash_retention },
 };
@@ -271,6 +303,7 @@ void settings_init(struct settings *settings)
         .implied_index = CHOICE_AUTO,
         .optimizer = true,
         .pushdown = true,
+        .scan_quota = UINT64_MAX,
         .simd = isa_best(),
         .threads = usable_cores(),
         .trash_seconds = UINT64_C(7) * 86400,
@@ -323,6 +356,9 @@ int settings_check_within(const struct settings *settings, const struct settings
     else if (settings->memory_limit > ceiling->memory_limit)
         error_format(err, -EINVAL, "a query cannot raise memory_limit above %s",
                      show_memory_limit(ceiling).text);
+    else if (settings->scan_quota > ceiling->scan_quota)
+        error_format(err, -EINVAL, "a query cannot raise scan_quota above %s",
+                     show_scan_quota(ceiling).text);
     else
         return 0;
     error_hint(err, "write the SET statement to ctl");

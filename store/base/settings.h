@@ -11,6 +11,7 @@ enum { SETTINGS_MAX_THREADS = 1024 };
 struct settings {
     enum choice implied_index;
     enum choice early_join_filter;
+    enum choice multi_index;
     bool bloom_only; /* join_filter_kind */
     bool optimizer;  /* off leaves only the rewrites that a plan needs to run at all */
     bool pushdown;
@@ -18,6 +19,7 @@ struct settings {
     unsigned threads;
     size_t memory_limit;
     enum choice spill;      /* on spills whatever can be, for tests */
+    uint64_t scan_quota;    /* UINT64_MAX for none */
     uint64_t trash_seconds; /* trash_retention */
 };
 

@@ -145,6 +145,17 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
     return 0;
 }
 
+size_t codebook_values(const struct codebook *codebook, struct vector *out)
+{
+    if (codebook->scheme == &scheme_text_dictionary)
+        *out = (struct vector){ LANE_TEXT, FORM_FLAT, codebook->dictionary.entries };
+    else if (codebook->scheme == &scheme_number_dictionary && lane_is_integer(codebook->lane))
+        *out = (struct vector){ LANE_I64, FORM_FLAT, codebook->words };
+    else
+        return 0;
+    return codebook->top + 1;
+}
+
 int chunk_filter_create(const struct codebook *codebook, const struct range *range,
                         struct arena *arena, const struct chunk_filter **out, struct error *err)
 {

@@ -44,6 +44,10 @@ struct codebook;
 int codebook_open(enum lane lane, const void *data, size_t size_bytes, struct arena *arena,
                   const struct codebook **out, struct error *err) MUST_CHECK;
 
+/* If it is a dictionary of text or integers, gives its ascending values, for vector_value() alone,
+ * and returns how many. Otherwise returns 0. A chunk of NULLs has one value that no row has. */
+size_t codebook_values(const struct codebook *codebook, struct vector *out);
+
 /* Malformed bytes are EIO. */
 int page_check(const struct codebook *codebook, const struct page *page, enum isa isa,
                struct error *err) MUST_CHECK;

@@ -1,5 +1,6 @@
 #include "store/table/append.h"
 
+#include "store/index/index_build.h"
 #include "store/table/compaction.h"
 #include "store/table/constraints.h"
 #include "store/table/rewrite.h"
@@ -295,7 +296,9 @@ int table_append(struct store *store, struct table *table, const struct append *
     segment_list_cut(&appender.incoming, 0);
     segment_list_cut(&appender.list, 0);
     arena_fini(&appender.arena);
-    return rc;
+    TRY(rc);
+    return table_reindex(out, &(struct indexing){ store, runtime, job, INDEX_MIN_APPENDED_ROWS },
+                         err);
 }
 
 int transaction_append(struct transaction *transaction, const struct append *append,

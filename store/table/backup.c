@@ -1,4 +1,5 @@
 /* backup.c: verifying a store, and copying one. */
+#include "store/index/column_index.h"
 #include "store/table/manifest.h"
 #include "store/table/store_state.h"
 #include "store/table/table_state.h"
@@ -28,22 +29,32 @@ static int check_groups(const struct footer *footer, struct job *job, struct err
     return 0;
 }
 
+static int check_segment(const struct segment *segment, struct job *job, struct error *err)
+{
+    struct footer *footer;
+    TRY(segment_read_footer(segment, &footer, err));
+    int rc = check_groups(footer, job, err);
+    footer_destroy(footer);
+    for (const struct column_index *index = segment->indexes; !rc && index; index = index->next)
+        if ((rc = check_segment(index->postings, job, err)) == -EIO)
+            error_hint(err, "only an index is damaged: drop it and create it again");
+    return rc;
+}
+
 /* Reports the first damage in each segment. Nothing is taken from the cache. */
 static int check_table(struct table *table, struct job *job, damage_visitor *visit, void *context,
                        struct error *err)
 {
     bool is_sound = true;
     for (size_t i = 0; i <= table->contents.segment_count; i++) {
-        struct footer *footer = NULL;
         const struct row_group *groups;
         size_t group_count;
         int rc = 0;
 
         if (i == table->contents.segment_count)
             rc = is_sound ? table_row_groups(table, &groups, &group_count, err) : 0;
-        else if (!(rc = segment_read_footer(table->contents.segments[i], &footer, err)))
-            rc = check_groups(footer, job, err);
-        footer_destroy(footer);
+        else
+            rc = check_segment(table->contents.segments[i], job, err);
         is_sound &= !rc;
         if (rc == -EIO || rc == -ENOTSUP) {
             struct error damage = *err;

@@ -170,3 +170,12 @@ int column_filter(struct column_reader *reader, size_t block, const struct chunk
     TRY(need_block(reader, block, err));
     return chunk_filter(&reader->codec, block, filter, mask, scratch, err);
 }
+
+int column_distinct(struct column_reader *reader, struct vector *out, size_t *count,
+                    struct error *err)
+{
+    TRY(need_codebook(reader, err));
+    bool has_values = reader->chunk->null_count < reader->group->row_count;
+    *count = has_values ? codebook_values(reader->codec.codebook, out) : 0;
+    return 0;
+}

@@ -1,5 +1,6 @@
 #include "store/table/compaction.h"
 
+#include "store/index/index_build.h"
 #include "store/table/rewrite.h"
 #include "store/table/store_state.h"
 #include "store/table/table_state.h"
@@ -121,7 +122,8 @@ static int catch_up(const struct table_contents *merged, struct segment *const *
 }
 
 static int splice(struct transaction *transaction, const struct table *now, struct run run,
-                  const struct table_contents *middle, struct error *err)
+                  const struct table_contents *middle, const struct runtime *runtime,
+                  struct error *err)
 {
     const struct table_contents *old = &now->contents;
     struct segment_list list = { &transaction->arena };
@@ -136,7 +138,12 @@ static int splice(struct transaction *transaction, const struct table *now, stru
         rc = table_derive(now, &contents, &table, err);
     }
     segment_list_cut(&list, 0);
-    return rc ? rc : transaction_substitute(transaction, table, err);
+    TRY(rc);
+    /* An index may have been created or dropped during the merge. */
+    struct indexing indexing = { transaction->store, runtime, &(struct job){ 0 },
+                                 INDEX_MIN_APPENDED_ROWS };
+    TRY(table_reindex(&table, &indexing, err));
+    return transaction_substitute(transaction, table, err);
 }
 
 static int substitute(struct transaction *transaction, const struct table_contents *merged,
@@ -149,7 +156,7 @@ static int substitute(struct transaction *transaction, const struct table_conten
 
     struct table *rest = NULL;
     TRY(catch_up(merged, now->contents.segments + run.first, result, runtime, &rest, err));
-    int rc = rest ? splice(transaction, now, run, &rest->contents, err) : 0;
+    int rc = rest ? splice(transaction, now, run, &rest->contents, runtime, err) : 0;
     table_unref(rest);
     return rc;
 }
@@ -169,6 +176,7 @@ static int merge_run(struct store *store, const struct table *table, struct run 
     int rc = table_derive(table, &alone, &result, err);
     segment_unref(segment);
     TRY(rc);
+    TRY(table_reindex(&result, &(struct indexing){ store, runtime, job }, err));
     if (!(rc = transaction_begin_with(store, &contents->name, 1, job, &transaction, err)))
         rc = transaction_end(transaction,
                              substitute(transaction, &rewrite.from, result, runtime, err), err);

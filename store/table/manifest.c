@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "store/index/column_index.h"
 #include "store/table/table_state.h"
 
 #define MANIFEST_MAGIC "colfsMAN"
@@ -15,14 +16,22 @@ static int compare_files(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+static int list_segment_files(const struct segment *segment, struct arena *arena,
+                              struct file_list *list, struct error *err)
+{
+    if (!segment_is_inline(segment) &&
+        !ARENA_PUSH(arena, list->files, list->count, segment->body->file))
+        return error_memory(err);
+    for (const struct column_index *index = segment->indexes; index; index = index->next)
+        TRY(list_segment_files(index->postings, arena, list, err));
+    return 0;
+}
+
 static int list_table_files(const struct table *table, struct arena *arena, struct file_list *list,
                             struct error *err)
 {
-    for (size_t i = 0; i < table->contents.segment_count; i++) {
-        struct segment_file *file = table->contents.segments[i]->body->file;
-        if (!segment_file_is_inline(file) && !ARENA_PUSH(arena, list->files, list->count, file))
-            return error_memory(err);
-    }
+    for (size_t i = 0; i < table->contents.segment_count; i++)
+        TRY(list_segment_files(table->contents.segments[i], arena, list, err));
     return 0;
 }
 

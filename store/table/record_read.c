@@ -1,4 +1,5 @@
 /* record_read.c: the functions here stop at a failed cursor, which replay_apply() reports. */
+#include "store/index/column_index.h"
 #include "store/table/record.h"
 #include "store/table/table_state.h"
 
@@ -67,6 +68,7 @@ static int get_indexes(struct cursor *in, struct arena *arena, struct table_cont
     for (struct table_index *index = indexes; index < indexes + out->index_count; index++) {
         index->name = wire_get_string(in);
         index->kind = (enum index_kind)wire_get_up_to(in, INDEX_PLAIN);
+        index->has_postings = wire_get_up_to(in, 1);
         index->column_count = wire_get_count(in);
         wire_expect(in, index->kind && index->column_count);
         uint32_t *ids = ARENA_NEW(arena, uint32_t, index->column_count);
@@ -125,37 +127,6 @@ static void get_group_deletes(struct cursor *in, struct deletes *deletes)
     }
 }
 
-/* Adds to the list a segment with the body of `before`. */
-static int get_view(struct cursor *in, const struct segment *before, struct segment_list *list,
-                    struct error *err)
-{
-    struct row_totals totals;
-    totals.row_count = wire_get(in);
-    totals.block_count = wire_get_up_to(in, totals.row_count);
-    totals.csv_bytes = wire_get(in);
-    size_t group_count = wire_get_count(in);
-    if (!wire_expect(in, totals.row_count > 0))
-        return 0;
-
-    struct segment *segment = segment_copy(before, group_count);
-    if (!segment)
-        return error_memory(err);
-    segment->totals = totals;
-    TRY(segment_list_add(list, segment, err));
-
-    for (size_t group = 0; group < group_count; group++) {
-        size_t block_count = wire_get_up_to(in, CHUNK_MAX_BLOCKS);
-        struct deletes *deletes = segment->deletes[group];
-        if (!block_count || !wire_expect(in, !deletes || deletes->block_count == block_count))
-            continue;
-        if (!(deletes = segment_own_deletes(segment, group, block_count)))
-            return error_memory(err);
-        get_group_deletes(in, deletes);
-    }
-    wire_expect(in, wire_get(in) == 0); /* attachments */
-    return 0;
-}
-
 /* These two give a reference, or NULL if memory is exhausted or the cursor has failed. */
 static struct segment_file *get_file(struct replay *replay, struct cursor *in)
 {
@@ -192,15 +163,84 @@ static struct segment_file *get_inline_file(struct replay *replay, struct cursor
     return NULL;
 }
 
-static int get_new_segment(struct cursor *in, struct segment_file *file, struct segment_list *list,
-                           struct error *err)
+/* A segment with no totals yet; NULL if the cursor has failed. */
+static int get_body(struct replay *replay, struct cursor *in, enum entry entry,
+                    struct segment **out, struct error *err)
 {
+    struct segment_file *file =
+        entry == ENTRY_FILE ? get_file(replay, in) : get_inline_file(replay, in);
+    *out = NULL;
     if (!file)
         return in->failed ? 0 : error_memory(err);
     struct extent footer_extent = wire_get_extent(in);
-    struct segment *whole = segment_create(file, &footer_extent, &(struct row_totals){ 0 });
+    *out = segment_create(file, &footer_extent, &(struct row_totals){ 0 });
     segment_file_unref(file);
-    int rc = whole ? get_view(in, whole, list, err) : error_memory(err);
+    return *out ? 0 : error_memory(err);
+}
+
+static int get_column_indexes(struct replay *replay, struct cursor *in, struct segment *segment,
+                              struct error *err)
+{
+    column_index_unref(segment->indexes);
+    segment->indexes = NULL;
+    for (size_t run_count; (run_count = wire_get_count(in));) {
+        uint32_t id = wire_get_up_to(in, UINT32_MAX);
+        enum entry entry = (enum entry)wire_get_up_to(in, ENTRY_INLINE);
+        struct segment *postings;
+        wire_expect(in, entry >= ENTRY_FILE);
+        TRY(get_body(replay, in, entry, &postings, err));
+        if (!postings)
+            break;
+        struct column_index *index = column_index_push(&segment->indexes, id, postings, run_count);
+        segment_unref(postings);
+        if (!index)
+            return error_memory(err);
+        for (struct run_size *run = index->runs; run < index->runs + run_count; run++) {
+            run->group_count = wire_get_up_to(in, INT32_MAX / CHUNK_MAX_ROWS);
+            run->row_count = wire_get_up_to(in, (uint64_t)run->group_count * CHUNK_MAX_ROWS);
+            run->null_count = wire_get_up_to(in, run->row_count);
+            wire_expect(in, run->row_count > 0);
+        }
+    }
+    return 0;
+}
+
+/* Adds to the list a segment with the body of `before`. */
+static int get_view(struct replay *replay, struct cursor *in, const struct segment *before,
+                    struct segment_list *list, struct error *err)
+{
+    struct row_totals totals;
+    totals.row_count = wire_get(in);
+    totals.block_count = wire_get_up_to(in, totals.row_count);
+    totals.csv_bytes = wire_get(in);
+    size_t group_count = wire_get_count(in);
+    if (!wire_expect(in, totals.row_count > 0))
+        return 0;
+
+    struct segment *segment = segment_copy(before, group_count);
+    if (!segment)
+        return error_memory(err);
+    segment->totals = totals;
+    TRY(segment_list_add(list, segment, err));
+
+    for (size_t group = 0; group < group_count; group++) {
+        size_t block_count = wire_get_up_to(in, CHUNK_MAX_BLOCKS);
+        struct deletes *deletes = segment->deletes[group];
+        if (!block_count || !wire_expect(in, !deletes || deletes->block_count == block_count))
+            continue;
+        if (!(deletes = segment_own_deletes(segment, group, block_count)))
+            return error_memory(err);
+        get_group_deletes(in, deletes);
+    }
+    return wire_get_up_to(in, 1) ? get_column_indexes(replay, in, segment, err) : 0;
+}
+
+static int get_new_segment(struct replay *replay, struct cursor *in, enum entry entry,
+                           struct segment_list *list, struct error *err)
+{
+    struct segment *whole;
+    TRY(get_body(replay, in, entry, &whole, err));
+    int rc = whole ? get_view(replay, in, whole, list, err) : 0;
     segment_unref(whole);
     return rc;
 }
@@ -211,16 +251,14 @@ static int get_segments(struct replay *replay, struct cursor *in,
 {
     for (enum entry entry; (entry = (enum entry)wire_get_up_to(in, ENTRY_INLINE));) {
         if (entry == ENTRY_FILE || entry == ENTRY_INLINE) {
-            TRY(get_new_segment(
-                in, entry == ENTRY_FILE ? get_file(replay, in) : get_inline_file(replay, in), list,
-                err));
+            TRY(get_new_segment(replay, in, entry, list, err));
             continue;
         }
         size_t at = wire_get(in);
         if (!wire_expect(in, at < before->segment_count))
             break;
         if (entry == ENTRY_EDITED)
-            TRY(get_view(in, before->segments[at], list, err));
+            TRY(get_view(replay, in, before->segments[at], list, err));
         else
             TRY(segment_list_share(list, &before->segments[at],
                                    wire_get_up_to(in, before->segment_count - at), err));

@@ -1,3 +1,4 @@
+#include "store/index/column_index.h"
 #include "store/table/record.h"
 #include "store/table/table_state.h"
 
@@ -24,6 +25,7 @@ static void put_index(struct buffer *out, const struct table_index *index)
 {
     wire_put_string(out, index->name);
     wire_put(out, index->kind);
+    wire_put(out, index->has_postings);
     wire_put(out, index->column_count);
     for (size_t i = 0; i < index->column_count; i++)
         wire_put(out, index->column_ids[i]);
@@ -92,6 +94,40 @@ static void put_block_deletes(struct buffer *out, const struct deletes *before,
     wire_put(out, 0);
 }
 
+static void put_body(struct buffer *out, const struct segment *segment)
+{
+    const struct segment_file *file = segment->body->file;
+    if (segment_file_is_inline(file)) {
+        wire_put(out, ENTRY_INLINE);
+        wire_put(out, file->bytes.size);
+        buffer_append(out, file->bytes.data, file->bytes.size);
+    } else {
+        wire_put(out, ENTRY_FILE);
+        wire_put(out, file->number);
+    }
+    wire_put_extent(out, &segment->body->footer_extent);
+}
+
+/* Nothing but a 0 if they are as before. */
+static void put_indexes(struct buffer *out, const struct column_index *before,
+                        const struct column_index *after)
+{
+    wire_put(out, before != after);
+    if (before == after)
+        return;
+    for (const struct column_index *index = after; index; index = index->next) {
+        wire_put(out, index->run_count);
+        wire_put(out, index->column_id);
+        put_body(out, index->postings);
+        for (size_t i = 0; i < index->run_count; i++) {
+            wire_put(out, index->runs[i].group_count);
+            wire_put(out, index->runs[i].row_count);
+            wire_put(out, index->runs[i].null_count);
+        }
+    }
+    wire_put(out, 0);
+}
+
 static void put_view(struct buffer *out, const struct segment *before, const struct segment *after)
 {
     wire_put(out, after->totals.row_count);
@@ -110,22 +146,7 @@ static void put_view(struct buffer *out, const struct segment *before, const str
         if (block_count)
             wire_put(out, 0);
     }
-    wire_put(out, 0); /* attachments */
-}
-
-static void put_new_segment(struct buffer *out, const struct segment *segment)
-{
-    const struct segment_file *file = segment->body->file;
-    if (segment_file_is_inline(file)) {
-        wire_put(out, ENTRY_INLINE);
-        wire_put(out, file->bytes.size);
-        buffer_append(out, file->bytes.data, file->bytes.size);
-    } else {
-        wire_put(out, ENTRY_FILE);
-        wire_put(out, file->number);
-    }
-    wire_put_extent(out, &segment->body->footer_extent);
-    put_view(out, NULL, segment);
+    put_indexes(out, before ? before->indexes : NULL, after->indexes);
 }
 
 static void put_segments(struct buffer *out, const struct table_contents *before,
@@ -136,7 +157,8 @@ static void put_segments(struct buffer *out, const struct table_contents *before
         while (at < before->segment_count && before->segments[at]->body != after->segments[i]->body)
             at++;
         if (at == before->segment_count) {
-            put_new_segment(out, after->segments[i++]);
+            put_body(out, after->segments[i]);
+            put_view(out, NULL, after->segments[i++]);
             continue;
         }
         while (at + run < before->segment_count && i + run < after->segment_count &&

@@ -1,3 +1,4 @@
+#include "store/index/column_index.h"
 #include "store/table/segment_state.h"
 
 static struct segment *allocate(struct segment_body *body, const struct row_totals *totals,
@@ -44,6 +45,8 @@ struct segment *segment_copy(const struct segment *segment, size_t group_count)
     for (size_t i = 0; copy && i < segment->deletes_count; i++)
         if ((copy->deletes[i] = segment->deletes[i]))
             atomic_fetch_add(&copy->deletes[i]->references, 1);
+    if (copy)
+        copy->indexes = column_index_ref(segment->indexes);
     return copy;
 }
 
@@ -84,6 +87,7 @@ void segment_unref(struct segment *segment)
         return;
     for (size_t i = 0; i < segment->deletes_count; i++)
         deletes_unref(segment->deletes[i]);
+    column_index_unref(segment->indexes);
     body_unref(segment->body);
     memory_free(segment);
 }

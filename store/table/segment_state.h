@@ -26,9 +26,10 @@ struct deletes {
 struct segment {
     atomic_size_t references;
     struct segment_body *body;
-    struct row_totals totals;  /* leaves out deleted rows, and blocks that have no others */
-    size_t deletes_count;      /* the groups from this one on have none */
-    struct deletes *deletes[]; /* of each group, or NULL */
+    struct row_totals totals;     /* leaves out deleted rows, and blocks that have no others */
+    struct column_index *indexes; /* of the columns that have one */
+    size_t deletes_count;         /* the groups from this one on have none */
+    struct deletes *deletes[];    /* of each group, or NULL */
 };
 
 /* These three return NULL when memory is exhausted, and do no I/O. */

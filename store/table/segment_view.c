@@ -256,7 +256,7 @@ int segment_refit(struct segment *segment, const struct schema *schema,
     for (size_t i = 0; i < footer->group_count; i++)
         masks[i] = segment_deletes(segment, i) ? segment->deletes[i]->mask : NULL;
 
-    struct segment whole = { .body = segment->body };
+    struct segment whole = { .body = segment->body, .indexes = segment->indexes };
     int rc = segment_delete(&whole, schema, masks, runtime, out, err);
     memory_free(masks);
     return rc;

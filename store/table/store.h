@@ -76,6 +76,13 @@ int transaction_put(struct transaction *transaction, const struct table_contents
 int transaction_alter(struct transaction *transaction, const struct table_contents *contents,
                       const struct runtime *runtime, struct job *job, struct error *err) MUST_CHECK;
 
+/* Builds the indexes that `contents` lists, and holds up nobody. A transaction that is then lent
+ * the result alters the table without building more than has been written meanwhile. */
+int store_build_indexes(struct store *store, const struct table_contents *contents,
+                        const struct runtime *runtime, struct job *job, struct table **out,
+                        struct error *err) MUST_CHECK;
+void transaction_use_indexes(struct transaction *transaction, struct table *indexed);
+
 /* `rows` are of the table as the transaction has it. */
 int transaction_delete(struct transaction *transaction, const struct row_set *rows,
                        const struct runtime *runtime, struct error *err) MUST_CHECK;

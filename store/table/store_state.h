@@ -11,6 +11,7 @@ struct transaction {
     struct state *base;
     struct state *draft; /* NULL until something changes */
     struct arena arena;
+    struct table *indexed; /* borrowed; see transaction_use_indexes() */
 
     size_t claim_count; /* while there are any, the transaction is among the store's claimants */
     const char **claims;

@@ -26,7 +26,16 @@ struct table_index {
     enum index_kind kind;
     size_t column_count;
     const uint32_t *column_ids;
+    bool has_postings; /* CREATE INDEX made it; a constraint is only checked */
 };
+
+static inline bool index_has_column(const struct table_index *index, uint32_t id)
+{
+    for (size_t i = 0; i < index->column_count; i++)
+        if (index->column_ids[i] == id)
+            return true;
+    return false;
+}
 
 /* What a commit says that a table is. */
 struct table_contents {

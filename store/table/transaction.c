@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "store/index/index_build.h"
 #include "store/table/constraints.h"
 #include "store/table/store_state.h"
 #include "store/table/table_state.h"
@@ -148,9 +149,14 @@ static int make_replacement(struct transaction *transaction, const struct table_
     if (old)
         TRY(constraints_inherit(&old->contents, &heir, &transaction->arena, err));
     TRY(make_named(transaction, &heir, heir.name, old ? old->id : 0, out, err));
-    int rc = constraints_check(*out, 0, NULL, &transaction->store->runtime, NULL, err);
-    if (rc)
-        table_unref(*out);
+    const struct table_list *stages = &state_of(transaction)->shelves[SHELF_STAGES];
+    struct indexing indexing = { transaction->store, &transaction->store->runtime,
+                                 &(struct job){ 0 }, 0,
+                                 stages->count,      stages->tables };
+    int rc = constraints_check(*out, 0, NULL, indexing.runtime, NULL, err);
+    if (!rc)
+        return table_reindex(out, &indexing, err);
+    table_unref(*out);
     return rc;
 }
 
@@ -176,6 +182,20 @@ static int refit(const struct table_contents *contents, const struct runtime *ru
     return 0;
 }
 
+int store_build_indexes(struct store *store, const struct table_contents *contents,
+                        const struct runtime *runtime, struct job *job, struct table **out,
+                        struct error *err)
+{
+    TRY(store_check_writable(store, err));
+    TRY(table_create(store->files.budget, contents, out, err));
+    return table_reindex(out, &(struct indexing){ store, runtime, job }, err);
+}
+
+void transaction_use_indexes(struct transaction *transaction, struct table *indexed)
+{
+    transaction->indexed = indexed;
+}
+
 int transaction_alter(struct transaction *transaction, const struct table_contents *contents,
                       const struct runtime *runtime, struct job *job, struct error *err)
 {
@@ -195,6 +215,12 @@ int transaction_alter(struct transaction *transaction, const struct table_conten
     segment_list_cut(&list, 0);
     if (!rc)
         rc = constraints_check(table, 0, keeps_rows ? &old->contents : NULL, runtime, job, err);
+    if (!rc)
+        rc =
+            table_reindex(&table,
+                          &(struct indexing){ transaction->store, runtime, job, 0,
+                                              transaction->indexed != NULL, &transaction->indexed },
+                          err);
     if (!rc)
         return transaction_install(transaction, table, false, err);
     table_unref(table);

@@ -73,15 +73,21 @@ static inline bool mask_any(const uint64_t *mask)
     return any != 0;
 }
 
-/* The first set row from `row` on, or BATCH_ROWS. */
-static inline size_t mask_next(const uint64_t *mask, size_t row)
+/* The first set bit from `row` on in a mask of any number of words, or `end`. */
+static inline size_t mask_next_below(const uint64_t *mask, size_t row, size_t end)
 {
-    for (; row < BATCH_ROWS; row = (row | 63) + 1) {
+    for (; row < end; row = (row | 63) + 1) {
         uint64_t rest = mask[row / 64] >> (row % 64);
         if (rest)
             return row + __builtin_ctzll(rest);
     }
-    return BATCH_ROWS;
+    return end;
+}
+
+/* The first set row from `row` on, or BATCH_ROWS. */
+static inline size_t mask_next(const uint64_t *mask, size_t row)
+{
+    return mask_next_below(mask, row, BATCH_ROWS);
 }
 
 /* Visits the set rows in order. Hot loops go over mask_rows() instead. */

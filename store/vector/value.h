@@ -98,6 +98,12 @@ int value_compare(enum lane lane, const struct value *a, const struct value *b);
  * it is exact, so the converse holds too. Stored on disk. */
 int64_t value_order_key(enum lane lane, const struct value *value);
 
+/* Whether no other value of the lane has its key. A wide integer's key is clamped. */
+static inline bool order_key_is_exact(enum lane lane, const struct value *value)
+{
+    return lane == LANE_F64 || (lane < LANE_I128 && value->integer == (int64_t)value->integer);
+}
+
 /* The values between two bounds, or with `negated` all others. NULL is never in a range. */
 struct range {
     struct value low, high; /* is_null: unbounded */

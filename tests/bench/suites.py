@@ -94,6 +94,17 @@ class Benchmark:
             if self._wanted(f"{suite}/{query.name}"):
                 self._race_query(f"{suite}/{query.name}", systems, query)
 
+    def _race_indexed(self, table, systems, columns, queries):
+        """Only colfs has the index, and only for these queries."""
+        if not any(self._wanted(f"{table}/{query.name}") for query in queries):
+            return
+        mount = systems[0].mount
+        mount.execute(f"CREATE INDEX IF NOT EXISTS raced ON {table} ({columns})")
+        try:
+            self._race_queries(table, systems, queries)
+        finally:
+            mount.execute("DROP INDEX raced")
+
     def _race_query(self, name, systems, query):
         colfs, duckdb, *others = systems
         _, expected = duckdb.query(query.sql)
@@ -125,7 +136,9 @@ class Benchmark:
         with self._open("wide") as systems:
             _, found = systems[1].query(workloads.WIDE_ONE_ROW)
             one_row = [column[0].as_py() for column in found]
-            self._race_queries("wide", systems, workloads.wide_queries(one_row))
+            queries = workloads.wide_queries(one_row)
+            self._race_queries("wide", systems, queries)
+            self._race_indexed("wide", systems, "c0", workloads.with_index(queries[:3], 10))
 
     def _tpc(self, suite):
         if not self.options.tpc.exists():
@@ -147,6 +160,8 @@ class Benchmark:
     def _trips(self):
         with self._open("trips") as systems:
             self._race_queries("trips", systems, workloads.TRIPS_QUERIES)
+            indexed = workloads.with_index(workloads.TRIPS_QUERIES, 6)
+            self._race_indexed("trips", systems, workloads.TRIPS_INDEX, indexed)
 
     def _logs(self):
         with self._open("logs") as systems:

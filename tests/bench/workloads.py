@@ -1,6 +1,6 @@
 """The tables of the benchmark, how their data is made, and the queries on them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.bench import logs
 from tests.harness import tpc
@@ -170,6 +170,22 @@ TRIPS_QUERIES = [
     Query("group-by", "select start_station, count(*), avg(duration) from trips group by 1", 3),
     Query("top-n", "select * from trips order by duration desc, id limit 10", 3),
 ]
+
+TRIPS_INDEX = "start_station, start_time, duration"
+
+
+def with_index(queries, target):
+    return [
+        replace(
+            query,
+            name=f"{query.name}-indexed",
+            target=max(query.target, target),
+            target_over_off=None,
+            feature="multi_index",
+        )
+        for query in queries
+    ]
+
 
 LINEITEM_QUERIES = [
     Query(name, sql)

@@ -22,7 +22,7 @@ from tests.oracle import (
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
-    parts = ["tpc", "random", "joins", "files", "formats"]
+    parts = ["tpc", "random", "joins", "indexes", "files", "formats"]
     parser.add_argument("--only", choices=parts, help="run one part")
     parser.add_argument("--list", action="store_true", help="name the parts")
     parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
@@ -53,6 +53,8 @@ def main():
             random_queries.run(tap, Path(scratch), options.seed, options.count)
         if options.only in (None, "joins"):
             random_queries.run_joins(tap, Path(scratch), options.seed, options.count)
+        if options.only in (None, "indexes"):
+            random_queries.run_indexes(tap, Path(scratch), options.seed, options.count)
         if options.only in (None, "tpc"):
             tpc_queries.run(tap, Path(scratch), options.shared)
         if options.engine:

@@ -5,3 +5,4 @@ EXTRA_DIST += %D%/analytics.py
 EXTRA_DIST += %D%/formats_out.py %D%/parquet_in.py
 EXTRA_DIST += %D%/text_in.py
 EXTRA_DIST += %D%/two_engines.py
+EXTRA_DIST += %D%/indexes.py

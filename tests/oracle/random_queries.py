@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.harness.answers import WrongAnswer, check_answer, connect_oracle, fetch
 from tests.harness.mount import ColfsError, Mount
-from tests.oracle import joins, tables
+from tests.oracle import indexes, joins, tables
 from tests.oracle.analytics import Analytics
 from tests.oracle.queries import Queries
 
@@ -15,6 +15,7 @@ MAX_THREADS = 4
 # Queries on each table for each one on the big table.
 QUERY_SHARES = {"big": 1, "small": 5, "single": 0.5, "vacant": 0.5}
 JOIN_SHARE = 3
+INDEX_SHARES = {"small": 1, "big": 0.5}
 ANALYTIC_SHARES = {"big": 0.25, "small": 5, "single": 0.5, "vacant": 0.5}
 INDEX_VARIANTS = [{"implied_index": choice} for choice in ("on", "off", "auto")]
 JOIN_VARIANTS = [
@@ -63,6 +64,29 @@ def run_joins(tap, scratch, seed, count):
             )
 
 
+def run_indexes(tap, scratch, seed, count):
+    """The memory limit is so low that the big table's indexes have several runs."""
+    oracle = connect_oracle()
+    settings = ["--set", f"threads={MAX_THREADS}", "--set", "memory_limit=256MB"]
+    with Mount(scratch / "indexes", *settings) as mount:
+        for table in INDEX_SHARES:
+            tables.create(oracle, mount, table, seed, scratch)
+        for table, share in INDEX_SHARES.items():
+            samples = tables.sample(oracle, table)
+            mount.execute(f"CREATE INDEX ON {table} ({', '.join(indexes.INDEXED)})")
+            for phase, statements in indexes.phases(table).items():
+                for statement in statements:
+                    oracle.execute(statement)
+                    mount.execute(statement)
+                rng = random.Random(f"{seed} {table} {phase}")
+                source = indexes.Indexes(rng, samples, table)
+                queries = [shape(source) for shape in source.SHAPES * max(1, int(count * share))]
+                tap.test(
+                    f"{len(queries)} random queries on {table}, indexed, {phase}, seed {seed}",
+                    partial(_check_queries, oracle, mount, queries, indexes.VARIANTS, rng),
+                )
+
+
 def _run_analytics(tap, oracle, mount, seed, count):
     for table, share in ANALYTIC_SHARES.items():
         for shape in Analytics.SHAPES:
@@ -96,7 +120,7 @@ def _check_queries(oracle, mount, queries, variants, rng):
     for query in queries:
         expected = fetch(oracle, query.sql)
         for variant in variants:
-            settings = variant | next(rotation)
+            settings = next(rotation) | variant
             try:
                 answer = mount.query(query.sql, settings)
                 check_answer(answer, expected, ordered=query.ordered, exact=query.exact)

@@ -40,11 +40,12 @@ static int expect_error(const struct connection *c, const struct record *record,
     int rc = run_statement(c, record, &got);
     if (!rc)
         return error_set(err, -EINVAL, "it succeeded");
-    const char *sentence = arena_printf(c->arena, "%s; %s", got.message, got.hint);
+    const char *sentence =
+        arena_printf(c->arena, "%s %s; %s", strerrorname_np(-rc), got.message, got.hint);
     if (!sentence)
         return error_memory(err);
-    if (rc != -EINVAL || !strstr(sentence, wanted))
-        return error_set(err, -EINVAL, "the error is %s <%s>", strerrorname_np(-rc), sentence);
+    if ((rc != -EINVAL && rc != -EDQUOT) || !strstr(sentence, wanted))
+        return error_set(err, -EINVAL, "the error is <%s>", sentence);
     return 0;
 }
 

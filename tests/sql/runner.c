@@ -18,7 +18,7 @@ static const char usage[] = "usage: runner FILE...             under every group
                             "       runner --csv ROWS SEED     print what `load` generates\n";
 
 struct variant {
-    char name[96];
+    char name[128];
     struct settings settings;
 };
 
@@ -41,9 +41,9 @@ static struct settings *add_variant(struct variant *variants, size_t *count, con
 static size_t list_variants(struct variant *variants, bool few)
 {
     static const char *const choices[] = {
-        [CHOICE_AUTO] = "implied_index=auto early_join_filter=auto",
-        [CHOICE_ON] = "implied_index=on early_join_filter=on",
-        [CHOICE_OFF] = "implied_index=off early_join_filter=off",
+        [CHOICE_AUTO] = "implied_index=auto early_join_filter=auto multi_index=auto",
+        [CHOICE_ON] = "implied_index=on early_join_filter=on multi_index=on",
+        [CHOICE_OFF] = "implied_index=off early_join_filter=off multi_index=off",
     };
     static const char *const levels[] = {
         [ISA_PORTABLE] = " simd=portable", [ISA_AVX2] = " simd=avx2", [ISA_AVX512] = " simd=avx512"
@@ -55,7 +55,7 @@ static size_t list_variants(struct variant *variants, bool few)
             if (few && choice != (size_t)(isa_best() - isa))
                 continue;
             struct settings *settings = add_variant(variants, &count, choices[choice], levels[isa]);
-            settings->implied_index = settings->early_join_filter = choice;
+            settings->implied_index = settings->early_join_filter = settings->multi_index = choice;
             settings->simd = isa;
             settings->bloom_only = choice == CHOICE_ON && isa == ISA_AVX2;
         }

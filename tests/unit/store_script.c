@@ -1,6 +1,7 @@
 #include "tests/unit/store_script.h"
 
 #include "store/format/csv_write.h"
+#include "store/index/index_cursor.h"
 #include "store/table/append.h"
 #include "store/vector/hash.h"
 #include "tests/unit/store_support.h"
@@ -63,6 +64,46 @@ static int digest_batch(void *context, const struct batch *batch, struct error *
     return 0;
 }
 
+static int check_run(struct index_cursor *cursor, struct error *err)
+{
+    int128 last = INT128_MIN;
+
+    for (uint32_t i = 0; i < cursor->run->value_count; i += 97) {
+        const struct vector *values;
+        const uint32_t *rows;
+        TRY(index_cursor_values(cursor, i, &values, err));
+        TRY(index_cursor_rows(cursor, i, &rows, err));
+        int128 value = vector_value(values, i % BATCH_ROWS).integer;
+        if (value < last)
+            ck_abort_msg("an index is out of order");
+        last = value;
+    }
+    return 0;
+}
+
+/* Reads every page of a column's index, which may lack only a few appended rows. */
+static int check_index(struct table *table, size_t column, const struct runtime *runtime,
+                       struct error *err)
+{
+    struct index_cursor cursor;
+    struct index_run *runs;
+    struct arena arena;
+    size_t run_count, row_count = 0;
+
+    arena_init(&arena, runtime->budget);
+    index_cursor_init(&cursor, runtime);
+    int rc = table_index_runs(table, column, &arena, &runs, &run_count, err);
+    for (size_t i = 0; !rc && i < run_count; row_count += runs[i++].row_count) {
+        index_cursor_move(&cursor, &runs[i]);
+        rc = check_run(&cursor, err);
+    }
+    index_cursor_fini(&cursor);
+    arena_fini(&arena);
+    if (!rc && row_count + BATCH_ROWS < table->rows.row_count)
+        ck_abort_msg("table %s has lost its index", table->contents.name);
+    return rc ? error_wrap(err, rc, "table \"%s\"", table->contents.name) : 0;
+}
+
 static int digest_table(struct site *site, struct table *table, uint64_t *hash, struct error *err)
 {
     struct runtime runtime = runtime_of(site);
@@ -74,6 +115,9 @@ static int digest_table(struct site *site, struct table *table, uint64_t *hash, 
     TRY(rows->ops->read(rows, 0, rows->batch_count, &runtime, digest_batch, &digest, err));
     if (digest.row_count != rows->row_count || digest.csv_bytes != rows->csv_bytes)
         ck_abort_msg("table %s has the wrong size", table->contents.name);
+    for (size_t i = 0; i < rows->schema.column_count; i++)
+        if (table_lists_column(&table->contents, rows->schema.columns[i].id))
+            TRY(check_index(table, i, &runtime, err));
     *hash = digest.hash;
     return 0;
 }
@@ -150,9 +194,10 @@ static int change(struct site *site, struct transaction *transaction, size_t ste
                   struct error *err)
 {
     struct runtime runtime = runtime_of(site);
-    struct table_index key = { "t_pkey", INDEX_PRIMARY_KEY, 1, &first_columns[0].id };
+    struct table_index indexes[] = { { "t_pkey", INDEX_PRIMARY_KEY, 1, &first_columns[0].id },
+                                     { "t_v_idx", INDEX_PLAIN, 1, &first_columns[1].id, true } };
     struct table_contents contents = {
-        "t", { 2, first_columns }, .index_count = 1, .indexes = &key
+        "t", { 2, first_columns }, .index_count = 2, .indexes = indexes
     };
     const struct snapshot *snapshot = transaction_snapshot(transaction);
 

@@ -20,7 +20,8 @@ int site_open(struct site *site, bool read_only, struct error *err) MUST_CHECK;
 void site_close(struct site *site);
 void site_fini(struct site *site);
 
-/* Sums up the tables' names, columns and rows, and the rows in the trash. Checks their sizes. */
+/* Sums up the tables' names, columns and rows, and the rows in the trash. Checks their sizes, and
+ * reads their indexes. */
 int site_digest(struct site *site, uint64_t *out, struct error *err) MUST_CHECK;
 
 /* Appends `count` rows to table t, with keys from `first`. */
