@@ -21,3 +21,4 @@ CLEANFILES += %D%/colfs.1
 
 %D%/colfs.1: %D%/colfs.1.in Makefile
 	$(fill_in)
+EXTRA_DIST += %D%/indexes.md

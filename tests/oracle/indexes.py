@@ -73,7 +73,9 @@ class Indexes:
             return f"{column} IN ({', '.join(items + rng.choice([[], [], ['NULL']]))})"
         if form < 6 and column in TEXTS:
             return self._like(column)
-        return f"{column} {rng.choice(['=', '=', '<>', '<', '<=', '>', '>='])} {self._value(column)}"
+        return (
+            f"{column} {rng.choice(['=', '=', '<>', '<', '<=', '>', '>='])} {self._value(column)}"
+        )
 
     def _condition(self, columns, depth):
         rng = self.rng
