@@ -228,6 +228,13 @@ static int match_columns(const struct remote_load *load, const struct server_tab
     return 0;
 }
 
+/* The next query's plan needs some statistics at once. A small sample costs a tenth as much, and
+ * the server takes a full one in its own time. */
+static int analyze(struct link *link, const char *sql_name, struct error *err)
+{
+    return link_run(link, err, "set local default_statistics_target = 10; analyze %s", sql_name);
+}
+
 /* It gets its name at the commit, so that nobody waits for the old table until then. */
 static int send_to_new(struct remote_load *load, const struct server_table *old, struct table *rows,
                        struct error *err)
@@ -241,7 +248,7 @@ static int send_to_new(struct remote_load *load, const struct server_table *old,
     TRY(server_table_name(link, load->home, name, &load->new_name, err));
     TRY(server_table_create(link, load->new_name, rows, err));
     TRY(send_rows(link, &rows->rows, &(struct send_target){ load->new_name, .is_new = true }, err));
-    return link_run(link, err, "analyze %s", load->new_name);
+    return analyze(link, load->new_name, err);
 }
 
 static int send_table(struct remote_load *load, struct table *rows, struct error *err)
@@ -270,7 +277,7 @@ static int send_table(struct remote_load *load, struct table *rows, struct error
     }
     TRY(match_columns(load, &table, schema, &target, err));
     TRY(send_rows(link, &rows->rows, &target, err));
-    return replaces && table.kind == 'r' ? link_run(link, err, "analyze %s", table.sql_name) : 0;
+    return replaces && table.kind == 'r' ? analyze(link, table.sql_name, err) : 0;
 }
 
 static int publish(struct remote_load *load, uint64_t row_count, struct error *err)
