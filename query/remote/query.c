@@ -154,6 +154,8 @@ static int receive(struct remote_query *q, size_t size_bytes, struct rows **out,
 {
     struct runtime runtime = remote_runtime(q->remote);
 
+    if (q->settings.scan_quota != UINT64_MAX)
+        return error_set(err, -EOPNOTSUPP, "scan_quota is not supported with --engine");
     if (!q->is_started)
         TRY(receiver_start(&q->receiver, &q->translation, err));
     q->is_started = true;

@@ -116,6 +116,8 @@ has_stopped() { ! is_running "$1"; }
     query q "set statement_timeout = '50ms'; select pg_sleep(600)::text"
     fails_with 'timed out' 'cat db/results/q.csv'
     eventually has_stopped pg_sleep
+    query q 'set scan_quota = 5; select 1'
+    fails_with 'not supported' 'cat db/results/q.csv'
 }
 
 @test "a table sharded over two servers is loaded, read and replaced" {
