@@ -25,7 +25,7 @@ LDADD = $(noinst_LIBRARIES) $(ENGINE_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_DIST = LICENSE ruff.toml
-dist_doc_DATA = CHANGELOG.md
+dist_doc_DATA = README.md CHANGELOG.md
 CLEANFILES =
 
 # Makes a file from its .in. Directories are known only now, since make may override them.

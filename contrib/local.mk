@@ -1,5 +1,4 @@
 EXTRA_DIST += %D%/setup %D%/venv
-EXTRA_DIST += %D%/examples/Jdbc.java
 EXTRA_DIST += %D%/setup %D%/venv %D%/deb
 
 sbin_SCRIPTS = %D%/mount.fuse.colfs
@@ -17,7 +16,7 @@ dist_zshcompletion_DATA = %D%/completion/_colfs
 examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS = %D%/examples/explore %D%/examples/live-log %D%/examples/nightly
 dist_examples_SCRIPTS += %D%/examples/query.py
-dist_examples_DATA = %D%/examples/report.mk
+dist_examples_DATA = %D%/examples/Jdbc.java %D%/examples/report.mk
 
 distclean-local:
 	rm -rf venv

@@ -13,7 +13,8 @@ dist_doc_DATA += %D%/formats.md
 dist_doc_DATA += %D%/guarantees.md
 dist_doc_DATA += %D%/listener.md
 dist_doc_DATA += %D%/postgresql.md
-dist_doc_DATA += %D%/architecture.md %D%/contributing.md %D%/installing.md %D%/tutorial.md
+dist_doc_DATA += %D%/architecture.md %D%/contributing.md %D%/installing.md %D%/settings.md
+dist_doc_DATA += %D%/tutorial.md
 
 man1_MANS = %D%/colfs.1
 EXTRA_DIST += %D%/colfs.1.in

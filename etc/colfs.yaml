@@ -15,6 +15,10 @@
 # instead).
 #spill: auto
 
+# How many rows one query may scan. Rows that an index or metadata answers for are free. By default
+# there is no limit.
+#scan_quota: 1000000000
+
 # How long a dropped or replaced table stays in the trash: 0, or a number of s, min, h or d.
 #trash_retention: 7d
 
@@ -29,6 +33,9 @@
 
 # What such a filter is: auto (an exact bitmap for dense keys, else a Bloom filter) or bloom.
 #join_filter_kind: auto
+
+# Whether scans use the indexes that CREATE INDEX made.
+#multi_index: auto
 
 # Whether stored bounds and counts skip blocks and answer aggregates: on or off.
 #pushdown: on

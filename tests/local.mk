@@ -4,6 +4,7 @@ include %D%/sql/local.mk
 endif
 include %D%/harness/local.mk
 include %D%/mount/local.mk
+include %D%/stores/local.mk
 include %D%/oracle/local.mk
 include %D%/remote/local.mk
 include %D%/listener/local.mk

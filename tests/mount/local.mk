@@ -11,3 +11,4 @@ EXTRA_DIST += %D%/formats.bats
 EXTRA_DIST += %D%/loading.bats
 EXTRA_DIST += %D%/charts.bats
 EXTRA_DIST += %D%/examples.bats
+EXTRA_DIST += %D%/install.bats %D%/stores.bats
