@@ -18,11 +18,10 @@ enum predicate_kind {
 
 struct predicate {
     enum predicate_kind kind;
+    bool is_looked_up;       /* the rows of the scan's index lookup all pass it */
     const struct expr *expr; /* what it stands for, as SQL; NULL if it comes from a join */
     size_t child_count;
     struct predicate **children; /* in the order of testing */
-
-    bool is_looked_up; /* the rows of the scan's index lookup all pass it */
 
     /* Of a leaf. */
     size_t number;        /* among the tree's leaves */

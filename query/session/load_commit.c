@@ -1,6 +1,7 @@
 /* load_commit.c: what a loader has sealed, into the store. */
 #include "query/session/load_state.h"
 #include "store/table/append.h"
+#include "store/table/constraints.h"
 
 int load_withdraw(struct load *load, struct error *err)
 {
@@ -38,15 +39,28 @@ static int change(struct load *load, struct transaction *transaction,
     return transaction_put(transaction, contents, err);
 }
 
-/* Publishes the table and gives it in `*out`, or if that is NULL only stages it. */
-static int put(struct load *load, struct table_contents *contents, struct table **out,
-               struct error *err)
+/* Builds, in parallel and under no claim, the indexes that the new table will inherit. */
+static int build_indexes(struct load *load, const struct table_contents *contents,
+                         struct table **out, struct error *err)
+{
+    struct snapshot *snapshot = store_snapshot(load->store);
+    const struct table *old = snapshot_find(snapshot, load->name);
+    struct table_contents heir = *contents;
+    int rc = old ? constraints_inherit(&old->contents, &heir, &load->seal_arena, err) : 0;
+
+    if (!rc && heir.index_count)
+        rc = store_build_indexes(load->store, &heir, &load->runtime, load->job, out, err);
+    snapshot_unref(snapshot);
+    return rc;
+}
+
+static int commit_put(struct load *load, const struct table_contents *contents,
+                      struct table *indexed, struct table **out, struct error *err)
 {
     struct transaction *transaction;
 
-    contents->name = load->name;
-    contents->declared = load->target && load->target->contents.declared;
     TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
+    transaction_use_indexes(transaction, indexed);
     int rc = change(load, transaction, contents, out != NULL, err);
     if (rc) {
         transaction_abort(transaction);
@@ -64,6 +78,21 @@ static int put(struct load *load, struct table_contents *contents, struct table 
     load->is_staged = false;
     *out = table;
     return 0;
+}
+
+/* Publishes the table and gives it in `*out`, or if that is NULL only stages it. */
+static int put(struct load *load, struct table_contents *contents, struct table **out,
+               struct error *err)
+{
+    struct table *indexed = NULL;
+
+    contents->name = load->name;
+    contents->declared = load->target && load->target->contents.declared;
+    TRY(build_indexes(load, contents, &indexed, err));
+    int rc = commit_put(load, contents, indexed, out, err);
+    if (indexed)
+        rows_unref(&indexed->rows);
+    return rc;
 }
 
 static int append(struct load *load, const struct table_contents *contents, struct table **out,

@@ -130,7 +130,7 @@ static int add_tasks(struct build *build, struct column_build *column, size_t gr
     for (size_t i = 0; i < group_count; i++)
         group_bytes = MAX(group_bytes, sorting_bytes(&column->groups[i]));
     size_t longest = MIN(MAX(room / group_bytes, 1), RUN_MAX_GROUPS);
-    size_t length = divide_up(group_count, divide_up(group_count, longest));
+    size_t length = divide_up(group_count, MAX(divide_up(group_count, longest), 1));
     build->task_bytes = MAX(build->task_bytes, length * group_bytes);
 
     column->first_task = build->task_count;

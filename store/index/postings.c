@@ -208,7 +208,7 @@ int postings_sort(struct postings *p, struct job *job, struct error *err)
         return 0;
 
     unsigned width = bit_width(greatest - least);
-    unsigned bits = divide_up(width, divide_up(width, MAX_DIGIT_BITS));
+    unsigned bits = divide_up(width, MAX(divide_up(width, MAX_DIGIT_BITS), 1));
     for (unsigned shift = 0; shift < width; shift += bits) {
         TRY(job_check(job, err));
         TRY(sort_by_digit(p, least, shift, bits, err));

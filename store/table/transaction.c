@@ -149,10 +149,9 @@ static int make_replacement(struct transaction *transaction, const struct table_
     if (old)
         TRY(constraints_inherit(&old->contents, &heir, &transaction->arena, err));
     TRY(make_named(transaction, &heir, heir.name, old ? old->id : 0, out, err));
-    const struct table_list *stages = &state_of(transaction)->shelves[SHELF_STAGES];
-    struct indexing indexing = { transaction->store, &transaction->store->runtime,
-                                 &(struct job){ 0 }, 0,
-                                 stages->count,      stages->tables };
+    struct indexing indexing = { transaction->store,           &transaction->store->runtime,
+                                 &(struct job){ 0 },           0,
+                                 transaction->indexed != NULL, &transaction->indexed };
     int rc = constraints_check(*out, 0, NULL, indexing.runtime, NULL, err);
     if (!rc)
         return table_reindex(out, &indexing, err);
@@ -188,7 +187,14 @@ int store_build_indexes(struct store *store, const struct table_contents *conten
 {
     TRY(store_check_writable(store, err));
     TRY(table_create(store->files.budget, contents, out, err));
-    return table_reindex(out, &(struct indexing){ store, runtime, job }, err);
+    /* A load that is published has often been staged with the same segments. */
+    struct snapshot *snapshot = store_snapshot(store);
+    const struct table_list *stages =
+        &CONTAINER_OF(snapshot, struct state, snapshot)->shelves[SHELF_STAGES];
+    int rc = table_reindex(
+        out, &(struct indexing){ store, runtime, job, 0, stages->count, stages->tables }, err);
+    snapshot_unref(snapshot);
+    return rc;
 }
 
 void transaction_use_indexes(struct transaction *transaction, struct table *indexed)

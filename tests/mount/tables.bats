@@ -145,3 +145,22 @@ PYTHON
     contains "$(tail -n 1 log)" '03000" is not supported'
     same "$(grep -cvE '^[0-9-]{10}T[0-9:]{8}Z tables/t\..* is not supported$' log)" 0
 }
+
+@test "schema.yaml shows an index, which a replacement keeps, and which lifts scan_quota" {
+    { echo n && seq 5000; } >t.csv
+    t cp t.csv db/tables/
+    t sh -c 'echo "set scan_quota = 100;" >db/ctl'
+    t sh -c 'echo "select n from t where n = 4321" >db/queries/q.sql'
+    run t cat db/results/q.csv
+    [[ $output == *"Disk quota exceeded"* ]]
+    t grep -qF 'CREATE INDEX ON t (n)' db/results/q/error
+
+    t sh -c 'echo "create index i on t (n);" >db/ctl'
+    seq 5001 6000 >>t.csv
+    t cp t.csv db/tables/
+    t grep -qE 'name: i, columns: \[.?n.?\], bytes: [1-9]' db/tables/t/schema.yaml
+    same "$(t tail -n 1 db/results/q.csv)" 4321
+
+    t sh -c 'echo "set scan_quota = 101; select 1" >db/queries/more.sql'
+    t grep -q 'cannot raise scan_quota' db/results/more/error
+}
