@@ -53,7 +53,7 @@ int scan_charge(struct scan_spec *spec, uint64_t row_count, struct error *err)
     if (!row_count)
         return 0;
     spec->rows_scanned += row_count;
-    if (!quota || (quota->used += row_count) <= quota->limit)
+    if (!quota || atomic_fetch_add(&quota->used, row_count) + row_count <= quota->limit)
         return 0;
     error_format(err, -EDQUOT,
                  "the query would scan more than scan_quota, %" PRIu64 " rows, in table \"%s\"",
