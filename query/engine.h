@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include <string.h>
 #include <time.h>
 
 #include "query/parameter.h"
@@ -18,6 +19,11 @@
 #include "store/base/vfs.h"
 #include "store/format/input.h"
 #include "store/vector/rows.h"
+
+static inline struct text string_text(const char *string)
+{
+    return (struct text){ string, strlen(string) };
+}
 
 /* Whoever has the query files. CREATE VIEW and DROP VIEW ask it to write NAME.sql, or without `sql`
  * to remove that, durably; it then calls view_set(), as for any other change to the file. */
@@ -100,6 +106,13 @@ struct table_view {
     struct index_view (*index)(const struct table_view *view, size_t number);
 };
 
+/* How a column is stored. */
+struct column_storage {
+    uint64_t size_bytes;  /* on disk, with any deleted rows */
+    uint64_t distinct;    /* an estimate */
+    const char *encoding; /* that of its largest row group; a constant */
+};
+
 struct engine_status {
     struct settings settings;
     struct runtime runtime; /* for work outside the engine; its budget and pool never change */
@@ -111,8 +124,8 @@ struct engine_status {
 typedef int engine_damage_visitor(void *context, const char *table, const struct error *damage,
                                   struct error *err);
 
-/* How far a SET reaches. */
-enum session_scope { SCOPE_SESSION, SCOPE_ENGINE };
+/* How far a SET reaches. A reader's is its own too, and any change that it asks for is EACCES. */
+enum session_scope { SCOPE_SESSION, SCOPE_ENGINE, SCOPE_READER };
 
 /* A size for query_fetch() that takes the whole result. */
 #define FETCH_ALL SIZE_MAX
@@ -130,6 +143,9 @@ struct engine_ops {
                       struct error *err);
     /* For such rows, instead of fetching them: a query that gives the table as it is by then. */
     int (*table_query)(struct rows *rows, struct query **out, struct error *err);
+    /* Describes each column of a view that table_open() gave. It may be NULL. */
+    int (*table_storage)(struct engine *engine, const struct table_view *view,
+                         struct column_storage *out, struct error *err);
     /* These two and trash_restore() take exact names, and move to the trash whatever is dropped or
      * is called `to`. A missing table is ENOENT. */
     int (*table_drop)(struct engine *engine, const char *name, struct job *job, struct error *err);
@@ -145,7 +161,8 @@ struct engine_ops {
                          struct error *err);
     int (*trash_purge)(struct engine *engine, const char *name, struct error *err);
 
-    /* Copies one moment's tables and trash to `to`, which has no files, and verifies the copy. */
+    /* Copies one moment's tables and trash to `to`, which has no files. It writes one file at a
+     * time and reads none back, so the caller checks the copy. */
     int (*backup)(struct engine *engine, struct vfs *to, struct job *job, struct error *err);
     /* Verifies every checksum. Damage is not a failure of the call. An engine that is not read-only
      * has mended what it could on opening. */

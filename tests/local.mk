@@ -5,6 +5,7 @@ endif
 include %D%/harness/local.mk
 include %D%/mount/local.mk
 include %D%/stores/local.mk
+include %D%/crash/local.mk
 include %D%/oracle/local.mk
 include %D%/remote/local.mk
 include %D%/listener/local.mk

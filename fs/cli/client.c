@@ -41,6 +41,14 @@ static int local_count_rows(struct client *client, uint64_t *out, struct error *
     return 0;
 }
 
+static void local_progress(void *context, uint64_t *rows_done, uint64_t *rows_total)
+{
+    const struct job *job = &((struct client *)context)->connection.job;
+
+    *rows_done = job->rows_done;
+    *rows_total = job->rows_total;
+}
+
 static void local_close(struct client *client)
 {
     connection_fini(&client->connection);
@@ -90,9 +98,9 @@ static int local_commit(struct client *client, struct arena *arena, struct load_
     return 0;
 }
 
-static const struct client_ops local_ops = { local_send,  local_receive,    local_count_rows,
-                                             local_close, local_list_names, local_load,
-                                             local_feed,  local_commit };
+static const struct client_ops local_ops = { local_send,     local_receive, local_count_rows,
+                                             local_progress, local_close,   local_list_names,
+                                             local_load,     local_feed,    local_commit };
 
 static int keep_view(void *context, const char *view, const struct text *sql, struct error *err)
 {
@@ -152,8 +160,7 @@ static int local_open(struct client *client, struct mount_point *point,
 
 /* Through the mount. */
 
-/* After a call has failed: the daemon's sentence, or else the errno. */
-static int fetch_failure(struct client *client, struct error *err)
+int client_fetch_failure(struct client *client, struct error *err)
 {
     struct ctl_outcome outcome = { 0 };
     int rc = error_system(err, "talking to the mounted database");
@@ -174,7 +181,7 @@ static int mounted_send(struct client *client, struct text *sql, struct error *e
         memcpy(input.text, sql->data, input.size);
     }
     if (ioctl(client->ctl_fd, CTL_SEND, &input))
-        return fetch_failure(client, err);
+        return client_fetch_failure(client, err);
     if (sql)
         sql->size = input.size;
     return 0;
@@ -190,7 +197,7 @@ static int mounted_receive(struct client *client, struct text *out, struct error
     while ((size = read(client->ctl_fd, data, RECEIVE_BYTES)) < 0 && errno == EINTR)
         TRY(job_check(&client->connection.job, err));
     if (size < 0)
-        return fetch_failure(client, err);
+        return client_fetch_failure(client, err);
     *out = (struct text){ data, size };
     return 0;
 }
@@ -200,9 +207,18 @@ static int mounted_count_rows(struct client *client, uint64_t *out, struct error
     struct ctl_outcome outcome = { 0 };
 
     if (ioctl(client->ctl_fd, CTL_OUTCOME, &outcome))
-        return fetch_failure(client, err);
+        return client_fetch_failure(client, err);
     *out = outcome.row_count;
     return 0;
+}
+
+static void mounted_progress(void *context, uint64_t *rows_done, uint64_t *rows_total)
+{
+    struct ctl_progress progress = { 0 }; /* which a failure leaves */
+
+    ioctl(((struct client *)context)->ctl_fd, CTL_PROGRESS, &progress);
+    *rows_done = progress.rows_done;
+    *rows_total = progress.rows_total;
 }
 
 static void mounted_close(struct client *client)
@@ -249,7 +265,7 @@ static int mounted_load(struct client *client, const struct load_request *reques
             return error_set(err, -E2BIG, "the options are too long for a mounted database");
         size = stpcpy(input.words + size, word) + 1 - input.words;
     }
-    return ioctl(client->ctl_fd, CTL_LOAD, &input) ? fetch_failure(client, err) : 0;
+    return ioctl(client->ctl_fd, CTL_LOAD, &input) ? client_fetch_failure(client, err) : 0;
 }
 
 static int mounted_feed(struct client *client, struct text bytes, struct error *err)
@@ -257,7 +273,7 @@ static int mounted_feed(struct client *client, struct text bytes, struct error *
     for (size_t at = 0; at < bytes.size;) {
         ssize_t size = write(client->ctl_fd, bytes.data + at, bytes.size - at);
         if (size < 0)
-            return fetch_failure(client, err);
+            return client_fetch_failure(client, err);
         at += size;
     }
     return 0;
@@ -271,10 +287,10 @@ static int mounted_commit(struct client *client, struct arena *arena, struct loa
     size_t count = 0;
 
     if (ioctl(client->ctl_fd, CTL_COMMIT))
-        return fetch_failure(client, err);
+        return client_fetch_failure(client, err);
     do {
         if (ioctl(client->ctl_fd, CTL_REPORT, &report))
-            return fetch_failure(client, err);
+            return client_fetch_failure(client, err);
         const char *note = arena_strdup(arena, report.note);
         if (!note || !ARENA_PUSH(arena, notes, count, note))
             return error_memory(err);
@@ -283,10 +299,10 @@ static int mounted_commit(struct client *client, struct arena *arena, struct loa
     return 0;
 }
 
-static const struct client_ops mounted_ops = { mounted_send,       mounted_receive,
-                                               mounted_count_rows, mounted_close,
-                                               mounted_list_names, mounted_load,
-                                               mounted_feed,       mounted_commit };
+static const struct client_ops mounted_ops = {
+    mounted_send,       mounted_receive, mounted_count_rows, mounted_progress, mounted_close,
+    mounted_list_names, mounted_load,    mounted_feed,       mounted_commit
+};
 
 static int mounted_open(struct client *client, const struct mount_point *point,
                         const struct options *options, struct error *err)
@@ -313,18 +329,40 @@ int client_open(struct client *client, const struct options *options, const char
 {
     struct mount_point point;
 
-    *client = (struct client){ .format = format, .directory = options->directory };
+    *client = (struct client){ .format = format, .directory = options->directory, .ctl_fd = -1 };
     buffer_init(&client->output, budget);
     TRY(mount_point_find(options->directory, &point, err));
     return point.state == MOUNT_LIVE ? mounted_open(client, &point, options, err)
                                      : local_open(client, &point, options, err);
 }
 
+void client_close(struct client *client)
+{
+    progress_watch_end(&client->watch);
+    client->ops->close(client);
+}
+
+int client_send(struct client *client, struct text *sql, struct error *err)
+{
+    progress_watch_resume(&client->watch, client->ops->progress, client);
+    int rc = client->ops->send(client, sql, err);
+    progress_watch_pause(&client->watch);
+    return rc;
+}
+
+static int receive(struct client *client, struct text *out, struct error *err)
+{
+    progress_watch_resume(&client->watch, client->ops->progress, client);
+    int rc = client->ops->receive(client, out, err);
+    progress_watch_pause(&client->watch);
+    return rc;
+}
+
 int client_print_result(struct client *client, struct error *err)
 {
     for (struct text text;;) {
         TRY(job_check(&client->connection.job, err));
-        TRY(client->ops->receive(client, &text, err));
+        TRY(receive(client, &text, err));
         if (!text.size)
             return 0;
         if (fwrite(text.data, 1, text.size, stdout) != text.size || fflush(stdout))
@@ -336,7 +374,7 @@ int client_run(struct client *client, struct text sql, struct error *err)
 {
     while (sql.size) {
         struct text taken = sql;
-        TRY(client->ops->send(client, &taken, err));
+        TRY(client_send(client, &taken, err));
         TRY(client_print_result(client, err));
         sql = (struct text){ sql.data + taken.size, sql.size - taken.size };
     }

@@ -10,3 +10,7 @@ int command_sql(const struct options *options, struct budget *budget, uint64_t *
                 struct error *err) MUST_CHECK;
 int command_load(const struct options *options, struct budget *budget, struct error *err)
     MUST_CHECK;
+int command_backup(const struct options *options, struct budget *budget, struct error *err)
+    MUST_CHECK;
+int command_check(const struct options *options, struct budget *budget, struct error *err)
+    MUST_CHECK;

@@ -116,17 +116,18 @@ static int check_data_is_here(const struct database *database, struct error *err
 }
 
 /* Looks at the nearest part of `data` that exists, so that a refusal makes nothing. */
-static int check_outside(const struct database *database, const char *data, struct error *err)
+static int check_outside(const char *directory, const char *data, const char *what,
+                         struct error *err)
 {
     char copy[PATH_MAX], real[PATH_MAX];
-    size_t size = strlen(database->path);
+    size_t size = strlen(directory);
 
     snprintf(copy, sizeof copy, "%s", data);
     for (char *part = copy; !realpath(part, real); part = dirname(part))
         if (errno != ENOENT || strcmp(part, ".") == 0)
             return error_system(err, "%s", data);
-    if (strncmp(real, database->path, size) == 0 && (real[size] == '/' || !real[size]))
-        return error_set(err, -EINVAL, "--data \"%s\" is inside the mount", data);
+    if (strncmp(real, directory, size) == 0 && (real[size] == '/' || !real[size]))
+        return error_set(err, -EINVAL, "%s \"%s\" is inside the mount", what, data);
     return 0;
 }
 
@@ -162,7 +163,7 @@ static void raise_file_limit(void)
     }
 }
 
-static int open_parts(struct database *database, struct mount_point *point,
+static int open_files(struct database *database, struct mount_point *point,
                       const struct database_options *options, struct error *err)
 {
     char usual_store[PATH_MAX + sizeof store_name];
@@ -172,7 +173,7 @@ static int open_parts(struct database *database, struct mount_point *point,
     if (point->state == MOUNT_DEAD)
         TRY(mount_point_unmount(point, err));
     TRY(open_directory(database, point->path, options, err));
-    TRY(options->data ? check_outside(database, options->data, err)
+    TRY(options->data ? check_outside(database->path, options->data, "--data", err)
                       : check_data_is_here(database, err));
     snprintf(usual_store, sizeof usual_store, "%s/%s", database->path, store_name);
     TRY(open_store(database, options->data ? options->data : usual_store, options->read_only, err));
@@ -181,7 +182,13 @@ static int open_parts(struct database *database, struct mount_point *point,
         return error_system(err, "%s/%s", database->path, link_name);
 
     raise_file_limit();
-    TRY(vfs_open_directory(database->store_fd, "tables", &database->vfs, err));
+    return vfs_open_directory(database->store_fd, "tables", &database->vfs, err);
+}
+
+static int open_parts(struct database *database, struct mount_point *point,
+                      const struct database_options *options, struct error *err)
+{
+    TRY(open_files(database, point, options, err));
     if (options->engine)
         return engine_open_remote(options->engine, database->vfs, &options->settings,
                                   options->read_only, &database->engine, err);
@@ -195,6 +202,28 @@ int database_open(struct database *database, struct mount_point *point,
     *database = (struct database){ .directory_fd = -1, .store_fd = -1, .lock_fd = -1 };
 
     int rc = open_parts(database, point, options, err);
+    if (rc)
+        database_close(database);
+    return rc;
+}
+
+int database_create_copy(struct database *database, const char *path, const char *original,
+                         struct error *err)
+{
+    struct mount_point point;
+    char store[PATH_MAX + sizeof store_name];
+
+    TRY(check_outside(original, path, "the destination", err));
+    TRY(mount_point_find(path, &point, err));
+    snprintf(store, sizeof store, "%s/%s", point.path, store_name);
+    if (point.state != MOUNT_NONE || access(store, F_OK) == 0) {
+        error_format(err, -EEXIST, "\"%s\" holds a database already", path);
+        error_hint(err, "use a new or empty directory");
+        return -EEXIST;
+    }
+    *database = (struct database){ .directory_fd = -1, .store_fd = -1, .lock_fd = -1 };
+
+    int rc = open_files(database, &point, &(struct database_options){ 0 }, err);
     if (rc)
         database_close(database);
     return rc;

@@ -33,5 +33,9 @@ int database_open(struct database *database, struct mount_point *point,
                   const struct database_options *options, struct error *err) MUST_CHECK;
 void database_close(struct database *database);
 
+/* Makes an empty store in `path`, with no engine, for a copy of the database in `original`. */
+int database_create_copy(struct database *database, const char *path, const char *original,
+                         struct error *err) MUST_CHECK;
+
 /* Returns once no process has the database in this unmounted directory open. */
 int database_wait_until_closed(const char *path, struct error *err) MUST_CHECK;

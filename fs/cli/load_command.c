@@ -147,7 +147,7 @@ static int run(struct loading *loading, struct error *err)
     TRY(for_each_file(loading, make_request, err));
     TRY(client_open(&loading->client, options, "csv", loading->arena.budget, err));
     int rc = for_each_file(loading, load_file, err);
-    loading->client.ops->close(&loading->client);
+    client_close(&loading->client);
     return rc;
 }
 

@@ -21,6 +21,10 @@ static int run_command(const struct options *options, struct budget *budget, uin
         return command_sql(options, budget, row_count, err);
     case COMMAND_LOAD:
         return command_load(options, budget, err);
+    case COMMAND_BACKUP:
+        return command_backup(options, budget, err);
+    case COMMAND_CHECK:
+        return command_check(options, budget, err);
     case COMMAND_HELP:
         fputs(options_help, stdout);
         break;

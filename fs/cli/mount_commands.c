@@ -21,7 +21,8 @@ static void log_for_listener(void *tree, const struct error *err)
 static int serve_attached(struct mount *mount, struct tree *tree, struct listener *listener,
                           struct engine *engine, struct error *err)
 {
-    struct listener_host host = { engine, mount_is_read_only(mount), log_for_listener, tree };
+    struct listener_host host = { engine, mount_is_read_only(mount), log_for_listener, tree,
+                                  tree_work(tree) };
 
     heap_start_decay();
     TRY(tree_start(tree, err));
@@ -37,10 +38,10 @@ static int serve_attached(struct mount *mount, struct tree *tree, struct listene
 static int serve(struct mount *mount, struct listener *listener, const struct database *database,
                  bool foreground, struct error *err)
 {
-    struct tree_options options = { database->engine, database->store_fd, mount_is_read_only(mount),
-                                    mount_as_host(mount) };
+    struct tree_options options = { database->engine, database->store_fd };
     struct tree *tree;
 
+    mount_describe(mount, &options);
     TRY(tree_create(&options, &tree, err));
     int rc = mount_attach(mount, database->path, foreground, err);
     if (!rc)

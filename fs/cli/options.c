@@ -8,13 +8,15 @@ const char options_help[] =
     "       colfs unmount DIR                unmount it, and wait until it is closed\n"
     "       colfs sql [OPTION]... DIR [SQL]  run SQL, or standard input, mounted or not\n"
     "       colfs load [OPTION]... DIR FILE...  load files, or - for standard input, likewise\n"
+    "       colfs backup DIR DEST            write a consistent copy to DEST, likewise\n"
+    "       colfs check DIR                  verify every checksum of an unmounted database\n"
     "\n"
     "Mounting:\n"
     "  -f               stay in the foreground\n"
-    "  -o OPTIONS       FUSE options, such as ro\n"
+    "  -o OPTIONS       FUSE options, such as ro, or allow_other,gid=GROUP to let a group read\n"
     "  --listen 127.0.0.1:PORT --password-file FILE\n"
     "                   also serve psql, JDBC and other PostgreSQL clients, as user colfs\n"
-    "Mounting, sql and load:\n"
+    "Every command but unmount:\n"
     "  --data PATH      keep the data in PATH instead of DIR/colfs-store\n"
     "  --engine URI     keep the tables on the server at postgresql://HOST/DATABASE\n"
     "  --config FILE    read settings from FILE\n"
@@ -94,19 +96,20 @@ struct parser {
     int long_index; /* of the last option */
 };
 
-static int take_first_operand(struct options *options, const char *word, struct error *err)
+static void take_first_operand(struct options *options, const char *word)
 {
-    if (!strcmp(word, "backup") || !strcmp(word, "check"))
-        return error_set(err, -EOPNOTSUPP, "the command \"%s\" is not supported", word);
     if (strcmp(word, "unmount") == 0)
         options->command = COMMAND_UNMOUNT;
     else if (strcmp(word, "sql") == 0)
         options->command = COMMAND_SQL;
     else if (strcmp(word, "load") == 0)
         options->command = COMMAND_LOAD;
+    else if (strcmp(word, "backup") == 0)
+        options->command = COMMAND_BACKUP;
+    else if (strcmp(word, "check") == 0)
+        options->command = COMMAND_CHECK;
     else
         options->directory = word;
-    return 0;
 }
 
 static int take_operand(struct parser *parser, const char *word, struct error *err)
@@ -114,9 +117,11 @@ static int take_operand(struct parser *parser, const char *word, struct error *e
     struct options *options = parser->options;
 
     if (parser->operand_count++ == 0)
-        return take_first_operand(options, word, err);
-    if (!options->directory)
+        take_first_operand(options, word);
+    else if (!options->directory)
         options->directory = word;
+    else if (options->command == COMMAND_BACKUP && !options->destination)
+        options->destination = word;
     else if (options->command == COMMAND_SQL && !options->sql)
         options->sql = word;
     else if (options->command == COMMAND_LOAD)
@@ -222,6 +227,12 @@ static int check_options(const struct options *options, struct error *err)
     if (options->command != COMMAND_LOAD &&
         (options->table || options->append || options->override_count))
         return error_set(err, -EINVAL, "--table, --append and the like are only for colfs load");
+    if (options->command == COMMAND_BACKUP && (!options->destination || !*options->destination))
+        return error_set(err, -EINVAL, "no destination was given");
+    if (options->engine &&
+        (options->command == COMMAND_BACKUP || options->command == COMMAND_CHECK))
+        return error_set(err, -EINVAL,
+                         "a server's tables are backed up and checked by its own tools");
     if (options->command == COMMAND_LOAD && !options->file_count)
         return error_set(err, -EINVAL, "no file was given");
     if (options->command != COMMAND_SQL &&

@@ -9,6 +9,8 @@ enum command {
     COMMAND_UNMOUNT,
     COMMAND_SQL,
     COMMAND_LOAD,
+    COMMAND_BACKUP,
+    COMMAND_CHECK,
     COMMAND_HELP,
     COMMAND_VERSION
 };
@@ -17,6 +19,7 @@ enum command {
 struct options {
     enum command command;
     const char *directory;
+    const char *destination; /* of a backup */
     const char *data;
     const char *engine;
     const char *config;

@@ -130,7 +130,7 @@ static void disconnect(struct prompt *prompt)
         return;
     if (!prompt->client.ops->count_rows(&prompt->client, &row_count, &ignored))
         prompt->row_count += row_count;
-    prompt->client.ops->close(&prompt->client);
+    client_close(&prompt->client);
     prompt->client.ops = NULL;
 }
 

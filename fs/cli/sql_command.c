@@ -24,7 +24,7 @@ static int run(struct client *client, const char *sql, uint64_t *row_count, stru
 {
     TRY(sql ? client_run(client, (struct text){ sql, strlen(sql) }, err)
             : run_standard_input(client, err));
-    TRY(client->ops->send(client, NULL, err));
+    TRY(client_send(client, NULL, err));
     TRY(client_print_result(client, err));
     return client->ops->count_rows(client, row_count, err);
 }
@@ -43,6 +43,6 @@ int command_sql(const struct options *options, struct budget *budget, uint64_t *
         return prompt_run(options, format, budget, row_count, err);
     TRY(client_open(&client, options, format, budget, err));
     int rc = run(&client, options->sql, row_count, err);
-    client.ops->close(&client);
+    client_close(&client);
     return rc;
 }

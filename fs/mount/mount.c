@@ -1,5 +1,7 @@
 #include "fs/mount/mount.h"
 
+#include <ctype.h>
+#include <grp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -13,6 +15,8 @@ struct mount {
     struct fuse_session *session;
     struct server server;
     int read_only, is_shared; /* ints, for fuse_opt */
+    char *group_name;
+    gid_t group;
     int signal_fd;
 };
 
@@ -22,22 +26,42 @@ static const struct fuse_opt known_options[] = {
     FUSE_OPT_KEY("ro", FUSE_OPT_KEY_KEEP),
     FUSE_OPT_KEY("rw", FUSE_OPT_KEY_KEEP),
     { "allow_other", offsetof(struct mount, is_shared), true },
-    { "allow_root", offsetof(struct mount, is_shared), true },
+    FUSE_OPT_KEY("allow_other", FUSE_OPT_KEY_KEEP),
+    { "gid=%s", offsetof(struct mount, group_name) },
     FUSE_OPT_END,
 };
 
-/* The subtype comes last, because a mount is known for ours by it. */
+static int find_group(const char *name, gid_t *out, struct error *err)
+{
+    char *end;
+    unsigned long number = strtoul(name, &end, 10);
+
+    *out = number;
+    if (isdigit((unsigned char)*name) && !*end && number < (gid_t)-1)
+        return 0;
+
+    const struct group *group = getgrnam(name);
+    if (!group)
+        return error_set(err, -EINVAL, "there is no group \"%s\"", name);
+    *out = group->gr_gid;
+    return 0;
+}
+
+/* The subtype comes last, because a mount is known for ours by it. Once others can enter, the
+ * kernel enforces the modes, as only it knows all of a caller's groups. */
 static int start_session(struct mount *mount, const char *options, struct error *err)
 {
     char *words[] = { "colfs", "-ofsname=colfs", "-o", (char *)options, "-osubtype=colfs" };
     struct fuse_args args = FUSE_ARGS_INIT(COUNT_OF(words), words);
 
-    if (fuse_opt_parse(&args, mount, known_options, NULL) == 0 && !mount->is_shared)
+    if (fuse_opt_parse(&args, mount, known_options, NULL) == 0 &&
+        (!mount->is_shared || fuse_opt_add_arg(&args, "-odefault_permissions") == 0))
         mount->session = fuse_session_new(&args, &operations, sizeof operations, &mount->server);
     fuse_opt_free_args(&args);
-    if (mount->is_shared)
-        return error_set(err, -EOPNOTSUPP, "allow_other and allow_root are not supported");
-    return mount->session ? 0 : error_set(err, -EINVAL, "bad mount options \"%s\"", options);
+    if (!mount->session)
+        return error_set(err, -EINVAL, "bad mount options \"%s\"", options);
+    mount->group = getegid();
+    return mount->group_name ? find_group(mount->group_name, &mount->group, err) : 0;
 }
 
 int mount_create(const char *options, struct mount **out, struct error *err)
@@ -49,7 +73,7 @@ int mount_create(const char *options, struct mount **out, struct error *err)
     mount->signal_fd = -1;
     int rc = start_session(mount, *options ? options : "rw", err);
     if (rc)
-        free(mount);
+        mount_destroy(mount);
     else
         *out = mount;
     return rc;
@@ -57,7 +81,9 @@ int mount_create(const char *options, struct mount **out, struct error *err)
 
 void mount_destroy(struct mount *mount)
 {
-    fuse_session_destroy(mount->session);
+    if (mount->session)
+        fuse_session_destroy(mount->session);
+    free(mount->group_name);
     if (mount->signal_fd >= 0)
         close(mount->signal_fd);
     free(mount);
@@ -71,9 +97,12 @@ static void forget_name(void *context, struct node *directory, const char *name)
     fuse_lowlevel_notify_inval_entry(mount->session, (uintptr_t)directory, name, strlen(name));
 }
 
-struct tree_host mount_as_host(struct mount *mount)
+void mount_describe(struct mount *mount, struct tree_options *options)
 {
-    return (struct tree_host){ forget_name, mount };
+    options->host = (struct tree_host){ forget_name, mount };
+    options->read_only = mount->read_only;
+    options->is_shared = mount->is_shared;
+    options->group = mount->group;
 }
 
 bool mount_is_read_only(const struct mount *mount)

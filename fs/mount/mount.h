@@ -10,7 +10,8 @@ int mount_create(const char *options, struct mount **out, struct error *err) MUS
 void mount_destroy(struct mount *mount);
 
 bool mount_is_read_only(const struct mount *mount);
-struct tree_host mount_as_host(struct mount *mount);
+/* Sets those of a tree's options that are the mount's to say. */
+void mount_describe(struct mount *mount, struct tree_options *options);
 
 /* Mounts on `path`; requests wait from then on. From here SIGTERM, SIGINT and SIGHUP are held for
  * mount_serve(). Unless `foreground` is set, the process exits and a daemon returns in its place,

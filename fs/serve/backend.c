@@ -1,6 +1,7 @@
 #include "fs/serve/backend.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "fs/serve/portal.h"
 #include "query/sql/split.h"
@@ -111,6 +112,14 @@ struct text next_statement(struct text sql, size_t offset)
     return (struct text){ sql.data + sql.size, 0 };
 }
 
+int backend_run(struct backend *backend, const struct sql_call *call, struct sql_outcome *out)
+{
+    work_begin(&backend->work, backend->service->host.work, &backend->job, geteuid(), "statement",
+               call->sql);
+    return backend->engine->ops->session_run(backend->session, call, &backend->job, out,
+                                             &backend->err);
+}
+
 static int run_statement(struct backend *backend, struct portal *portal, struct text sql,
                          bool is_last)
 {
@@ -194,8 +203,10 @@ static int serve_session(struct backend *backend)
         if (backend->is_abandoned)
             return error_set(&backend->err, -ECONNRESET, "the connection is abandoned");
         TRY(handle(backend, &message));
-        if (message.type == 'S' || message.type == 'Q')
+        if (message.type == 'S' || message.type == 'Q') {
+            work_end(&backend->work);
             backend->job.cancelled = false;
+        }
     }
 }
 
@@ -204,6 +215,7 @@ static void say_goodbye(struct backend *backend, int rc)
     const struct listener_host *host = &backend->service->host;
     struct error *err = &backend->err;
 
+    work_end(&backend->work);
     if (backend->service->is_stopping)
         (void)error_of_class(err, STATE_SHUTDOWN, "the database is being unmounted");
     else if (!rc || rc == -ECONNRESET || backend->is_abandoned)

@@ -11,6 +11,7 @@
 #include "fs/serve/variables.h"
 #include "fs/serve/verb.h"
 #include "fs/tree/name_map.h"
+#include "fs/tree/work.h"
 #include "store/base/sqlstate.h"
 
 enum { LOGIN_MESSAGE_MAX_BYTES = 10000, MESSAGE_MAX_BYTES = 128 << 20, SESSIONS_MAX = 100 };
@@ -35,6 +36,7 @@ struct backend {
     struct engine *engine;
     uint32_t id, secret;
     struct job job;
+    struct work work; /* from a statement's start to the next one's, or to the Sync */
     atomic_bool is_logged_in, is_abandoned;
 
     struct channel channel;
@@ -52,6 +54,9 @@ struct backend {
 
 /* In backend.c. Serves the socket until the connection ends. */
 void backend_serve(struct backend *backend, int fd);
+/* Runs a statement in the engine. */
+int backend_run(struct backend *backend, const struct sql_call *call, struct sql_outcome *out)
+    MUST_CHECK;
 void backend_warn(struct backend *backend, const char *state, const char *message);
 
 /* The first statement that is not empty from `offset` on; else one of no size. */

@@ -22,8 +22,7 @@ static int plan_query(struct portal *portal, struct backend *backend, struct que
     if (!rc && inner.kind != VERB_QUERY)
         return error_of_class(err, STATE_NOT_SUPPORTED, "COPY takes a table or a SELECT");
     if (!rc)
-        rc = backend->engine->ops->session_run(backend->session, &request, &backend->job, &outcome,
-                                               err);
+        rc = backend_run(backend, &request, &outcome);
     if (!rc)
         *out = outcome.query;
     return rc;

@@ -4,6 +4,7 @@
 #include "query/engine.h"
 
 struct listener;
+struct work_list;
 
 struct listener_host {
     struct engine *engine; /* borrowed until the listener is stopped */
@@ -11,6 +12,7 @@ struct listener_host {
     /* Is told why a connection was refused or closed, on any thread. */
     void (*log)(void *context, const struct error *err);
     void *context;
+    struct work_list *work; /* in which statements show and can be cancelled; may be NULL */
 };
 
 /* Checks the address, then reads the password, and only then binds. It starts no thread. */

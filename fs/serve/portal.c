@@ -92,8 +92,7 @@ static int run_in_engine(struct portal *portal, struct backend *backend)
     struct sql_outcome outcome;
 
     TRY(request_for_show(portal, backend, &request));
-    TRY(backend->engine->ops->session_run(backend->session, &request, &backend->job, &outcome,
-                                          &backend->err));
+    TRY(backend_run(backend, &request, &outcome));
     portal->changed_rows = outcome.row_count;
     if (outcome.query)
         row_sender_init(&portal->rows, backend->engine, outcome.query,

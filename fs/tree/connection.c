@@ -1,5 +1,7 @@
 #include "fs/tree/connection.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Past this column, a statement that shares its line counts columns from its own start. */
@@ -13,7 +15,8 @@ int connection_init(struct connection *connection, struct engine *engine, enum s
     struct engine_status status;
 
     engine->ops->status(engine, &status);
-    *connection = (struct connection){ .engine = engine, .format = format, .line = 1 };
+    *connection =
+        (struct connection){ .engine = engine, .format = format, .scope = scope, .line = 1 };
     connection->engine_budget = status.runtime.budget;
     budget_init(&connection->own_budget, NULL, SIZE_MAX);
     buffer_init(&connection->input, &connection->own_budget);
@@ -24,6 +27,8 @@ static void end_load(struct connection *connection)
 {
     if (connection->load)
         connection->engine->ops->load_close(connection->load);
+    if (connection->is_loading)
+        work_end(&connection->work);
     connection->load = NULL;
     connection->is_loading = false;
     connection->report = (struct load_report){ 0 };
@@ -33,6 +38,7 @@ void connection_fini(struct connection *connection)
 {
     end_load(connection);
     connection_end_result(connection);
+    work_end(&connection->work);
     buffer_fini(&connection->input);
     connection->engine->ops->session_close(connection->session);
 }
@@ -43,6 +49,7 @@ void connection_end_result(struct connection *connection)
         return;
     connection->row_count += connection->result.row_count;
     connection->has_result = false;
+    work_end(&connection->work);
     stream_fini(&connection->result);
 }
 
@@ -97,6 +104,44 @@ static int check_size(size_t size, struct error *err)
     return error_set(err, -EFBIG, "a statement is longer than %d MB", SQL_MAX_BYTES >> 20);
 }
 
+static size_t trim_end(struct text text, size_t size, int (*is_trimmed)(int))
+{
+    while (size && is_trimmed((unsigned char)text.data[size - 1]))
+        size--;
+    return size;
+}
+
+/* CANCEL is no SQL, so it is read here: from the end, as comments may precede it. */
+static int cancel(struct connection *connection, struct text sql, struct error *err)
+{
+    size_t end = trim_end(sql, sql.size - (sql.data[sql.size - 1] == ';'), isspace);
+    size_t start = trim_end(sql, end, isdigit);
+    size_t keyword = trim_end(sql, trim_end(sql, start, isspace), isalpha);
+    struct sql_splitter before = { 0 };
+    char digits[20] = "";
+
+    sql_split(&before, (struct text){ sql.data, keyword });
+    if (start == end || end - start >= sizeof digits || before.has_tokens) {
+        error_format(err, -EINVAL, "CANCEL takes one id");
+        error_hint(err, "see status.yaml");
+        return -EINVAL;
+    }
+    if (!connection->work_list)
+        return error_set(err, -EINVAL, "nothing is running, as the database is not mounted");
+    memcpy(digits, sql.data + start, end - start);
+    return work_cancel(connection->work_list, strtoull(digits, NULL, 10),
+                       connection->scope == SCOPE_READER ? &connection->user : NULL, err);
+}
+
+static void follow_transaction(struct connection *connection, struct text sql)
+{
+    static const char *const endings[] = { "commit", "end", "rollback", "abort" };
+
+    connection->is_in_transaction |= sql_starts_with(sql, "begin") || sql_starts_with(sql, "start");
+    for (size_t i = 0; connection->is_in_transaction && i < COUNT_OF(endings); i++)
+        connection->is_in_transaction = !sql_starts_with(sql, endings[i]);
+}
+
 static int execute(struct connection *connection, size_t size, struct error *err)
 {
     struct engine *engine = connection->engine;
@@ -108,9 +153,16 @@ static int execute(struct connection *connection, size_t size, struct error *err
     if (connection->has_result)
         return error_set(err, -EBUSY, "the result of the last SELECT has not been read");
     if (connection_rest_is(connection, "cancel"))
-        return error_set(err, -EOPNOTSUPP, "CANCEL is not supported");
-    TRY(engine->ops->session_execute(connection->session, sql, connection->line, &connection->job,
-                                     &query, err));
+        return cancel(connection, sql, err);
+
+    work_begin(&connection->work, connection->work_list, &connection->job, connection->user,
+               "statement", sql);
+    int rc = engine->ops->session_execute(connection->session, sql, connection->line,
+                                          &connection->job, &query, err);
+    if (rc || !query || !connection->format)
+        work_end(&connection->work);
+    TRY(rc);
+    follow_transaction(connection, sql);
     if (!query)
         return 0;
     if (!connection->format) {
@@ -174,13 +226,18 @@ int connection_load(struct connection *connection, const struct load_request *re
     struct engine *engine = connection->engine;
 
     end_load(connection);
+    if (connection->scope == SCOPE_READER)
+        return error_set(err, -EACCES, "only the database's owner can change it");
     TRY(engine->ops->load_open(engine, request, &connection->job, &connection->load, err));
     connection->is_loading = true;
+    work_begin(&connection->work, connection->work_list, &connection->job, connection->user, "load",
+               string_text(request->table));
     return 0;
 }
 
 int connection_feed(struct connection *connection, struct text bytes, struct error *err)
 {
+    TRY(job_check(&connection->job, err));
     return connection->engine->ops->load_write(connection->load, bytes.data, bytes.size, err);
 }
 
@@ -191,6 +248,7 @@ int connection_commit(struct connection *connection, struct error *err)
     if (!connection->is_loading)
         return error_set(err, -EINVAL, "no load is open");
     TRY(ops->load_commit(connection->load, NULL, err));
+    work_end(&connection->work);
     connection->is_loading = false;
     connection->report = ops->load_report(connection->load);
     return 0;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fs/tree/stream.h"
+#include "fs/tree/work.h"
 #include "query/sql/split.h"
 
 struct connection {
@@ -13,6 +14,12 @@ struct connection {
     struct session *session;
     const struct format *format; /* of results; NULL refuses a SELECT */
     struct job job;
+    enum session_scope scope;
+    bool is_in_transaction;
+
+    struct work_list *work_list; /* set after connection_init(), if others may look and cancel */
+    uid_t user;
+    struct work work;
 
     /* A little input is not charged to the engine, so that a SET can raise a limit that is full. */
     struct budget *engine_budget, own_budget;

@@ -20,7 +20,12 @@ int content_show_rows(struct call *call, struct content *content, const struct n
 
     if (node->format == &format_column)
         TRY(columns_find(call, &rows->schema, node->name, &column));
-    return shown_open(call, rows, column, node->format, &content->shown);
+
+    struct shown *old = content->shown;
+    TRY(shown_open(call, rows, column, node->format, &content->shown));
+    if (old)
+        shown_close(old);
+    return 0;
 }
 
 static void show_indexes(struct yaml_out *out, const struct table_view *view)
@@ -118,19 +123,60 @@ static int content_get(struct call *call, struct node *node, struct content **ou
     return 0;
 }
 
+/* The content may move on to other rows while the lock is dropped. */
+static int content_size(struct call *call, struct node *node, struct content *content,
+                        uint64_t *size_bytes)
+{
+    *size_bytes = content->text.size;
+    if (!content->shown)
+        return 0;
+    if (content->follow && content == node->content)
+        TRY(content->follow(call, node, content));
+
+    struct shown *shown = shown_ref(content->shown);
+    int rc = shown_size(call, shown, size_bytes);
+    shown_close(shown);
+    return rc;
+}
+
 int content_getattr(struct call *call, struct node *node, struct stat *stat)
 {
     struct content *content;
 
     TRY(content_get(call, node, &content));
-    uint64_t size_bytes = content->text.size;
-    int rc = content->shown ? shown_size(call, content->shown, &size_bytes) : 0;
+    uint64_t size_bytes;
+    int rc = content_size(call, node, content, &size_bytes);
+    /* To `tail -F`, a table that changed other than at its end is another file. */
+    stat->st_ino += 4 * content->origin;
     stat->st_size = (off_t)size_bytes;
     stat->st_mtim = content->modified;
     if (size_bytes > LARGE_BLOCK_BYTES / 8)
         stat->st_blksize = LARGE_BLOCK_BYTES;
     content_unref(node, content);
     return rc;
+}
+
+static int read_rows(struct call *call, struct content *content, uint64_t offset, size_t size,
+                     struct text *out)
+{
+    struct shown *shown = shown_ref(content->shown);
+    int rc = shown_read(call, shown, offset, size, out);
+    bool was_replaced = shown != content->shown;
+
+    shown_close(shown);
+    return rc || !was_replaced ? rc : read_rows(call, content, offset, size, out);
+}
+
+static int read_following(struct call *call, struct node *node, struct content *content,
+                          uint64_t offset, size_t size, struct text *out)
+{
+    uint64_t version = content->version;
+
+    TRY(read_rows(call, content, offset, size, out));
+    if (out->size || !content->follow)
+        return 0;
+    TRY(content->follow(call, node, content));
+    return content->version == version ? 0 : read_rows(call, content, offset, size, out);
 }
 
 static int content_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
@@ -145,7 +191,7 @@ static int content_read(struct call *call, struct handle *handle, uint64_t offse
 
     /* An abandoned read may outlast its handle. */
     struct node *node = node_use(handle->node);
-    int rc = shown_read(call, content_ref(content)->shown, offset, size, out);
+    int rc = read_following(call, node, content_ref(content), offset, size, out);
     content_unref(node, content);
     node_unuse(node);
     return rc;

@@ -1,7 +1,8 @@
 /* content.h: generated files, which have an exact size and can be read at any offset.
  *
  * A kind's generate() gives what the file holds now: a short text, or rows that are rendered for
- * the range being read. An open file keeps that; a stat of a closed one keeps nothing.
+ * the range being read. An open file keeps that, but for rows appended to its table; a stat of a
+ * closed one keeps nothing.
  */
 #pragma once
 
@@ -12,6 +13,9 @@ struct content {
     struct shown *shown; /* instead of the text */
     struct run *run;     /* held with run_open(), if it shows a result */
     struct timespec modified;
+    /* Of a table's rows: the version shown, and how to see whether it has grown since. */
+    uint64_t table_id, origin, version;
+    int (*follow)(struct call *call, const struct node *node, struct content *content);
     size_t references;
 };
 

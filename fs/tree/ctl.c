@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/tree/backup.h"
 #include "fs/tree/caller.h"
 #include "fs/tree/connection.h"
 #include "fs/tree/ctl_protocol.h"
@@ -15,7 +16,8 @@
 struct ctl {
     struct handle handle;
     struct connection connection;
-    bool busy; /* guards the connection */
+    struct backup *backup;
+    bool busy; /* guards those two */
     bool may_send;
     bool is_client; /* of ctl_protocol.h */
     bool holder_was_killed;
@@ -67,16 +69,43 @@ static int feed_load(struct call *call, struct ctl *ctl, struct text bytes)
     return rc;
 }
 
+/* A CANCEL that comes alone must not wait for the work that it is meant to stop. */
+static int await_earlier_work(struct call *call, struct ctl *ctl, struct text input)
+{
+    struct sql_splitter splitter = { 0 }, after = { 0 };
+
+    if (!ctl->busy && !input.size && connection_rest_is(&ctl->connection, "cancel"))
+        return 0;
+    if (sql_starts_with(input, "cancel")) {
+        size_t size = sql_split(&splitter, input);
+        if (size)
+            sql_split(&after, (struct text){ input.data + size, input.size - size });
+        if (!after.has_tokens)
+            return 0;
+    }
+    return late_work_await(call, NULL);
+}
+
 static int ctl_write(struct call *call, struct handle *handle, uint64_t offset, struct text *data)
 {
     struct ctl *ctl = (struct ctl *)handle;
 
     (void)offset;
-    TRY(late_work_await(call, NULL));
+    TRY(await_earlier_work(call, ctl, *data));
     TRY(begin_step(call, ctl));
     return end_step(call, ctl,
                     ctl->connection.is_loading ? feed_load(call, ctl, *data)
                                                : run_input(call, ctl, data));
+}
+
+static int read_backup(struct call *call, struct ctl *ctl, size_t size, struct text *out)
+{
+    call->purpose = CALL_CHANGES; /* an abandoned read would lose its bytes */
+    TRY(begin_step(call, ctl));
+    call_leave(call);
+    int rc = backup_read(ctl->backup, size, out, &call->err);
+    call_enter(call);
+    return end_step(call, ctl, rc);
 }
 
 static int ctl_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
@@ -86,6 +115,8 @@ static int ctl_read(struct call *call, struct handle *handle, uint64_t offset, s
     struct connection *connection = &ctl->connection;
 
     (void)offset;
+    if (ctl->backup)
+        return read_backup(call, ctl, size, out);
     call->purpose = CALL_STREAMS;
     TRY(begin_step(call, ctl));
     *out = text_empty;
@@ -111,7 +142,8 @@ static int ctl_send(struct call *call, struct ctl *ctl, struct ctl_input *input)
     if (!ctl->may_send)
         return -EBADF;
     ctl->is_client = true;
-    TRY(late_work_await(call, NULL));
+    size_t size = input->is_end ? 0 : MIN(input->size, sizeof input->text);
+    TRY(await_earlier_work(call, ctl, (struct text){ input->text, size }));
     TRY(begin_step(call, ctl));
     return end_step(call, ctl, run_sent(call, ctl, input));
 }
@@ -187,6 +219,23 @@ static int ctl_load(struct call *call, struct ctl *ctl, unsigned command, void *
                                             : tell_report(&ctl->connection.report, argument));
 }
 
+static int ctl_backup(struct call *call, struct ctl *ctl)
+{
+    if (!ctl->may_send || ctl->backup)
+        return -EBADF;
+    ctl->is_client = true;
+    TRY(late_work_await(call, NULL));
+    TRY(begin_step(call, ctl));
+    return end_step(call, ctl,
+                    ctl->backup ? 0 : backup_start(call, &ctl->connection.job, &ctl->backup));
+}
+
+static int ctl_tell_progress(const struct job *job, struct ctl_progress *out)
+{
+    *out = (struct ctl_progress){ job->rows_done, job->rows_total };
+    return 0;
+}
+
 static int ctl_ioctl(struct call *call, struct handle *handle, unsigned command, void *argument)
 {
     if (command == CTL_SEND)
@@ -195,6 +244,10 @@ static int ctl_ioctl(struct call *call, struct handle *handle, unsigned command,
         return ctl_tell_outcome(call, (struct ctl *)handle, argument);
     if (command == CTL_LOAD || command == CTL_COMMIT || command == CTL_REPORT)
         return ctl_load(call, (struct ctl *)handle, command, argument);
+    if (command == CTL_PROGRESS)
+        return ctl_tell_progress(&((struct ctl *)handle)->connection.job, argument);
+    if (command == CTL_BACKUP)
+        return ctl_backup(call, (struct ctl *)handle);
     return -ENOTTY;
 }
 
@@ -229,6 +282,8 @@ static int run_rest(struct call *call, struct ctl *ctl)
     TRY(check_rest(call, ctl));
     call->job = &ctl->connection.job;
     ctl->connection.format = NULL;
+    if (connection_rest_is(&ctl->connection, "cancel"))
+        return run_input(call, ctl, NULL);
     late_work_begin(call, &work, NULL);
     int rc = run_input(call, ctl, NULL);
     late_work_end(call, &work);
@@ -242,7 +297,12 @@ static void ctl_release(struct call *call, struct handle *handle)
     stream_stop_reader(call, &ctl->connection.job, &ctl->busy);
     if (!ctl->is_client && !ctl->failure.code && connection_has_rest(&ctl->connection))
         report_to_opener(call, handle, run_rest(call, ctl));
+    if (!ctl->is_client && ctl->connection.is_in_transaction)
+        report_to_opener(
+            call, handle,
+            error_set(&call->err, -ECANCELED, "a transaction was left open, and was rolled back"));
     call_leave(call);
+    backup_destroy(ctl->backup);
     connection_fini(&ctl->connection);
     call_enter(call);
 }
@@ -259,17 +319,28 @@ static const struct handle_ops ctl_ops = {
 static int ctl_open(struct call *call, struct node *node, int flags, struct handle **out)
 {
     bool can_read = (flags & O_ACCMODE) != O_WRONLY, can_write = (flags & O_ACCMODE) != O_RDONLY;
+    bool is_owner = tree_is_owner(call->tree, call->uid);
+
+    if (!is_owner && !can_read) {
+        error_format(&call->err, -EACCES, "only the database's owner can change it");
+        error_hint(&call->err, "query it with colfs sql, or through queries/");
+        return -EACCES;
+    }
     struct ctl *ctl = handle_create(call, node, &ctl_ops, sizeof *ctl);
     if (!ctl)
         return -ENOMEM;
 
     int rc = connection_init(&ctl->connection, call->tree->engine,
-                             can_read ? SCOPE_SESSION : SCOPE_ENGINE,
+                             !is_owner  ? SCOPE_READER
+                             : can_read ? SCOPE_SESSION
+                                        : SCOPE_ENGINE,
                              can_read ? format_find("csv") : NULL, &call->err);
     if (rc) {
         handle_destroy(&ctl->handle);
         return rc;
     }
+    ctl->connection.work_list = &call->tree->work;
+    ctl->connection.user = call->uid;
     ctl->handle.terminal = caller_open_terminal(call->pid, call->uid);
     ctl->may_send = can_read && (can_write || call->tree->read_only);
     *out = &ctl->handle;
@@ -278,6 +349,7 @@ static int ctl_open(struct call *call, struct node *node, int flags, struct hand
 
 const struct node_kind ctl_kind = {
     .mode = S_IFREG | 0600,
+    .shared_mode = S_IRGRP | S_IWGRP,
     .identity = NODE_FRESH,
     .getattr = stream_file_getattr,
     .setattr = node_ignore_change,

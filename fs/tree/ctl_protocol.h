@@ -7,9 +7,13 @@
  *
  * After CTL_LOAD, write() takes the bytes of a file, until CTL_COMMIT. A load that is left open
  * changes nothing.
+ *
+ * After CTL_BACKUP, read() gives a copy of the database as records. The client writes the files, so
+ * the daemon never opens a path for anyone.
  */
 #pragma once
 
+#include <limits.h>
 #include <sys/ioctl.h>
 
 #include "query/engine.h"
@@ -41,8 +45,32 @@ struct ctl_report {
     char note[NAME_MAX_BYTES + 256];
 };
 
+/* Of the statement that is running. It is answered at once, so another thread may ask. */
+struct ctl_progress {
+    uint64_t rows_done, rows_total;
+};
+
+/* A query file, or a call on the vfs of the tables. `size_bytes` of data follow it. */
+struct ctl_record {
+    enum {
+        RECORD_QUERY,
+        RECORD_CREATE,
+        RECORD_WRITE,
+        RECORD_SYNC,
+        RECORD_RENAME, /* the data is the new name, with its zero byte */
+        RECORD_SYNC_DIRECTORY,
+        RECORD_END
+    } kind;
+    uint32_t mode;
+    uint64_t offset, size_bytes;
+    struct timespec modified;
+    char name[NAME_MAX + 1];
+};
+
 #define CTL_SEND _IOWR(0xCF, 1, struct ctl_input)
 #define CTL_OUTCOME _IOR(0xCF, 2, struct ctl_outcome)
 #define CTL_LOAD _IOW(0xCF, 3, struct ctl_load)
 #define CTL_COMMIT _IO(0xCF, 4)
 #define CTL_REPORT _IOWR(0xCF, 5, struct ctl_report)
+#define CTL_PROGRESS _IOR(0xCF, 6, struct ctl_progress)
+#define CTL_BACKUP _IO(0xCF, 7)

@@ -88,8 +88,6 @@ int members_lookup(struct call *call, struct node *directory, const char *name, 
         if (member->takes_format ? !extension || strcmp(stem.text, member->name) != 0
                                  : strcmp(name, member->name) != 0)
             continue;
-        if (!member->kind)
-            return error_set(&call->err, -ENOENT, "this file is not supported");
         if (member->takes_format)
             TRY(directory_find_format(call, extension, &target.format));
         if (member->takes_format && !member->kind->generate && format_is_spooled(target.format))
@@ -104,7 +102,7 @@ int members_list(struct call *call, struct node *directory, struct listing *list
     (void)call;
     for (const struct member *member = directory->kind->members; member->name; member++) {
         const char *name = member->takes_format ? member->listed_as : member->name;
-        if (name && member->kind)
+        if (name)
             listing_add(listing, name, node_ino(directory, name), member->kind->mode);
     }
     return 0;

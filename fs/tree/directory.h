@@ -20,9 +20,9 @@ int directory_list(struct call *call, struct handle *handle, size_t first,
 /* An array of these ends with a NULL name. A member shows the same subject as its directory. */
 struct member {
     const char *name;
-    const struct node_kind *kind; /* NULL for a name that is refused as unsupported */
-    bool takes_format;            /* it answers to NAME.EXT for every format */
-    const char *listed_as;        /* the one such name that is listed, if any */
+    const struct node_kind *kind;
+    bool takes_format;     /* it answers to NAME.EXT for every format */
+    const char *listed_as; /* the one such name that is listed, if any */
 };
 
 /* The lookup() and list() of a kind that has members. */

@@ -4,7 +4,6 @@
 #include "fs/tree/content.h"
 #include "fs/tree/log.h"
 #include "fs/tree/run.h"
-#include "fs/tree/sentence.h"
 
 void *feed_create(struct call *call, struct node *node, const struct handle_ops *ops, size_t size,
                   enum load_mode mode)
@@ -25,6 +24,7 @@ static void close_load(struct call *call, struct feed *feed)
 {
     struct load *load = feed->load;
 
+    work_end(&feed->work);
     if (!load)
         return;
     feed->load = NULL;
@@ -74,8 +74,11 @@ static int write_load(struct call *call, struct feed *feed, struct text data)
     struct load *load = feed->load;
 
     input_kind_of(feed->handle.node->name, &request.kind);
-    if (!load)
+    if (!load) {
         runs_make_room(call->tree);
+        work_begin(&feed->work, &call->tree->work, &feed->job, call->uid,
+                   feed->mode == LOAD_STREAM ? "append" : "load", string_text(request.table));
+    }
     call_leave(call);
     int rc = load ? 0 : engine->ops->load_open(engine, &request, &feed->job, &load, &call->err);
     if (!rc)
@@ -93,7 +96,9 @@ int feed_write(struct call *call, struct handle *handle, uint64_t offset, struct
     struct feed *feed = (struct feed *)handle;
 
     TRY(feed_begin_step(call, feed));
-    int rc = check_offset(call, feed, offset);
+    int rc = job_check(&feed->job, &call->err);
+    if (!rc)
+        rc = check_offset(call, feed, offset);
     return feed_end_step(call, feed, rc ? rc : write_load(call, feed, *data));
 }
 
@@ -115,15 +120,9 @@ int feed_read(struct call *call, struct handle *handle, uint64_t offset, size_t 
 
 static void follow_commit(struct tree *tree, const struct feed *feed)
 {
-    struct load_report report = tree->engine->ops->load_report(feed->load);
+    const struct node *node = feed->handle.node;
 
-    for (size_t i = 0; i < report.note_count; i++) {
-        struct error note;
-        error_format(&note, -EINVAL, "note: %s", report.notes[i]);
-        error_locate(&note, feed->handle.node, NULL);
-        log_error(tree, &note);
-        sentence_print(&note, feed->handle.terminal, &tree->budget);
-    }
+    log_notes(tree, feed->load, node->parent, node->name, feed->handle.terminal);
     runs_follow_tables(tree);
 }
 

@@ -11,6 +11,7 @@ struct feed {
     enum load_mode mode;
     struct load *load; /* from the first byte until a failure */
     struct job job;
+    struct work work;
     bool busy; /* guards the load */
     pid_t opener;
     bool truncated; /* the writer sees a file of only what it has written */

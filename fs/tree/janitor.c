@@ -3,6 +3,7 @@
 #include "fs/tree/append.h"
 #include "fs/tree/call.h"
 #include "fs/tree/query_directory.h"
+#include "fs/tree/scratch.h"
 #include "fs/tree/shown.h"
 #include "fs/tree/state.h"
 
@@ -38,6 +39,7 @@ static void *janitor_main(void *context)
         janitor_wake(tree, calls_review(tree));
         janitor_wake(tree, shown_expire(tree, runtime_clock_ns()));
         janitor_wake(tree, query_directory_sync_if_due(tree));
+        janitor_wake(tree, scratch_expire(tree));
         janitor_wake(tree, appends_commit_if_due(tree));
     }
     tree_unlock(tree);

@@ -23,6 +23,14 @@ static void directory_path(const struct node *node, char *path, size_t capacity)
     snprintf(path + size, capacity - size, "%s/", node->name);
 }
 
+void node_path(const struct node *node, char *path, size_t capacity)
+{
+    directory_path(node->parent, path, capacity);
+
+    size_t size = strlen(path);
+    snprintf(path + size, capacity - size, "%s", node->name);
+}
+
 void error_locate(struct error *err, const struct node *node, const char *name)
 {
     char path[sizeof err->message];
@@ -58,6 +66,20 @@ void log_error(struct tree *tree, const struct error *err)
     if (log->failed) {
         log->size = old_size;
         log->failed = false;
+    }
+}
+
+void log_notes(struct tree *tree, struct load *load, const struct node *directory, const char *name,
+               int terminal)
+{
+    struct load_report report = tree->engine->ops->load_report(load);
+
+    for (size_t i = 0; i < report.note_count; i++) {
+        struct error note;
+        error_format(&note, -EINVAL, "note: %s", report.notes[i]);
+        error_locate(&note, directory, name);
+        log_error(tree, &note);
+        sentence_print(&note, terminal, &tree->budget);
     }
 }
 

@@ -56,6 +56,19 @@ int node_find(struct call *call, struct node *directory, const char *name,
     return 0;
 }
 
+void node_disown(struct node *directory, const char *name)
+{
+    if (name_map_get(&directory->children, name))
+        name_map_remove(&directory->children, name);
+}
+
+const struct node *node_within(const struct node *node, const struct node_kind *kind)
+{
+    while (node && node->kind != kind)
+        node = node->parent;
+    return node;
+}
+
 struct node *node_use(struct node *node)
 {
     node->users++;
@@ -120,6 +133,11 @@ int node_check_read_only(struct call *call, int flags)
     error_format(&call->err, -EACCES, "this file cannot be written");
     error_hint(&call->err, "write to tables/NAME.csv, queries/NAME.sql or ctl");
     return -EACCES;
+}
+
+int node_refuse_move(struct call *call)
+{
+    return error_set(&call->err, -EPERM, "this cannot be moved to that directory");
 }
 
 int node_ignore_change(struct call *call, struct node *node, struct handle *handle,

@@ -26,6 +26,7 @@ enum node_identity {
 /* A missing function refuses the operation, or leaves the default attributes. */
 struct node_kind {
     mode_t mode;
+    mode_t shared_mode; /* what the group gains in a shared mount */
     enum node_identity identity;
     bool stat_is_cached; /* getattr() is quick, and its answer changes only through the kernel */
 
@@ -34,9 +35,9 @@ struct node_kind {
     int (*lookup)(struct call *call, struct node *directory, const char *name, struct node **out);
     int (*list)(struct call *call, struct node *directory, struct listing *listing);
     int (*create)(struct call *call, struct node *directory, const char *name, mode_t mode,
-                  struct node **out);
+                  int flags, struct node **out);
     int (*remove)(struct call *call, struct node *directory, const char *name);
-    int (*rename)(struct call *call, struct node *directory, const char *name,
+    int (*rename)(struct call *call, const char *name, struct node *new_directory,
                   const char *new_name);
     int (*sync)(struct call *call);
 
@@ -81,6 +82,12 @@ int node_create(struct call *call, struct node *directory, const char *name,
 int node_find(struct call *call, struct node *directory, const char *name,
               struct node_target target, struct node **out) MUST_CHECK;
 
+/* The kernel has buried or moved the node of this name, so no lookup may give it again. */
+void node_disown(struct node *directory, const char *name);
+
+/* The nearest of this kind, from the node itself upwards, or NULL. */
+const struct node *node_within(const struct node *node, const struct node_kind *kind);
+
 struct node *node_use(struct node *node);
 void node_unuse(struct node *node);
 void node_destroy_all(struct tree *tree);
@@ -113,6 +120,9 @@ void handle_destroy(struct handle *handle);
 
 /* Fails with EACCES unless `flags` ask only to read. */
 int node_check_read_only(struct call *call, int flags) MUST_CHECK;
+
+/* The EPERM for a rename to a directory that takes no such thing. */
+int node_refuse_move(struct call *call) MUST_CHECK;
 
 /* The setattr() of a node that keeps no attributes, but on which `rsync -a` or `dd` sets some. */
 int node_ignore_change(struct call *call, struct node *node, struct handle *handle,

@@ -93,7 +93,7 @@ static void set_file(struct tree *tree, struct query_entry *entry, struct query_
         file->entry = entry;
     if (old) {
         old->entry = NULL;
-        run_forget(old);
+        run_forget(old->run);
         node_unuse(old->node);
     }
     if (query_directory_publish(tree, entry, &err))
@@ -140,6 +140,21 @@ void query_directory_list_queries(struct tree *tree, const struct node *parent,
             query_directory_find_query(tree, stem.text))
             listing_add(listing, stem.text, node_ino(parent, stem.text), S_IFDIR);
     }
+}
+
+int query_directory_visit(struct tree *tree, query_visitor *visit, void *context)
+{
+    const struct name_map *entries = &tree->queries->entries;
+
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct query_entry *entry = entries->slots[i].value;
+        const struct query_file *file = entry->file;
+        if (file && file->has_saved)
+            TRY(visit(context,
+                      &(struct query_record){ entry->name, buffer_range(&file->saved, 0, SIZE_MAX),
+                                              S_IFREG | file->mode, file->modified }));
+    }
+    return 0;
 }
 
 /* Syncing. */
@@ -345,14 +360,22 @@ static int queries_list(struct call *call, struct node *directory, struct listin
 }
 
 static int queries_create(struct call *call, struct node *directory, const char *name, mode_t mode,
-                          struct node **out)
+                          int flags, struct node **out)
 {
     struct query_file *file;
 
-    (void)directory;
+    (void)directory, (void)flags;
     TRY(add_file(call, name, mode, &file));
     *out = node_use(file->node);
     return 0;
+}
+
+/* A member of the group may take away only a file that it could empty. */
+static int check_may_remove(struct call *call, const struct query_file *file)
+{
+    if (!file || tree_is_owner(call->tree, call->uid) || file->mode & S_IWGRP)
+        return 0;
+    return error_set(&call->err, -EACCES, "only the database's owner can change this file");
 }
 
 static int queries_remove(struct call *call, struct node *directory, const char *name)
@@ -362,19 +385,23 @@ static int queries_remove(struct call *call, struct node *directory, const char 
     (void)directory;
     if (!file)
         return -ENOENT;
+    TRY(check_may_remove(call, file));
     set_file(call->tree, file->entry, NULL);
     return 0;
 }
 
-static int queries_rename(struct call *call, struct node *directory, const char *name,
+static int queries_rename(struct call *call, const char *name, struct node *new_directory,
                           const char *new_name)
 {
     struct query_file *file = find_file(call->tree, name);
     struct query_entry *target;
 
-    (void)directory;
+    if (new_directory != call->tree->queries->node)
+        return node_refuse_move(call);
     if (!file)
         return -ENOENT;
+    TRY(check_may_remove(call, file));
+    TRY(check_may_remove(call, find_file(call->tree, new_name)));
     TRY(get_entry(call, new_name, &target));
     node_use(file->node);
     set_file(call->tree, file->entry, NULL);
@@ -391,6 +418,7 @@ int query_directory_getattr(struct call *call, struct node *node, struct stat *s
 
 const struct node_kind query_directory_kind = {
     .mode = S_IFDIR | 0755,
+    .shared_mode = S_IWGRP,
     .identity = NODE_CACHED,
     .stat_is_cached = true,
     .lookup = queries_lookup,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fs/tree/directory.h"
+#include "fs/tree/query_disk.h"
 #include "fs/tree/query_file.h"
 
 extern const struct node_kind query_directory_kind;
@@ -20,6 +21,8 @@ struct query_file *query_directory_find_query(struct tree *tree, const char *nam
 /* Adds a directory for each such NAME, as entries of `parent`. */
 void query_directory_list_queries(struct tree *tree, const struct node *parent,
                                   struct listing *listing);
+/* As query_disk_read(), with the text that each file was last saved with. */
+int query_directory_visit(struct tree *tree, query_visitor *visit, void *context) MUST_CHECK;
 /* Gives the time at which a name last came or went. */
 int query_directory_getattr(struct call *call, struct node *node, struct stat *stat) MUST_CHECK;
 

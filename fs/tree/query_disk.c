@@ -72,9 +72,8 @@ static int may_be_file(const struct dirent *entry)
     return entry->d_type != DT_DIR && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 
-int query_disk_read(struct query_disk *disk, struct budget *budget,
-                    int (*visit)(void *context, const struct query_record *record), void *context,
-                    struct error *err)
+int query_disk_read(struct query_disk *disk, struct budget *budget, query_visitor *visit,
+                    void *context, struct error *err)
 {
     struct dirent **entries = NULL;
     struct buffer text;

@@ -22,14 +22,15 @@ struct query_record {
     struct timespec modified;
 };
 
+typedef int query_visitor(void *context, const struct query_record *record);
+
 int query_disk_open(struct query_disk *disk, int store_fd, bool read_only, struct error *err)
     MUST_CHECK;
 void query_disk_close(struct query_disk *disk);
 
 /* Calls `visit` with each file, which lasts for the call, and stops at its first failure. */
-int query_disk_read(struct query_disk *disk, struct budget *budget,
-                    int (*visit)(void *context, const struct query_record *record), void *context,
-                    struct error *err) MUST_CHECK;
+int query_disk_read(struct query_disk *disk, struct budget *budget, query_visitor *visit,
+                    void *context, struct error *err) MUST_CHECK;
 
 /* These two are durable after query_disk_sync(). */
 int query_disk_write(struct query_disk *disk, const struct query_record *record, struct error *err)

@@ -16,7 +16,7 @@ struct query_handle {
 
 int query_file_save(struct call *call, struct query_file *file)
 {
-    run_forget(file);
+    run_forget(file->run);
     buffer_fini(&file->saved);
     buffer_append(&file->saved, file->text.data, file->text.size);
     file->has_saved = !file->saved.failed;
@@ -131,10 +131,17 @@ static int query_getattr(struct call *call, struct node *node, struct stat *stat
 
     (void)call;
     stat->st_mode = S_IFREG | file->mode;
+    stat->st_uid = file->owner;
     stat->st_nlink = file->entry != NULL;
     stat->st_size = (off_t)file->text.size;
     stat->st_mtim = file->modified;
     return 0;
+}
+
+/* Owners are not stored, so a member's file is the whole group's, and stays so after unmounting. */
+static void set_mode(const struct tree *tree, struct query_file *file, mode_t mode)
+{
+    file->mode = (mode & ACCESSPERMS) | (file->owner == tree->owner ? 0 : S_IRGRP | S_IWGRP);
 }
 
 static int query_setattr(struct call *call, struct node *node, struct handle *handle,
@@ -145,10 +152,10 @@ static int query_setattr(struct call *call, struct node *node, struct handle *ha
     if (change->size)
         TRY(truncate_file(call, file, handle, *change->size));
     if (change->mode)
-        file->mode = *change->mode & ACCESSPERMS;
+        set_mode(call->tree, file, *change->mode);
     if (change->modified) {
         file->modified = *change->modified;
-        run_forget(file);
+        run_forget(file->run);
     }
     query_directory_note_change(call->tree, file->entry);
     return 0;
@@ -160,7 +167,7 @@ static void query_destroy(struct node *node)
 
     if (!file)
         return;
-    run_forget(file);
+    run_forget(file->run);
     buffer_fini(&file->text);
     buffer_fini(&file->saved);
     memory_free(file);
@@ -188,8 +195,9 @@ int query_file_create(struct call *call, struct node *directory, const char *nam
         node_unuse(node);
         return error_memory(&call->err);
     }
-    *file =
-        (struct query_file){ .node = node, .mode = mode & ACCESSPERMS, .modified = time_of_day() };
+    *file = (struct query_file){ .node = node, .modified = time_of_day() };
+    file->owner = tree_is_owner(call->tree, call->uid) ? call->tree->owner : call->uid;
+    set_mode(call->tree, file, mode);
     buffer_init(&file->text, budget);
     buffer_init(&file->saved, budget);
     node->state = file;

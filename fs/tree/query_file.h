@@ -15,6 +15,7 @@ struct query_file {
     bool has_saved;
     bool sync_unsaved; /* an fsync has asked for the text before it was saved */
     size_t writers;    /* open descriptors that have changed it */
+    uid_t owner;       /* until unmount */
     mode_t mode;
     struct timespec modified;
     struct run *run;

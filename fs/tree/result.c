@@ -4,7 +4,6 @@
 #include "fs/tree/content.h"
 #include "fs/tree/directory.h"
 #include "fs/tree/file_name.h"
-#include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
 #include "fs/tree/run.h"
 #include "fs/tree/sentence.h"
@@ -19,19 +18,10 @@ static int open_run(struct call *call, const struct node *node, struct content *
     return 0;
 }
 
-/* The failure is in the log already. A program that looks several times is told once. */
 static int open_successful_run(struct call *call, const struct node *node, struct content *content)
 {
     TRY(open_run(call, node, content));
-
-    struct run *run = content->run;
-    if (run->failure.code && run->told != call->pid) {
-        struct error line = run->failure;
-        error_prefix(&line, "queries/%s.sql", node->subject);
-        tell_caller(call, &line);
-        run->told = call->pid;
-    }
-    return run->failure.code;
+    return run_check(call, content->run);
 }
 
 static int data_generate(struct call *call, struct node *node, struct content *content)

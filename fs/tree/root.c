@@ -6,7 +6,8 @@
 #include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
 #include "fs/tree/result.h"
-#include "fs/tree/table.h"
+#include "fs/tree/status.h"
+#include "fs/tree/tables.h"
 
 static const char readme[] =
     "# colfs\n"
@@ -16,21 +17,26 @@ static const char readme[] =
     "    cp trips.csv tables/                       # make or replace a table\n"
     "    echo 'select count(*) from trips' > queries/n.sql\n"
     "    cat results/n.csv                          # run the query\n"
-    "    echo 'drop table trips;' > ctl             # change data or settings\n"
+    "    echo '7,a' >> tables/trips.csv             # append\n"
+    "    echo 'delete from trips where n < 0;' > ctl\n"
+    "    rm -r tables/trips                         # mv brings it back from trash/\n"
     "\n"
-    "| Path               | Is                                                   |\n"
-    "|--------------------|------------------------------------------------------|\n"
-    "| `tables/NAME/`     | `data.csv`, `columns/COL`, `schema.yaml`             |\n"
-    "| `queries/NAME.sql` | one SELECT, after optional SET lines                 |\n"
-    "| `results/NAME/`    | as for a table, and `plan`, `profile.yaml`, `error`  |\n"
-    "| `ctl`              | runs CREATE TABLE, INSERT, DROP TABLE and SET at `;` |\n"
-    "| `log`              | why something failed, and notes from loading         |\n"
+    "| Path               | Is                                                      |\n"
+    "|--------------------|---------------------------------------------------------|\n"
+    "| `tables/NAME/`     | `data.csv`, `columns/COL`, `schema.yaml`, `stats.yaml`  |\n"
+    "| `queries/NAME.sql` | one SELECT, after optional SET lines                    |\n"
+    "| `results/NAME/`    | rows and schema, and `plan`, `profile.yaml`, `error`    |\n"
+    "| `trash/`           | dropped and replaced tables                             |\n"
+    "| `ctl`              | runs a change, a SET or `CANCEL id` at its `;`          |\n"
+    "| `status.yaml`      | settings, memory, and running work with its id          |\n"
+    "| `log`              | why something failed, and notes from loading            |\n"
     "\n"
     "Not listed: `NAME.EXT` in `tables/` and `results/`, where EXT is csv, tsv, json,\n"
-    "jsonl, md, txt (aligned), parquet, xlsx or svg (a chart);\n"
-    "and `NAME/stream.csv`, which gives rows as they come and keeps nothing.\n"
+    "jsonl, md, txt (aligned), parquet, xlsx or svg (a chart); `NAME/stream.csv`,\n"
+    "which gives rows as they come and keeps nothing; and `tables/NAME/COL=VALUE/`,\n"
+    "the matching rows.\n"
     "A result follows its query and tables. A replace is all or nothing.\n"
-    "From outside: `colfs sql DIR 'select ...'` and `colfs unmount DIR`.\n";
+    "From outside: `colfs sql`, `load`, `backup` and `unmount`; see `colfs --help`.\n";
 
 static int readme_generate(struct call *call, struct node *node, struct content *content)
 {
@@ -48,19 +54,14 @@ static const struct node_kind readme_kind = {
 };
 
 static const struct member members[] = {
-    { "README.md", &readme_kind },
-    { "ctl", &ctl_kind },
-    { "log", &log_kind },
-    { "queries", &query_directory_kind },
-    { "results", &results_kind },
-    { "tables", &tables_kind },
-    { "status.yaml" },
-    { "trash" },
-    { NULL },
+    { "README.md", &readme_kind },        { "ctl", &ctl_kind },         { "log", &log_kind },
+    { "queries", &query_directory_kind }, { "results", &results_kind }, { "tables", &tables_kind },
+    { "status.yaml", &status_kind },      { "trash", &trash_kind },     { NULL },
 };
 
 const struct node_kind root_kind = {
     .mode = S_IFDIR | 0700,
+    .shared_mode = S_IRGRP | S_IXGRP,
     .identity = NODE_CACHED,
     .stat_is_cached = true,
     .members = members,

@@ -1,5 +1,7 @@
 #include "fs/tree/run.h"
 
+#include <stdio.h>
+
 #include "fs/tree/late_work.h"
 #include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
@@ -10,7 +12,7 @@
 
 static void destroy_if_unused(struct run *run)
 {
-    if (run->readers || run->file)
+    if (run->readers || run->place)
         return;
     if (run->rows)
         rows_unref(run->rows);
@@ -19,15 +21,13 @@ static void destroy_if_unused(struct run *run)
     memory_free(run);
 }
 
-void run_forget(struct query_file *file)
+void run_forget(struct run *run)
 {
-    struct run *run = file->run;
-
     if (!run)
         return;
     TAILQ_REMOVE(&run->tree->kept_runs, run, link);
-    file->run = NULL;
-    run->file = NULL;
+    *run->place = NULL;
+    run->place = NULL;
     destroy_if_unused(run);
 }
 
@@ -35,7 +35,7 @@ void run_close(struct run *run)
 {
     run->readers--;
     run->last_used_ns = runtime_clock_ns();
-    if (run->file) {
+    if (run->place) {
         TAILQ_REMOVE(&run->tree->kept_runs, run, link);
         TAILQ_INSERT_TAIL(&run->tree->kept_runs, run, link);
     }
@@ -46,7 +46,7 @@ static bool is_current(struct run *run)
 {
     struct query *query = run->query;
 
-    if (run->job.cancelled && !run->rows)
+    if ((run->job.cancelled && !run->rows) || run->failure.code == -ETIMEDOUT)
         return false;
     if (run->expires && !run->readers && runtime_clock_ns() - run->last_used_ns > EXPIRY_NS)
         return false;
@@ -61,7 +61,7 @@ void runs_follow_tables(struct tree *tree)
     for (struct run *run = TAILQ_FIRST(&tree->kept_runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, link);
         if (!is_current(run))
-            run_forget(run->file);
+            run_forget(run);
     }
 }
 
@@ -83,7 +83,7 @@ void runs_make_room(struct tree *tree)
     for (struct run *next; run && memory_is_short(tree); run = next) {
         next = TAILQ_NEXT(run, link);
         if (!run->readers && run->rows)
-            run_forget(run->file);
+            run_forget(run);
     }
 }
 
@@ -95,10 +95,10 @@ static int find_file(struct call *call, const char *name, struct query_file **ou
 }
 
 /* The file may be saved again while the lock is dropped. */
-static int copy_text(struct call *call, const struct query_file *file, struct buffer *out)
+static int copy_text(struct call *call, const struct buffer *sql, struct buffer *out)
 {
     buffer_init(out, &call->tree->budget);
-    buffer_append(out, file->saved.data, file->saved.size);
+    buffer_append(out, sql->data, sql->size);
     return buffer_check(out, &call->err);
 }
 
@@ -114,10 +114,16 @@ static int plan_text(struct engine *engine, struct buffer *text, struct query **
 int run_plan(struct call *call, const char *name, struct query **out)
 {
     struct query_file *file;
-    struct buffer text;
 
     TRY(find_file(call, name, &file));
-    TRY(copy_text(call, file, &text));
+    return run_plan_sql(call, &file->saved, out);
+}
+
+int run_plan_sql(struct call *call, const struct buffer *sql, struct query **out)
+{
+    struct buffer text;
+
+    TRY(copy_text(call, sql, &text));
     call_leave(call);
     int rc = plan_text(call->tree->engine, &text, out, &call->err);
     call_enter(call);
@@ -136,31 +142,50 @@ static int execute(struct run *run, struct buffer *text, struct rows **rows, str
     return engine->ops->query_fetch(query, FETCH_ALL, &run->job, rows, &done, err);
 }
 
-static void keep_failure(struct run *run, const char *name, const struct error *err)
+static struct error locate_failure(const struct run *run)
 {
-    struct error line = *err;
+    struct error line = run->failure;
 
+    error_prefix(&line, "%s", run->path);
+    return line;
+}
+
+int run_check(struct call *call, struct run *run)
+{
+    if (run->failure.code && run->told != call->pid) {
+        struct error line = locate_failure(run);
+        tell_caller(call, &line);
+        run->told = call->pid;
+    }
+    return run->failure.code;
+}
+
+static void keep_failure(struct run *run, const struct error *err)
+{
     run->failure = *err;
     run->expires |= err->code != -EINVAL;
     if (run->query)
         run->tree->engine->ops->query_close(run->query);
     run->query = NULL;
-    error_prefix(&line, "queries/%s.sql", name);
+    struct error line = locate_failure(run);
     log_error(run->tree, &line);
 }
 
-static void perform(struct call *call, struct run *run, const char *name, struct buffer *text)
+static void perform(struct call *call, struct run *run, struct buffer *text)
 {
     struct rows *rows;
+    struct work work = { 0 };
     struct error err;
 
     call_leave(call);
+    work_begin(&work, &run->tree->work, &run->job, call->uid, "query", string_text(run->path));
     int rc = execute(run, text, &rows, &err);
+    work_end(&work);
     call_enter(call);
 
     run->expires = run->query && run->query->is_volatile;
     if (rc)
-        keep_failure(run, name, &err);
+        keep_failure(run, &err);
     else
         run->rows = rows;
     run->finished = time_of_day();
@@ -168,42 +193,54 @@ static void perform(struct call *call, struct run *run, const char *name, struct
     calls_wake(call->tree);
 }
 
-static int start(struct call *call, struct query_file *file, struct buffer *text)
+static int start(struct call *call, struct run **place, const struct buffer *sql, const char *path,
+                 struct buffer *text)
 {
     struct tree *tree = call->tree;
 
-    run_forget(file);
+    run_forget(*place);
     runs_make_room(tree);
-    TRY(copy_text(call, file, text));
-    file->run = memory_alloc(&tree->budget, sizeof *file->run);
-    if (!file->run) {
+    TRY(copy_text(call, sql, text));
+    struct run *run = memory_alloc(&tree->budget, sizeof *run + strlen(path) + 1);
+    if (!run) {
         buffer_fini(text);
         return error_memory(&call->err);
     }
-    *file->run = (struct run){ .tree = tree,
-                               .file = file,
-                               .generation = tree_engine_status(tree).generation };
-    TAILQ_INSERT_TAIL(&tree->kept_runs, file->run, link);
+    *run = (struct run){ .tree = tree,
+                         .place = place,
+                         .generation = tree_engine_status(tree).generation };
+    memcpy(run->path, path, strlen(path) + 1);
+    TAILQ_INSERT_TAIL(&tree->kept_runs, run, link);
+    *place = run;
     return 0;
 }
 
 int run_open(struct call *call, const char *name, struct run **out)
 {
     struct query_file *file;
+    char path[FILE_NAME_MAX_BYTES + sizeof "queries/.sql"];
+
+    TRY(find_file(call, name, &file));
+    snprintf(path, sizeof path, "queries/%s.sql", name);
+    return run_share(call, &file->run, &file->saved, path, out);
+}
+
+int run_share(struct call *call, struct run **place, const struct buffer *sql, const char *path,
+              struct run **out)
+{
     struct buffer text;
     int rc = 0;
 
-    TRY(find_file(call, name, &file));
-    bool is_new = !file->run || !is_current(file->run);
+    bool is_new = !*place || !is_current(*place);
     if (is_new)
-        TRY(start(call, file, &text));
+        TRY(start(call, place, sql, path, &text));
 
-    struct run *run = file->run;
+    struct run *run = *place;
     run->readers++;
     call->purpose = CALL_AWAITS;
     call->job = &run->job;
     if (is_new)
-        perform(call, run, name, &text);
+        perform(call, run, &text);
     while (!rc && !run->is_done)
         rc = call_wait(call);
     call->purpose = CALL_READS;

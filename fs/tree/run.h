@@ -1,4 +1,4 @@
-/* run.h: one execution of a query file, shared by its readers and kept for later ones.
+/* run.h: one execution of a query file or a slice, shared by its readers and kept for later ones.
  *
  * U1. Nobody is given a run that is older than the query's text or any table that it reads.
  * U2. A failure is kept until the text or the engine's generation changes; a cancelled run is not.
@@ -7,8 +7,7 @@
 #pragma once
 
 #include "fs/tree/call.h"
-
-struct query_file;
+#include "fs/tree/work.h"
 
 struct run {
     /* For readers, to whom it is given when done. */
@@ -19,25 +18,32 @@ struct run {
     pid_t told; /* the last caller whose terminal was shown the failure */
 
     struct tree *tree;
-    struct query_file *file; /* that keeps it, or NULL */
+    struct run **place; /* where it is kept, or NULL */
     struct job job;
     uint64_t generation;
     size_t readers;
     bool is_done, expires;
     int64_t last_used_ns;
     TAILQ_ENTRY(run) link;
+    char path[];
 };
 
 /* Gives the current run of the query `name`, which it starts or joins if need be. The query's own
  * failure is no failure of this; it has been logged. */
 int run_open(struct call *call, const char *name, struct run **out) MUST_CHECK;
+/* Likewise for any SQL, whose run is kept in `*place`. `path` names it in messages. */
+int run_share(struct call *call, struct run **place, const struct buffer *sql, const char *path,
+              struct run **out) MUST_CHECK;
+/* Fails as the run did. A program that looks several times is told once. */
+int run_check(struct call *call, struct run *run) MUST_CHECK;
 void run_close(struct run *run);
 
 /* Plans the query afresh, for the caller alone. */
 int run_plan(struct call *call, const char *name, struct query **out) MUST_CHECK;
+int run_plan_sql(struct call *call, const struct buffer *sql, struct query **out) MUST_CHECK;
 
-/* Forgets the run that the file keeps, if any. Its readers go on. */
-void run_forget(struct query_file *file);
+/* Takes the run, which may be NULL, from where it is kept. Its readers go on. */
+void run_forget(struct run *run);
 
 /* After tables may have changed: forgets the runs that hold old versions of them. */
 void runs_follow_tables(struct tree *tree);

@@ -80,6 +80,12 @@ int shown_open(struct call *call, struct rows *rows, size_t column, const struct
     return 0;
 }
 
+struct shown *shown_ref(struct shown *shown)
+{
+    shown->readers++;
+    return shown;
+}
+
 void shown_close(struct shown *shown)
 {
     if (--shown->readers)

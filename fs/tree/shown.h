@@ -14,6 +14,7 @@ struct shown;
 /* Shows one column of `rows`, or ALL_COLUMNS. Takes its own reference to them. */
 int shown_open(struct call *call, struct rows *rows, size_t column, const struct format *format,
                struct shown **out) MUST_CHECK;
+struct shown *shown_ref(struct shown *shown);
 void shown_close(struct shown *shown);
 
 /* These may drop the lock. The text is borrowed until it is dropped again. */

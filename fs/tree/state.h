@@ -4,12 +4,14 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "fs/tree/name_map.h"
 #include "fs/tree/tree.h"
+#include "fs/tree/work.h"
 
 struct tree {
     struct engine *engine;
     struct tree_host host;
-    bool read_only, stopping;
+    bool read_only, is_shared, stopping;
     uid_t owner;
     gid_t group;
     struct timespec mounted;
@@ -29,6 +31,9 @@ struct tree {
     LIST_HEAD(, late_work) late_work;
     uint64_t late_work_begun;
     struct timespec tables_modified;
+    struct name_map scratch_files;
+    LIST_HEAD(, unlinked) unlinked; /* see tables.c */
+    struct work_list work;
 
     TAILQ_HEAD(, run) kept_runs; /* the least recently used first */
     LIST_HEAD(, shown) shown;
@@ -44,6 +49,11 @@ static inline struct engine_status tree_engine_status(struct tree *tree)
 
     tree->engine->ops->status(tree->engine, &status);
     return status;
+}
+
+static inline bool tree_is_owner(const struct tree *tree, uid_t user)
+{
+    return user == tree->owner || user == 0;
 }
 
 static inline struct timespec time_of_day(void)

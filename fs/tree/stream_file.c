@@ -1,11 +1,13 @@
 #include "fs/tree/stream_file.h"
 
 #include "fs/tree/content.h"
+#include "fs/tree/log.h"
 
 struct stream_file {
     struct handle handle;
     struct stream stream;
     struct job job;
+    struct work work;
     bool busy; /* guards the stream */
     int failure;
 };
@@ -51,6 +53,7 @@ static void stream_file_release(struct call *call, struct handle *handle)
     struct stream_file *file = (struct stream_file *)handle;
 
     stream_stop_reader(call, &file->job, &file->busy);
+    work_end(&file->work);
     call_leave(call);
     stream_fini(&file->stream);
     call_enter(call);
@@ -73,6 +76,9 @@ int stream_file_open(struct call *call, struct node *node, struct stream_source 
         stream_fini(&stream);
         return -ENOMEM;
     }
+    char path[sizeof file->work.subject];
+    node_path(node, path, sizeof path);
+    work_begin(&file->work, &call->tree->work, &file->job, call->uid, "stream", string_text(path));
     file->stream = stream;
     *out = &file->handle;
     return 0;

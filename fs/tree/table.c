@@ -1,6 +1,5 @@
 #include "fs/tree/table.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -9,29 +8,32 @@
 #include "fs/tree/content.h"
 #include "fs/tree/directory.h"
 #include "fs/tree/feed.h"
-#include "fs/tree/file_name.h"
 #include "fs/tree/late_work.h"
 #include "fs/tree/replace.h"
+#include "fs/tree/slice.h"
+#include "fs/tree/stats.h"
 #include "fs/tree/stream_file.h"
 #include "store/format/render.h"
 
-static int open_view(struct call *call, const char *name, struct table_view *out)
+int table_open_view(struct call *call, const struct node *node, struct table_view *out)
 {
     struct engine *engine = call->tree->engine;
+    bool is_trashed = node_within(node, &trashed_kind);
 
-    TRY(late_work_await(call, name));
-    int rc = engine->ops->table_open(engine, name, out, &call->err);
+    TRY(late_work_await(call, node->subject));
+    int rc = (is_trashed ? engine->ops->trash_open : engine->ops->table_open)(engine, node->subject,
+                                                                              out, &call->err);
     if (rc == -ENOENT)
         *call->err.message = '\0';
     return rc;
 }
 
 /* For reading the rows, which an engine may first have to fetch. */
-static int open_rows(struct call *call, const char *name, struct table_view *out)
+static int open_rows(struct call *call, const struct node *node, struct table_view *out)
 {
     struct job job = { .cancelled = call->tree->stopping };
 
-    TRY(open_view(call, name, out));
+    TRY(table_open_view(call, node, out));
     if (!out->rows->ops->fetch)
         return 0;
     call->job = &job;
@@ -55,7 +57,7 @@ bool table_exists(struct tree *tree, const char *name)
     return rc != -ENOENT;
 }
 
-static int table_check_exists(struct call *call, const char *name)
+int table_check_exists(struct call *call, const char *name)
 {
     TRY(late_work_await(call, name));
     return table_exists(call->tree, name) ? 0 : -ENOENT;
@@ -65,7 +67,7 @@ static int table_getattr(struct call *call, struct node *node, struct stat *stat
 {
     struct table_view view;
 
-    TRY(open_view(call, node->subject, &view));
+    TRY(table_open_view(call, node, &view));
     stat->st_mtim = view.modified;
     rows_unref(view.rows);
     return 0;
@@ -73,14 +75,56 @@ static int table_getattr(struct call *call, struct node *node, struct stat *stat
 
 /* The files of a table's directory. */
 
+static int show_view(struct call *call, const struct node *node, struct content *content,
+                     const struct table_view *view)
+{
+    TRY(content_show_rows(call, content, node, view->rows));
+    content->modified = view->modified;
+    content->table_id = view->id;
+    content->origin = view->origin;
+    content->version = view->version;
+    return 0;
+}
+
+/* After any other change, or a drop, the open file keeps what it has. */
+static int follow_appends(struct call *call, const struct node *node, struct content *content)
+{
+    struct engine *engine = call->tree->engine;
+    struct table_view view;
+    struct error ignored;
+
+    if (engine->ops->table_open(engine, node->subject, &view, &ignored))
+        return 0;
+    bool has_grown = view.id == content->table_id && view.origin == content->origin &&
+                     view.version > content->version;
+    int rc = has_grown ? show_view(call, node, content, &view) : 0;
+    rows_unref(view.rows);
+    return rc;
+}
+
+static bool is_line_based(const struct format *format)
+{
+    return format == format_find("csv") || format == format_find("tsv") ||
+           format == format_find("jsonl") || format == format_find("md") ||
+           format == &format_column;
+}
+
 static int data_generate(struct call *call, struct node *node, struct content *content)
 {
     struct table_view view;
 
-    TRY(open_rows(call, node->subject, &view));
-    content->modified = view.modified;
-    int rc = content_show_rows(call, content, node, view.rows);
+    if (node_within(node, &slice_kind)) {
+        TRY(table_open_view(call, node, &view));
+        content->modified = view.modified;
+        rows_unref(view.rows);
+        return slice_generate(call, node, content);
+    }
+    TRY(open_rows(call, node, &view));
+    bool can_follow = !view.rows->ops->fetch && !node_within(node, &trashed_kind);
+    int rc = show_view(call, node, content, &view);
     rows_unref(view.rows);
+    if (can_follow && is_line_based(node->format))
+        content->follow = follow_appends;
     return rc;
 }
 
@@ -88,7 +132,7 @@ static int schema_generate(struct call *call, struct node *node, struct content 
 {
     struct table_view view;
 
-    TRY(open_view(call, node->subject, &view));
+    TRY(table_open_view(call, node, &view));
     content->modified = view.modified;
     int rc = content_show_schema(call, content, &view);
     rows_unref(view.rows);
@@ -100,7 +144,9 @@ static int table_stream_open(struct call *call, struct node *node, int flags, st
     struct table_view view;
 
     TRY(node_check_read_only(call, flags));
-    TRY(open_view(call, node->subject, &view));
+    if (node_within(node, &slice_kind))
+        return slice_open_stream(call, node, out);
+    TRY(table_open_view(call, node, &view));
     if (!view.rows->ops->fetch)
         return stream_file_open(call, node, (struct stream_source){ .rows = view.rows }, out);
 
@@ -112,7 +158,7 @@ static int table_stream_open(struct call *call, struct node *node, int flags, st
     return rc ? rc : stream_file_open(call, node, (struct stream_source){ .query = query }, out);
 }
 
-static const struct node_kind data_kind = GENERATED_FILE(data_generate);
+const struct node_kind table_data_kind = GENERATED_FILE(data_generate);
 static const struct node_kind schema_kind = GENERATED_FILE(schema_generate);
 static const struct node_kind stream_kind = STREAM_FILE(table_stream_open);
 
@@ -121,8 +167,8 @@ static int table_columns_lookup(struct call *call, struct node *directory, const
 {
     struct table_view view;
 
-    TRY(open_view(call, directory->subject, &view));
-    int rc = columns_lookup(call, directory, name, &view.rows->schema, &data_kind, out);
+    TRY(table_open_view(call, directory, &view));
+    int rc = columns_lookup(call, directory, name, &view.rows->schema, &table_data_kind, out);
     rows_unref(view.rows);
     return rc;
 }
@@ -131,10 +177,17 @@ static int table_columns_list(struct call *call, struct node *directory, struct 
 {
     struct table_view view;
 
-    TRY(open_view(call, directory->subject, &view));
+    TRY(table_open_view(call, directory, &view));
     int rc = columns_list(call, directory, &view.rows->schema, listing);
     rows_unref(view.rows);
     return rc;
+}
+
+/* So that `rm -r` gets as far as the table's own directory. */
+static int ignore_remove(struct call *call, struct node *directory, const char *name)
+{
+    (void)call, (void)directory, (void)name;
+    return 0;
 }
 
 static const struct node_kind columns_kind = {
@@ -142,6 +195,7 @@ static const struct node_kind columns_kind = {
     .identity = NODE_SHARED,
     .lookup = table_columns_lookup,
     .list = table_columns_list,
+    .remove = ignore_remove,
     .open = directory_open,
 };
 
@@ -178,7 +232,7 @@ static int loadable_open(struct call *call, struct node *node, int flags, struct
     return -EOPNOTSUPP;
 }
 
-static const struct node_kind loadable_kind = {
+const struct node_kind loadable_kind = {
     .mode = S_IFREG | 0644,
     .identity = NODE_FRESH,
     .getattr = loadable_getattr,
@@ -187,153 +241,68 @@ static const struct node_kind loadable_kind = {
     .generate = data_generate,
 };
 
-/* tables/NAME/ */
+/* tables/NAME/, its slices, and trash/NAME@TIME/ */
 
 static const struct member members[] = {
-    { "data", &data_kind, .takes_format = true, .listed_as = "data.csv" },
+    { "data", &table_data_kind, .takes_format = true, .listed_as = "data.csv" },
     { "stream", &stream_kind, .takes_format = true },
     { "schema.yaml", &schema_kind },
     { "columns", &columns_kind },
-    { "stats.yaml" },
+    { "stats.yaml", &stats_kind },
+    { NULL },
+};
+
+/* SQL cannot name what is in the trash, so there it has no statistics and no slices. */
+static const struct member trashed_members[] = {
+    { "data", &table_data_kind, .takes_format = true, .listed_as = "data.csv" },
+    { "stream", &stream_kind, .takes_format = true },
+    { "schema.yaml", &schema_kind },
+    { "columns", &columns_kind },
     { NULL },
 };
 
 static int table_lookup(struct call *call, struct node *directory, const char *name,
                         struct node **out)
 {
-    if (strchr(name, '='))
-        return error_set(&call->err, -ENOENT, "slices are not supported");
-    return members_lookup(call, directory, name, out);
+    struct table_view view;
+
+    if (!strchr(name, '='))
+        return members_lookup(call, directory, name, out);
+    TRY(table_open_view(call, directory, &view));
+    int rc = slice_lookup(call, directory, name, &view.rows->schema, out);
+    rows_unref(view.rows);
+    return rc;
 }
 
-static int refuse_remove(struct call *call, struct node *directory, const char *name)
-{
-    (void)directory, (void)name;
-    error_format(&call->err, -EOPNOTSUPP, "removing a table's files is not supported");
-    error_hint(&call->err, "write DROP TABLE to ctl, or replace it with cp");
-    return -EOPNOTSUPP;
-}
-
-static const struct node_kind table_kind = {
+const struct node_kind table_kind = {
     .mode = S_IFDIR | 0755,
     .identity = NODE_SHARED,
     .members = members,
     .lookup = table_lookup,
     .list = members_list,
-    .remove = refuse_remove,
+    .remove = ignore_remove,
     .getattr = table_getattr,
     .open = directory_open,
 };
 
-/* tables/ */
+const struct node_kind slice_kind = {
+    .mode = S_IFDIR | 0555,
+    .identity = NODE_SHARED,
+    .members = members,
+    .lookup = table_lookup,
+    .list = members_list,
+    .getattr = table_getattr,
+    .open = directory_open,
+    .destroy = slice_destroy,
+};
 
-/* The table that a file of this name would be loaded into; false if it cannot be. */
-static bool loadable_table(const char *name, struct input_kind *kind, struct file_name *table)
-{
-    size_t size = *name == '.' ? 0 : input_kind_of(name, kind);
-
-    *(char *)mempcpy(table->text, name, MIN(size, FILE_NAME_MAX_BYTES)) = '\0';
-    *table = file_name_decode(table->text);
-    return size > 0;
-}
-
-/* It has no format, and so cannot be read, if colfs does not write such a file. */
-static struct node_target loadable_target(const char *name, const char *table)
-{
-    struct file_name stem, extension = { 0 };
-    const char *given = file_name_split(name, &stem);
-
-    for (size_t i = 0; given[i]; i++)
-        extension.text[i] = (char)tolower(given[i]);
-    return (struct node_target){ &loadable_kind, table, format_find(extension.text) };
-}
-
-static int lookup_with_format(struct call *call, struct node *directory, const char *name,
-                              struct node **out)
-{
-    struct file_name stem, table;
-    struct input_kind kind;
-
-    if (loadable_table(name, &kind, &table)) {
-        TRY(table_check_exists(call, table.text));
-        return node_find(call, directory, name, loadable_target(name, table.text), out);
-    }
-    const char *extension = file_name_split(name, &stem);
-    if (!extension)
-        return -ENOENT;
-
-    table = file_name_decode(stem.text);
-    struct node_target target = { &data_kind, table.text };
-    TRY(table_check_exists(call, table.text));
-    TRY(directory_find_format(call, extension, &target.format));
-    return node_find(call, directory, name, target, out);
-}
-
-static int tables_lookup(struct call *call, struct node *directory, const char *name,
-                         struct node **out)
-{
-    if (*name == '.')
-        return -ENOENT;
-
-    struct file_name table = file_name_decode(name);
-    int rc = table_check_exists(call, table.text);
-    if (rc == -ENOENT)
-        return lookup_with_format(call, directory, name, out);
-    TRY(rc);
-    return node_find(call, directory, name, (struct node_target){ &table_kind, table.text }, out);
-}
-
-static int tables_list(struct call *call, struct node *directory, struct listing *listing)
-{
-    struct engine *engine = call->tree->engine;
-    const char **tables;
-    size_t count;
-
-    TRY(late_work_await(call, NULL));
-    TRY(engine->ops->table_list(engine, &listing->arena, &tables, &count, &call->err));
-    for (size_t i = 0; i < count; i++) {
-        struct file_name name;
-        if (file_name_encode(tables[i], &name))
-            listing_add(listing, name.text, node_ino(directory, name.text), S_IFDIR);
-    }
-    return 0;
-}
-
-static int tables_create(struct call *call, struct node *directory, const char *name, mode_t mode,
-                         struct node **out)
-{
-    struct file_name table;
-    struct input_kind kind;
-
-    (void)mode;
-    if (!loadable_table(name, &kind, &table))
-        return input_refuse_name(&call->err);
-    return node_create(call, directory, name, loadable_target(name, table.text), out);
-}
-
-static int tables_rename(struct call *call, struct node *directory, const char *name,
-                         const char *new_name)
-{
-    (void)directory, (void)name, (void)new_name;
-    return error_set(&call->err, -EOPNOTSUPP, "renaming a table is not supported");
-}
-
-static int tables_getattr(struct call *call, struct node *node, struct stat *stat)
-{
-    (void)node;
-    stat->st_mtim = call->tree->tables_modified;
-    return 0;
-}
-
-const struct node_kind tables_kind = {
+const struct node_kind trashed_kind = {
     .mode = S_IFDIR | 0755,
-    .identity = NODE_CACHED,
-    .lookup = tables_lookup,
-    .list = tables_list,
-    .create = tables_create,
-    .remove = refuse_remove,
-    .rename = tables_rename,
-    .getattr = tables_getattr,
-    .setattr = node_ignore_change,
+    .identity = NODE_SHARED,
+    .members = trashed_members,
+    .lookup = members_lookup,
+    .list = members_list,
+    .remove = ignore_remove,
+    .getattr = table_getattr,
     .open = directory_open,
 };

@@ -12,6 +12,7 @@
 #include "fs/tree/query_directory.h"
 #include "fs/tree/root.h"
 #include "fs/tree/shown.h"
+#include "fs/tree/tables.h"
 
 enum { SMALL_BLOCK_BYTES = 4096, STAT_BLOCK_BYTES = 512 };
 
@@ -40,13 +41,15 @@ int tree_create(const struct tree_options *options, struct tree **out, struct er
                            .host = options->host,
                            .read_only = options->read_only,
                            .owner = geteuid(),
-                           .group = getegid(),
+                           .is_shared = options->is_shared,
+                           .group = options->group,
                            .mounted = now,
                            .tables_modified = now,
                            .log_modified = now,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER };
     TAILQ_INIT(&tree->kept_runs);
+    work_list_init(&tree->work);
     budget_init(&tree->budget, NULL, SIZE_MAX);
     buffer_init(&tree->log, &tree->budget);
 
@@ -98,6 +101,8 @@ void tree_destroy(struct tree *tree)
 {
     shown_expire(tree, NEVER);
     node_destroy_all(tree);
+    name_map_fini(&tree->scratch_files);
+    tables_forget_unlinked(tree, NEVER);
     query_directory_close(tree);
     buffer_fini(&tree->log);
     pthread_cond_destroy(&tree->changed);
@@ -120,6 +125,11 @@ struct node *tree_root(struct tree *tree)
     return tree->root;
 }
 
+struct work_list *tree_work(struct tree *tree)
+{
+    return &tree->work;
+}
+
 static int refuse_change(struct call *call)
 {
     return error_set(&call->err, -EACCES, "this cannot be changed");
@@ -140,6 +150,8 @@ static int describe(struct call *call, struct node *node, bool exact, struct att
                                           .st_mtim = call->tree->mounted },
                                 .cache_name = kind->identity == NODE_CACHED,
                                 .cache_stat = kind->stat_is_cached };
+    if (call->tree->is_shared)
+        out->stat.st_mode |= kind->shared_mode;
     if (kind->getattr && (exact || kind->stat_is_cached))
         TRY(kind->getattr(call, node, &out->stat));
 
@@ -204,7 +216,9 @@ int tree_setattr(struct call *call, struct node *node, struct handle *handle,
     const struct node_kind *kind = node->kind;
     int rc = kind->setattr ? kind->setattr(call, node, handle, change) : refuse_change(call);
 
-    return report(call, node, NULL, rc ? rc : describe(call, node, true, out));
+    /* No program sees these attributes, and a size may cost a pass over a table. */
+    bool exact = !kind->generate || node->content || change->size;
+    return report(call, node, NULL, rc ? rc : describe(call, node, exact, out));
 }
 
 int tree_create_file(struct call *call, struct node *directory, const char *name, mode_t mode,
@@ -213,7 +227,8 @@ int tree_create_file(struct call *call, struct node *directory, const char *name
 {
     if (!directory->kind->create)
         return tree_refuse_entry(call, directory, name, "a file");
-    TRY(report(call, directory, name, directory->kind->create(call, directory, name, mode, node)));
+    TRY(report(call, directory, name,
+               directory->kind->create(call, directory, name, mode, flags, node)));
 
     int rc = (*node)->kind->open(call, *node, flags | O_CREAT | O_TRUNC, handle);
     if (rc) {
@@ -235,9 +250,11 @@ int tree_refuse_entry(struct call *call, struct node *directory, const char *nam
 int tree_remove(struct call *call, struct node *directory, const char *name)
 {
     const struct node_kind *kind = directory->kind;
+    int rc = kind->remove ? kind->remove(call, directory, name) : refuse_change(call);
 
-    return report(call, directory, name,
-                  kind->remove ? kind->remove(call, directory, name) : refuse_change(call));
+    if (!rc)
+        node_disown(directory, name);
+    return report(call, directory, name, rc);
 }
 
 int tree_rename(struct call *call, struct node *directory, const char *name,
@@ -247,10 +264,12 @@ int tree_rename(struct call *call, struct node *directory, const char *name,
 
     if (!directory->kind->rename)
         rc = refuse_change(call);
-    else if (new_directory != directory)
-        rc = error_set(&call->err, -EPERM, "this cannot be moved to another directory");
     else
-        rc = directory->kind->rename(call, directory, name, new_name);
+        rc = directory->kind->rename(call, name, new_directory, new_name);
+    if (!rc) {
+        node_disown(directory, name);
+        node_disown(new_directory, new_name);
+    }
     return report(call, directory, name, rc);
 }
 

@@ -17,6 +17,7 @@ struct tree;
 struct node;   /* a file or a directory */
 struct handle; /* an open one */
 struct call;
+struct work_list;
 
 /* What serves the tree to the kernel. */
 struct tree_host {
@@ -30,6 +31,8 @@ struct tree_options {
     int store_fd;          /* borrowed; the directory under which queries/ is kept */
     bool read_only;
     struct tree_host host;
+    bool is_shared; /* with `group`. The host enforces the modes of the files. */
+    gid_t group;
 };
 
 int tree_create(const struct tree_options *options, struct tree **out, struct error *err)
@@ -47,6 +50,8 @@ void tree_lock(struct tree *tree);
 void tree_unlock(struct tree *tree);
 
 struct node *tree_root(struct tree *tree);
+/* For work that should show in status.yaml though it comes by no file; see work.h. */
+struct work_list *tree_work(struct tree *tree);
 
 /* What the kernel is told about a node. */
 struct attributes {
@@ -89,8 +94,8 @@ int tree_rename(struct call *call, struct node *directory, const char *name,
 /* Opens a file or a directory, with the flags of open(). */
 int tree_open(struct call *call, struct node *node, int flags, struct handle **out) MUST_CHECK;
 bool handle_is_seekable(const struct handle *handle);
-/* Whether tree_flush() has anything to do. */
 bool handle_is_cached(const struct handle *handle);
+/* Whether tree_flush() has anything to do. */
 bool handle_wants_flush(const struct handle *handle);
 
 /* The bytes are borrowed until the lock is dropped. */

@@ -179,9 +179,11 @@ int remote_query_receive(struct remote_query *q, size_t size_bytes, struct job *
         return 0;
     }
     q->link->job = job;
+    int64_t outer_deadline_ns = start_timer(job, &q->settings, q->elapsed_ns);
     q->elapsed_ns -= runtime_clock_ns();
     int rc = receive(q, size_bytes, out, err);
     q->elapsed_ns += runtime_clock_ns();
+    job->deadline_ns = outer_deadline_ns;
     if (rc || q->receiver.is_done)
         release_link(q);
     if (rc)

@@ -161,8 +161,8 @@ static int take_call(struct remote_session *s, const struct sql_call *call, stru
 {
     if (s->reader)
         remote_query_detach(s->reader, job);
-    if (!s->has_settings)
-        s->settings = embedded_settings(s->remote->local);
+    s->settings = s->has_settings ? embedded_within_limits(s->remote->local, s->settings)
+                                  : embedded_settings(s->remote->local);
     TRY(remote_query_create(s->remote, out, err));
 
     struct remote_query *q = *out;
@@ -186,13 +186,19 @@ static int run(struct remote_session *s, struct remote_query *q, struct job *job
         return set(s, &setting, err);
     if (source_is_word(&t->source, 0, "copy"))
         return sql_error(err, source_location(&t->source, 0), "COPY is not supported; use cp");
+    if (s->scope == SCOPE_READER && !(*needs_plan = translation_is_query(t)))
+        return error_set(err, -EACCES, "only the database's owner can change it");
+    if (s->scope == SCOPE_READER)
+        return 0;
     if (s->remote->read_only && t->parameter_count)
         return error_set(err, -EOPNOTSUPP, "a read-only --engine does not support parameters");
     if (s->remote->read_only)
         return (*needs_plan = translation_is_query(t)) ? 0 : remote_check_writable(s->remote, err);
 
     TRY(connect_session(s, &t->source, job, err));
+    int64_t outer_deadline_ns = start_timer(job, &q->settings, 0);
     int rc = run_on_server(s, q, err);
+    job->deadline_ns = outer_deadline_ns;
     if (!s->link->is_lost)
         s->has_begun = link_in_transaction(s->link) && !q->has_own_transaction;
     return rc;

@@ -1,7 +1,10 @@
 #include "query/session/catalogue.h"
 
+#include <math.h>
+
 #include "query/session/embedded.h"
 #include "query/session/load.h"
+#include "store/table/column_reader.h"
 
 static int list(struct engine *engine, bool of_trash, struct arena *arena, const char ***names,
                 size_t *count, struct error *err)
@@ -51,6 +54,41 @@ int catalogue_open_trash(struct engine *engine, const char *name, struct table_v
                          struct error *err)
 {
     return view(engine, true, name, out, err);
+}
+
+static int describe_storage(struct table *table, size_t column, enum isa isa,
+                            struct column_storage *out, struct error *err)
+{
+    const struct row_group *groups, *largest = NULL;
+    struct column_summary summary;
+    struct column_reader reader;
+    size_t group_count;
+
+    TRY(table_row_groups(table, &groups, &group_count, err));
+    TRY(table_summarise(table, column, &summary, err));
+    *out = (struct column_storage){ .distinct = llround(summary.distinct), .encoding = "none" };
+    for (size_t i = 0; i < group_count; i++) {
+        out->size_bytes += chunk_stored_bytes(&groups[i].chunks[column]);
+        if (!largest || groups[i].row_count > largest->row_count)
+            largest = &groups[i];
+    }
+    if (!largest)
+        return 0;
+    column_reader_open(&reader, largest, column, isa);
+    int rc = column_encoding(&reader, &out->encoding, err);
+    column_reader_close(&reader);
+    return rc;
+}
+
+int catalogue_storage(struct engine *engine, const struct table_view *view,
+                      struct column_storage *out, struct error *err)
+{
+    struct table *table = CONTAINER_OF(view->rows, struct table, rows);
+    enum isa isa = embedded_settings(embedded_of(engine)).simd;
+
+    for (size_t i = 0; i < view->rows->schema.column_count; i++)
+        TRY(describe_storage(table, i, isa, &out[i], err));
+    return 0;
 }
 
 int catalogue_drop(struct engine *engine, const char *name, struct job *job, struct error *err)

@@ -43,13 +43,23 @@ int embedded_set(struct embedded *engine, const struct statement *set, struct er
     return rc;
 }
 
+struct settings embedded_within_limits(struct embedded *engine, struct settings settings)
+{
+    struct settings shared = embedded_settings(engine);
+
+    settings.memory_limit = MIN(settings.memory_limit, shared.memory_limit);
+    settings.trash_seconds = shared.trash_seconds;
+    if (shared.timeout_ms && (!settings.timeout_ms || settings.timeout_ms > shared.timeout_ms))
+        settings.timeout_ms = shared.timeout_ms;
+    return settings;
+}
+
 int embedded_set_copy(struct embedded *engine, const struct statement *set,
                       struct settings *settings, struct error *err)
 {
-    struct settings shared = embedded_settings(engine), changed = *settings;
+    struct settings shared = embedded_settings(engine),
+                    changed = embedded_within_limits(engine, *settings);
 
-    changed.memory_limit = MIN(changed.memory_limit, shared.memory_limit);
-    changed.trash_seconds = shared.trash_seconds;
     TRY(apply_set(set, &changed, &shared, err));
     TRY(settings_check_within(&changed, &shared, err));
     *settings = changed;
@@ -128,6 +138,7 @@ static const struct engine_ops embedded_ops = {
     .status = status,
     .table_list = catalogue_list,
     .table_open = catalogue_open,
+    .table_storage = catalogue_storage,
     .table_drop = catalogue_drop,
     .table_rename = catalogue_rename,
     .trash_list = catalogue_list_trash,

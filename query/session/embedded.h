@@ -27,7 +27,21 @@ static inline struct embedded *embedded_of(struct engine *engine)
 }
 
 struct settings embedded_settings(struct embedded *engine);
+/* Lowers the limits that the engine's own have since gone below. */
+struct settings embedded_within_limits(struct embedded *engine, struct settings settings);
 struct runtime embedded_runtime(struct embedded *engine, const struct settings *settings);
+
+/* Gives the job what is left of statement_timeout, unless it has a deadline already. Returns the
+ * deadline to put back afterwards: time between fetches does not count. */
+static inline int64_t start_timer(struct job *job, const struct settings *settings,
+                                  int64_t spent_ns)
+{
+    int64_t outer_ns = job->deadline_ns;
+
+    if (settings->timeout_ms && !outer_ns)
+        job->deadline_ns = runtime_clock_ns() + settings->timeout_ms * 1000000 - spent_ns;
+    return outer_ns;
+}
 
 /* Runs CREATE VIEW or DROP VIEW. */
 int embedded_set_views(struct embedded *engine, const struct statement *statement,

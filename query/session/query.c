@@ -198,9 +198,11 @@ int query_fetch(struct query *query, size_t size_bytes, struct job *job, struct 
     struct prepared *p = prepared_of(query);
 
     p->execution.job = job;
+    int64_t outer_deadline_ns = start_timer(job, &p->settings, p->plan ? p->elapsed_ns : 0);
     p->elapsed_ns -= runtime_clock_ns();
     int rc = collector_fetch(&p->collector, &query->schema, size_bytes, out, err);
     p->elapsed_ns += runtime_clock_ns();
+    job->deadline_ns = outer_deadline_ns;
     *done = p->collector.done;
     if (*done)
         execution_fini(&p->execution);

@@ -92,6 +92,9 @@ static int run(struct session *session, const struct request *request, struct pr
         return 0;
     if (session->block == FAILED)
         return refuse_after_failure(err);
+    if (session->scope == SCOPE_READER && kind != STATEMENT_SELECT && kind != STATEMENT_SET &&
+        kind != STATEMENT_BEGIN)
+        return error_set(err, -EACCES, "only the database's owner can change it");
 
     switch (kind) {
     case STATEMENT_SELECT:
@@ -126,8 +129,9 @@ static struct request request_of(struct session *session, const struct sql_call 
                                .parameter_count = call->parameter_count,
                                .parameters = call->parameters };
 
-    if (!session->has_settings)
-        session->settings = embedded_settings(session->engine);
+    session->settings = session->has_settings
+                            ? embedded_within_limits(session->engine, session->settings)
+                            : embedded_settings(session->engine);
     if (session->transaction)
         request.snapshot = transaction_snapshot(session->transaction);
     return request;
@@ -159,10 +163,13 @@ int session_run(struct session *session, const struct sql_call *call, struct job
     out->row_count = 0;
     request.changed_rows = &out->row_count;
     int rc = prepared_create(&request, &prepared, err);
-    if (!rc)
+    if (!rc) {
+        int64_t outer_deadline_ns = start_timer(job, &prepared->settings, 0);
         rc = run(session, &request, prepared, job, err);
-    else if (session->block == FAILED)
+        job->deadline_ns = outer_deadline_ns;
+    } else if (session->block == FAILED) {
         rc = refuse_after_failure(err);
+    }
 
     *query = !rc && prepared->statement.kind == STATEMENT_SELECT ? &prepared->query : NULL;
     if (prepared && !*query)

@@ -32,3 +32,12 @@ int64_t runtime_clock_ns(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
+
+int job_check_deadline(struct job *job, struct error *err)
+{
+    int64_t deadline_ns = job->deadline_ns;
+
+    if (!deadline_ns || runtime_clock_ns() < deadline_ns)
+        return 0;
+    return error_set(err, -ETIMEDOUT, "the statement ran for longer than statement_timeout");
+}

@@ -22,12 +22,18 @@ struct job {
     atomic_bool cancelled;
     atomic_uint_fast64_t rows_done;
     atomic_uint_fast64_t rows_total; /* 0 if unknown */
+    _Atomic int64_t deadline_ns;     /* of the statement that it runs now; 0 for none */
 };
+
+/* Fails with ETIMEDOUT once the deadline has passed. */
+int job_check_deadline(struct job *job, struct error *err) MUST_CHECK;
 
 static inline int job_check(struct job *job, struct error *err)
 {
     if (atomic_load_explicit(&job->cancelled, memory_order_relaxed))
         return error_set(err, -ECANCELED, "cancelled");
+    if (atomic_load_explicit(&job->deadline_ns, memory_order_relaxed))
+        return job_check_deadline(job, err);
     return 0;
 }
 

@@ -217,27 +217,59 @@ static struct spelling show_memory_limit(const struct settings *settings)
     return spell_number(number, size_units[unit]);
 }
 
-static const char *const time_units[] = { "s", "min", "h", "d", NULL };
-static const unsigned time_unit_seconds[] = { 1, 60, 3600, 86400 };
+static const char *const time_units[] = { "ms", "s", "min", "h", "d", NULL };
+static const unsigned time_unit_ms[] = { 1, 1000, 60000, 3600000, 86400000 };
 
-static bool parse_trash_retention(struct settings *settings, const char *value)
+/* A number with no unit, other than 0, is taken only if `bare_unit` is one. */
+static bool parse_duration(const char *value, int bare_unit, uint64_t *ms)
 {
     char *end;
     unsigned long number = strtoul(value, &end, 10);
-    int unit = number || *end ? find_name(time_units, end + strspn(end, " ")) : 0;
+    int unit = *end ? find_name(time_units, end + strspn(end, " ")) : number ? bare_unit : 0;
     if (!isdigit((unsigned char)*value) || unit < 0 || number > UINT32_MAX)
         return false;
-    settings->trash_seconds = (uint64_t)number * time_unit_seconds[unit];
+    *ms = (uint64_t)number * time_unit_ms[unit];
+    return true;
+}
+
+static struct spelling spell_duration(uint64_t ms)
+{
+    size_t unit = COUNT_OF(time_unit_ms) - 1;
+
+    while (ms % time_unit_ms[unit])
+        unit--;
+    return spell_number(ms / time_unit_ms[unit], time_units[unit]);
+}
+
+static bool parse_trash_retention(struct settings *settings, const char *value)
+{
+    uint64_t ms;
+
+    if (!parse_duration(value, -1, &ms) || ms % 1000)
+        return false;
+    settings->trash_seconds = ms / 1000;
     return true;
 }
 
 static struct spelling show_trash_retention(const struct settings *settings)
 {
-    size_t unit = COUNT_OF(time_unit_seconds) - 1;
+    return spell_duration(settings->trash_seconds * 1000);
+}
 
-    while (settings->trash_seconds % time_unit_seconds[unit])
-        unit--;
-    return spell_number(settings->trash_seconds / time_unit_seconds[unit], time_units[unit]);
+/* As in PostgreSQL, a bare number is of milliseconds, and is at most INT32_MAX of them. */
+static bool parse_statement_timeout(struct settings *settings, const char *value)
+{
+    uint64_t ms = 0;
+
+    if (strcasecmp(value, "none") != 0 && (!parse_duration(value, 0, &ms) || ms > INT32_MAX))
+        return false;
+    settings->timeout_ms = (int64_t)ms;
+    return true;
+}
+
+static struct spelling show_statement_timeout(const struct settings *settings)
+{
+    return settings->timeout_ms ? spell_duration(settings->timeout_ms) : spell("none");
 }
 
 static const struct setting all_settings[] = {
@@ -253,6 +285,8 @@ static const struct setting all_settings[] = {
       show_memory_limit },
     { "spill", "auto, on or off", parse_spill, show_spill },
     { "scan_quota", "a number of rows, or none", parse_scan_quota, show_scan_quota },
+    { "statement_timeout", "none, or a whole number of ms, s, min or h, such as '30s', up to 24d",
+      parse_statement_timeout, show_statement_timeout },
     { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'",
       parse_trash_retention, show_trash_retention },
 };
@@ -353,6 +387,10 @@ int settings_check_within(const struct settings *settings, const struct settings
 {
     if (settings->trash_seconds != ceiling->trash_seconds)
         error_format(err, -EINVAL, "trash_retention can only be set for the whole database");
+    else if (ceiling->timeout_ms &&
+             (!settings->timeout_ms || settings->timeout_ms > ceiling->timeout_ms))
+        error_format(err, -EINVAL, "a query cannot raise statement_timeout above %s",
+                     show_statement_timeout(ceiling).text);
     else if (settings->memory_limit > ceiling->memory_limit)
         error_format(err, -EINVAL, "a query cannot raise memory_limit above %s",
                      show_memory_limit(ceiling).text);

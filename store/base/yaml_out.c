@@ -129,6 +129,11 @@ void yaml_out_integer(struct yaml_out *out, const char *key, uint64_t number)
     emit_plain(out, key, text);
 }
 
+void yaml_out_number(struct yaml_out *out, const char *key, const char *digits)
+{
+    emit_plain(out, key, digits);
+}
+
 void yaml_out_real(struct yaml_out *out, const char *key, double number)
 {
     char text[32];

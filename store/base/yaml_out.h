@@ -26,5 +26,7 @@ void yaml_out_close(struct yaml_out *out);
 /* Quoted wherever a reader could take it for a number, a date, a boolean or null. */
 void yaml_out_text(struct yaml_out *out, const char *key, const char *text);
 void yaml_out_integer(struct yaml_out *out, const char *key, uint64_t number);
+/* `digits` spell a decimal number. */
+void yaml_out_number(struct yaml_out *out, const char *key, const char *digits);
 void yaml_out_real(struct yaml_out *out, const char *key, double number);
 void yaml_out_boolean(struct yaml_out *out, const char *key, bool truth);

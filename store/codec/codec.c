@@ -185,3 +185,14 @@ int chunk_filter(const struct chunk_reader *reader, size_t block, const struct c
         return error_memory(err);
     return 0;
 }
+
+const char *codebook_encoding(const struct codebook *codebook)
+{
+    const struct scheme *scheme = codebook->scheme;
+
+    if (scheme == &scheme_number_dictionary || scheme == &scheme_text_dictionary)
+        return "dictionary";
+    if (scheme == &scheme_text && codebook->symbols)
+        return "fsst";
+    return scheme == &scheme_scaled ? "packed" : scheme == &scheme_alp ? "alp" : "plain";
+}

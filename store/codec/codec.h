@@ -48,6 +48,9 @@ int codebook_open(enum lane lane, const void *data, size_t size_bytes, struct ar
  * and returns how many. Otherwise returns 0. A chunk of NULLs has one value that no row has. */
 size_t codebook_values(const struct codebook *codebook, struct vector *out);
 
+/* What the chunk's encoding is called. */
+const char *codebook_encoding(const struct codebook *codebook);
+
 /* Malformed bytes are EIO. */
 int page_check(const struct codebook *codebook, const struct page *page, enum isa isa,
                struct error *err) MUST_CHECK;

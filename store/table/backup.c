@@ -149,28 +149,6 @@ static int copy_state(struct backup *backup, const struct file_set *set, const s
     return manifest_write(backup->to, set, state, &(struct log_mark){ 0 }, &in_doubt, err);
 }
 
-static int refuse_damage(void *context, const char *table, const struct error *damage,
-                         struct error *err)
-{
-    (void)context;
-    *err = *damage;
-    if (table)
-        error_prefix(err, "table \"%s\"", table);
-    return error_wrap(err, damage->code, "the backup was made, but is not sound");
-}
-
-static int verify(struct vfs *vfs, struct budget *parent, struct job *job, struct error *err)
-{
-    struct budget budget; /* of its own, since a store's cache takes over its budget's reclaiming */
-    struct store *copy;
-
-    budget_init(&budget, parent, SIZE_MAX);
-    TRY(store_open(vfs, &budget, true, &copy, err));
-    int rc = store_check(copy, job, refuse_damage, NULL, err);
-    store_close(copy);
-    return rc;
-}
-
 int store_backup(struct store *store, struct vfs *to, struct job *job, struct error *err)
 {
     struct backup backup = { store->files.vfs, to, job };
@@ -184,5 +162,5 @@ int store_backup(struct store *store, struct vfs *to, struct job *job, struct er
     int rc = copy_state(&backup, &store->files, &shown, err);
     arena_fini(&backup.arena);
     snapshot_unref(snapshot);
-    return rc ? rc : verify(to, store->files.budget, job, err);
+    return rc;
 }

@@ -179,3 +179,19 @@ int column_distinct(struct column_reader *reader, struct vector *out, size_t *co
     *count = has_values ? codebook_values(reader->codec.codebook, out) : 0;
     return 0;
 }
+
+int column_encoding(struct column_reader *reader, const char **out, struct error *err)
+{
+    TRY(need_codebook(reader, err));
+    *out = codebook_encoding(reader->codec.codebook);
+    return 0;
+}
+
+uint64_t chunk_stored_bytes(const struct chunk *chunk)
+{
+    uint64_t size_bytes = chunk->pages->codebook.extent.stored_bytes;
+
+    for (size_t i = 0; i < chunk->pages->page_count; i++)
+        size_bytes += chunk->pages->pages[i].extent.stored_bytes;
+    return size_bytes;
+}

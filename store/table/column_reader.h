@@ -37,3 +37,8 @@ int column_filter(struct column_reader *reader, size_t block, const struct chunk
  * if it has no dictionary of them. */
 int column_distinct(struct column_reader *reader, struct vector *out, size_t *count,
                     struct error *err) MUST_CHECK;
+
+/* The codebook_encoding() of the chunk. */
+int column_encoding(struct column_reader *reader, const char **out, struct error *err) MUST_CHECK;
+/* What its codebook and pages take on disk. */
+uint64_t chunk_stored_bytes(const struct chunk *chunk);

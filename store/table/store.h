@@ -133,7 +133,7 @@ typedef int damage_visitor(void *context, const char *table, const struct error 
 int store_check(struct store *store, struct job *job, damage_visitor *visit, void *context,
                 struct error *err) MUST_CHECK;
 
-/* Copies one snapshot, with its trash, to a directory that has no files, and verifies the copy.
- * A damaged table is copied as it is, and then is EIO. */
+/* Copies one snapshot, with its trash, to a directory that has no files. It writes one file at a
+ * time and reads none back. A damaged table is copied as it is, for a check of the copy to find. */
 int store_backup(struct store *store, struct vfs *to, struct job *job, struct error *err)
     MUST_CHECK;

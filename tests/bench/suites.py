@@ -15,6 +15,7 @@ from tests.harness import tpc
 from tests.harness.answers import check_answer, connect_oracle, fetch, quote
 
 SUITES = ["wide", "tpch", "tpcds", "lineitem", "trips", "logs", "io", "formats", "memory"]
+APPEND_ROWS = 1000
 
 
 def progress(text):
@@ -179,6 +180,7 @@ class Benchmark:
             "io/export": self._export,
             "io/latency": self._latency,
             "io/load": self._load,
+            "io/append": self._append,
         }
         with self._open("lineitem") as systems:
             for name, measure in rows.items():
@@ -228,6 +230,24 @@ class Benchmark:
             cold=False,
             target=10,
         )
+
+    def _append(self, name, systems):
+        """Each round adds the same rows to a new table, one durable commit at a time."""
+        rows = [(i, f"event {i}") for i in range(APPEND_ROWS)]
+        _, expected = systems[1].query(f"SELECT i, 'event ' || i FROM range({APPEND_ROWS}) r(i)")
+
+        def check(system, _):
+            check_answer(system.query("SELECT * FROM events")[1], expected, ordered=False)
+
+        with ExitStack() as stack:
+            contenders = []
+            for kind in map(type, systems):
+                empty = kind(self.directory / "append", self.options.threads)
+                empty.erase()
+                stack.callback(empty.erase)
+                stack.enter_context(empty)
+                contenders.append(Contender(kind.name, empty, partial(empty.append, rows)))
+            self._race(name, contenders, check, cold=False, target=2)
 
     def _load(self, name, systems):
         csv = self._csv("lineitem", "lineitem")

@@ -18,6 +18,7 @@ import pyarrow as pa
 from tests.harness.answers import connect_oracle, declaration, fetch, quote
 from tests.harness.mount import Mount
 
+EVENTS = "events (id bigint, note text)"
 IDLE_SECONDS = 0.02
 IDLE_PATIENCE_SECONDS = 10
 
@@ -33,7 +34,7 @@ class PeerError(Exception):
 
 
 class System:
-    """Subclasses have name, pid, start, stop, query, create, load and export."""
+    """Subclasses have name, pid, start, stop, query, create, load, export and append."""
 
     def __init__(self, parent, threads):
         self.directory = parent / self.name.lower()
@@ -119,6 +120,19 @@ class Colfs(System):
         with csv.open("wb") as out:
             return timed(lambda: subprocess.run(command, stdout=out, check=True))
 
+    def append(self, rows):
+        """As `echo ROW >> events.csv` does, with an open and a close for each row."""
+        self.mount.execute(f"DROP TABLE IF EXISTS events; CREATE TABLE {EVENTS}")
+        path = str(self.mount.path / "tables/events.csv")
+
+        def write_each():
+            for number, text in rows:
+                descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+                os.write(descriptor, f"{number},{text}\n".encode())
+                os.close(descriptor)
+
+        return timed(write_each)
+
 
 class Peer(System):
     """Subclasses have connect and fetch, which run in the peer's process."""
@@ -142,6 +156,17 @@ class Peer(System):
 
     def query(self, sql):
         return self._call(self.fetch, sql)
+
+    def append(self, rows):
+        self.query("DROP TABLE IF EXISTS events")
+        self.query(f"CREATE TABLE {EVENTS} {self.ENGINE}")
+        inserts = [f"INSERT INTO events VALUES ({number}, '{text}')" for number, text in rows]
+        return self._call(self.run_each, inserts)
+
+    @staticmethod
+    def run_each(connection, statements):
+        run = getattr(connection, "execute", connection.query)
+        return timed(lambda: sum(run(sql) is not None for sql in statements))
 
     def _call(self, function, sql):
         self.pipe.send((function, sql))
@@ -167,6 +192,7 @@ def _serve(peer, directory, threads, pipe):
 
 class DuckDB(Peer):
     name = "DuckDB"
+    ENGINE = ""
     # Setting up an Arrow result takes about half a millisecond.
     TUPLES_MAX_ROWS = 100
 

@@ -20,16 +20,16 @@ setup() { enter_test_directory; }
     fails_with '"--data" needs a value' '$COLFS db --data'
     fails_with 'unexpected argument "b"' '$COLFS db b'
     fails_with 'only for colfs sql' '$COLFS --format csv db'
-    fails_with '"backup" is not supported' '$COLFS backup db copy'
+    fails_with 'no destination' '$COLFS backup db'
     fails_with 'bad mount options' '$COLFS -o nonsense db'
-    fails_with 'allow_other and allow_root are not supported' '$COLFS -o noatime,allow_other db'
+    fails_with 'no group "no such"' '$COLFS -o "allow_other,gid=no such" db'
     fails_with 'not a mounted database' '$COLFS unmount .'
     [[ ! -e db ]]
 }
 
 @test "the daemon answers as soon as colfs returns, and is gone when unmount returns" {
     colfs new/db
-    same "$(t ls new/db | xargs)" 'README.md ctl log queries results tables'
+    same "$(t ls new/db | xargs)" 'README.md ctl log queries results status.yaml tables trash'
     same "$(t findmnt --noheadings --output FSTYPE new/db)" fuse.colfs
     same "$(t stat -c %a new/db)" 700
     contains "$(t cat new/db/README.md)" 'cp trips.csv tables/'

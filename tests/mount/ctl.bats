@@ -74,10 +74,9 @@ insert into t values (6)" > db/ctl'
     holds tables/t.csv n,s
 }
 
-@test "SELECT with no reader, CANCEL and an endless statement are refused" {
+@test "SELECT with no reader and an endless statement are refused" {
     fails_with 'Invalid argument' 'echo "select 1;" > db/ctl'
     logged 'queries/NAME.sql'
-    fails_with 'not supported' 'echo "cancel 1;" > db/ctl'
     fails_with 'File too large' 'head -c 17M /dev/zero | tr "\0" x > db/ctl'
     same "$(t cat db/ctl)" ''
 }

@@ -11,7 +11,7 @@ load helper
     done
     same "$(t stat -c %s db/tables/big.csv db/tables/big/data.csv | uniq)" "$(stat -c %s big.csv)"
     same "$(t ls db/tables)" big
-    same "$(t ls db/tables/big | xargs)" 'columns data.csv schema.yaml'
+    same "$(t ls db/tables/big | xargs)" 'columns data.csv schema.yaml stats.yaml'
 }
 
 @test "tail, dd, tar and cp see the bytes that cat does" {
@@ -78,10 +78,10 @@ PYTHON
 
 @test "a name keeps its inode number, in listings too" {
     put tables/t.csv a 1
-    before=$(t stat -c %i db/tables/t/data.csv)
+    before=$(t stat -c %i db/tables/t/schema.yaml)
     put tables/t.csv a 2
-    same "$(t stat -c %i db/tables/t/data.csv)" "$before"
-    same "$(t find db/tables/t -name data.csv -printf %i)" "$before"
+    same "$(t stat -c %i db/tables/t/schema.yaml)" "$before"
+    same "$(t find db/tables/t -name schema.yaml -printf %i)" "$before"
 }
 
 @test "odd names are percent-encoded, and paths are exact" {
@@ -112,20 +112,11 @@ PYTHON
 
 @test "what is not supported is refused with a sentence, and changes nothing" {
     put tables/t.csv a 1
-    fails_with 'not supported' 'rm -r db/tables/t'
-    logged 'DROP TABLE'
-    fails_with 'not supported' 'rm db/tables/t.csv'
-    fails_with 'not supported' 'mv db/tables/t db/tables/u'
-    logged 'tables/t: renaming a table is not supported'
-    fails_with 'Invalid argument' 'echo a > db/tables/t.csv.part'
+    fails_with 'Invalid argument' 'echo a > db/tables/t.csv.old'
     fails_with 'Invalid argument' 'echo a > db/tables/.t.csv'
-    logged 'tables/t.csv.part: a file of this name cannot be loaded'
+    logged 'tables/t.csv.old: a file of this name cannot be loaded'
     fails_with 'No such file' 'cat db/tables/t.docx'
     logged 'the format "docx" is not supported'
-    fails_with 'No such file' 'ls db/tables/t/a=1'
-    logged 'slices are not supported'
-    fails_with 'No such file' 'cat db/status.yaml'
-    logged 'status.yaml: this file is not supported'
     fails_with 'not permitted' 'mkdir db/tables/d'
     fails_with 'not permitted' 'ln -s t db/queries/link'
     fails_with 'not permitted' 'touch db/new'
