@@ -48,6 +48,7 @@ struct settings embedded_within_limits(struct embedded *engine, struct settings 
     struct settings shared = embedded_settings(engine);
 
     settings.memory_limit = MIN(settings.memory_limit, shared.memory_limit);
+    settings.scan_quota = MIN(settings.scan_quota, shared.scan_quota);
     settings.trash_seconds = shared.trash_seconds;
     if (shared.timeout_ms && (!settings.timeout_ms || settings.timeout_ms > shared.timeout_ms))
         settings.timeout_ms = shared.timeout_ms;
