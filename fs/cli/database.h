@@ -22,7 +22,7 @@ struct database {
 };
 
 struct database_options {
-    const char *data; /* NULL for the usual place */
+    const char *data;   /* NULL for the usual place */
     const char *engine; /* the server that has the tables, if one does */
     struct settings settings;
     bool read_only; /* nothing is made or changed */

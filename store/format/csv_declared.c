@@ -32,7 +32,9 @@ static size_t add_exact(const struct csv_column *column, const struct target *ta
     int64_t digits[CSV_BATCH_ROWS];
     uint8_t decimals[CSV_BATCH_ROWS];
     struct csv_digits most = { 0 };
-    size_t read = csv_value_kernels_for(column->isa)->numbers(cells, count, digits, decimals, &most), i = 0;
+    size_t read =
+               csv_value_kernels_for(column->isa)->numbers(cells, count, digits, decimals, &most),
+           i = 0;
 
     while (i < read && store_exact(&copy, digits[i], most.whole, decimals[i], values, i))
         i++;
@@ -125,7 +127,8 @@ static int add_cell(struct csv_column *column, enum lane lane, struct text cell,
     if (cell.data && lane != LANE_TEXT && (!cell.size || csv_is_null_word(cell))) {
         csv_sight(&column->seen.kinds[cell.size ? CSV_NULL_WORD : CSV_EMPTY], line);
     } else if (cell.data &&
-               value_parse(column->rule.type, cell, ROUNDING_REFUSED, column->arena, &value, &misfit) &&
+               value_parse(column->rule.type, cell, ROUNDING_REFUSED, column->arena, &value,
+                           &misfit) &&
                parse_respelled(column, cell, &value, &misfit)) {
         *err = misfit;
         return error_code(err->code);

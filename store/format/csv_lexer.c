@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax, size_t max_fields,
-                   enum isa isa, struct arena *arena, struct error *err)
+int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax,
+                   size_t max_fields, enum isa isa, struct arena *arena, struct error *err)
 {
     size_t capacity = MIN(max_fields, text.size + 1);
 
@@ -85,7 +85,7 @@ int csv_lexer_explain(const struct csv_lexer *lexer, size_t row, struct error *e
     size_t judged = MIN(end, at + CSV_MAX_ROW_BYTES), bad_byte = find_bad_byte(lexer, at, end);
     if (bad_byte <= MIN(judged, tokens->stray_at))
         return csv_refuse_byte(line_at(lexer, row, bad_byte),
- bad_byte < lexer->text.size && !lexer->text.data[bad_byte], err);
+                               bad_byte < lexer->text.size && !lexer->text.data[bad_byte], err);
     if (tokens->stray_at < judged)
         return refuse_stray_quote(lexer, row, err);
     if (judged == end)

@@ -30,8 +30,9 @@ struct csv_row {
 };
 
 /* A batch will have up to about `max_fields` fields. */
-int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax, size_t max_fields,
-                   enum isa isa, struct arena *arena, struct error *err) MUST_CHECK;
+int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax syntax,
+                   size_t max_fields, enum isa isa, struct arena *arena, struct error *err)
+    MUST_CHECK;
 
 /* Makes a batch of up to `max_rows` rows from the one that starts `at`, on `line`. If there is
  * text left but the batch is empty, csv_lexer_explain() says why. */
@@ -110,7 +111,8 @@ static inline struct csv_cell csv_field_cell(struct text field, bool has_quotes,
 static inline struct csv_cell csv_row_cell(const struct csv_lexer *lexer, const struct csv_row *row,
                                            size_t field, bool trims)
 {
-    return csv_field_cell(csv_field(lexer->text.data, row->ends + field), lexer->syntax.has_quotes, trims);
+    return csv_field_cell(csv_field(lexer->text.data, row->ends + field), lexer->syntax.has_quotes,
+                          trims);
 }
 
 /* Makes each "" of a quoted cell one quote, in `arena` if there is any. */

@@ -69,10 +69,9 @@ static bool decide_header(struct csv_notes *notes, const struct csv_sample *samp
     if (given)
         return given == READ_YES;
     struct csv_likeness likeness = csv_sample_likeness(sample, sample->top);
-    if (sample->top + 1 == sample->row_count
-            ? !csv_sample_holds_only_names(sample, sample->top)
-            : likeness.alike_count == likeness.column_count &&
-                  likeness.year_count < likeness.alike_count) {
+    if (sample->top + 1 == sample->row_count ? !csv_sample_holds_only_names(sample, sample->top)
+                                             : likeness.alike_count == likeness.column_count &&
+                                                   likeness.year_count < likeness.alike_count) {
         csv_note(notes, "line %" PRIu64 " looks like data, so the columns are c1, c2, ...",
                  top->line);
         return false;

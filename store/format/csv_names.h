@@ -8,4 +8,5 @@
  * notes, and says whether the top row is a header. */
 int csv_names_infer(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
                     struct error *err) MUST_CHECK;
-int csv_names_match(struct csv_head *head, const struct csv_sample *sample, bool *has_header, struct error *err) MUST_CHECK;
+int csv_names_match(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
+                    struct error *err) MUST_CHECK;

@@ -56,7 +56,9 @@ void csv_note_rows(struct csv_notes *notes, const struct csv_tally *tally)
         csv_note(notes, "kept quotes inside unquoted fields as text, first on line %" PRIu64,
                  tally->bare_quotes.first_line);
     if (tally->tab_quotes.count)
-        csv_note(notes, "took off the quotes around fields, first on line %" PRIu64 "; --quotes no keeps them",
+        csv_note(notes,
+                 "took off the quotes around fields, first on line %" PRIu64
+                 "; --quotes no keeps them",
                  tally->tab_quotes.first_line);
     if (tally->total_line && tally->total_line == tally->last_line)
         csv_note(notes, "line %" PRIu64 ": kept the last row, which looks like a total",
@@ -94,8 +96,9 @@ static void note_misfits(struct csv_notes *notes, const char *name,
     }
 }
 
-static void note_text(struct csv_notes *notes, const char *name, const struct csv_evidence *evidence,
-                      const struct csv_styles *styles, struct csv_verdict verdict)
+static void note_text(struct csv_notes *notes, const char *name,
+                      const struct csv_evidence *evidence, const struct csv_styles *styles,
+                      struct csv_verdict verdict)
 {
     if (verdict.is_ambiguous)
         csv_note(notes, "column \"%s\" is text: %s; %s", name, csv_ambiguity(verdict.kind)->cause,
@@ -121,7 +124,8 @@ void csv_note_style(struct csv_notes *notes, const char *name, struct csv_style 
         csv_note(notes, "column \"%s\": read %s", name,
                  style.decimal == DECIMAL_COMMA
                      ? "a comma as the decimal mark, and others as thousands separators"
-                     : "the marks between digits as thousands separators, and a point as the decimal mark");
+                     : "the marks between digits as thousands separators, and a point as the "
+                       "decimal mark");
     else
         csv_note(notes, "column \"%s\": read dates or times that are not ISO 8601%s%s", name,
                  !verdict.is_only_way                 ? ""
@@ -138,7 +142,8 @@ void csv_note_column(struct csv_notes *notes, const char *name, const struct csv
         return;
     }
     if (verdict.reading < CSV_AS_WRITTEN)
-        csv_note_style(notes, name, styles->ways[verdict.reading], verdict, evidence->has_short_year);
+        csv_note_style(notes, name, styles->ways[verdict.reading], verdict,
+                       evidence->has_short_year);
     note_cells(notes, name, evidence->kinds[CSV_NULL_WORD], "read NA or a like word as NULL", "");
     note_cells(notes, name, evidence->kinds[CSV_EMPTY], "read \"\" as NULL", "");
     note_cells(notes, name, evidence->plus_signs, "read a leading + as a number's sign", "");

@@ -18,7 +18,7 @@ void csv_note(struct csv_notes *notes, const char *format, ...) PRINTF_LIKE(2);
 
 void csv_note_rows(struct csv_notes *notes, const struct csv_tally *tally);
 void csv_note_style(struct csv_notes *notes, const char *name, struct csv_style style,
- struct csv_verdict verdict, bool has_short_year);
+                    struct csv_verdict verdict, bool has_short_year);
 void csv_note_column(struct csv_notes *notes, const char *name, const struct csv_evidence *evidence,
                      const struct csv_styles *styles, struct csv_verdict verdict, bool rounded);
 

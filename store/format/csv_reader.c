@@ -129,7 +129,9 @@ static void tally_last_row(struct csv_reader *reader)
     struct text label = { 0 };
 
     for (size_t i = 0; i < reader->dialect->read_count && !label.size; i++)
-        label = csv_field_cell(csv_field(reader->lexer.text.data, ends + i), reader->dialect->syntax.has_quotes, true).text;
+        label = csv_field_cell(csv_field(reader->lexer.text.data, ends + i),
+                               reader->dialect->syntax.has_quotes, true)
+                    .text;
     reader->tally.last_line = reader->lines[reader->row_count - 1];
     if (label.size && is_total_label(label))
         reader->tally.total_line = reader->tally.last_line;

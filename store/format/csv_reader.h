@@ -7,7 +7,7 @@
 /* What the start of a file decided about all its rows. */
 struct csv_dialect {
     struct csv_syntax syntax;
-    bool may_escape; /* with backslashes */
+    bool may_escape;       /* with backslashes */
     size_t field_count;    /* of every row */
     size_t read_count;     /* fields after so many are left by trailing separators */
     struct text header;    /* as it was written; empty if there is none */
@@ -26,7 +26,8 @@ struct csv_span {
 /* What reading has skipped or changed. Zero it to begin. */
 struct csv_tally {
     struct csv_sighting blank_lines, empty_rows, repeats, kept_repeats;
-    struct csv_sighting trimmed, bare_quotes, tab_quotes, stray_backslashes; /* these have no full count */
+    struct csv_sighting trimmed, bare_quotes, tab_quotes,
+        stray_backslashes;          /* these have no full count */
     uint64_t last_line, total_line; /* of the last row, and of the last seen to be a total */
 };
 

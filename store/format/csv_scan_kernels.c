@@ -68,7 +68,8 @@ static ALWAYS_INLINE struct marks scan_block(struct text text, struct csv_syntax
                            .bare_quotes = all_quotes ^ quotes };
 }
 
-static void split(struct text text, struct csv_syntax syntax, size_t max_rows, struct csv_split *out)
+static void split(struct text text, struct csv_syntax syntax, size_t max_rows,
+                  struct csv_split *out)
 {
     struct csv_split now = *out;
 

@@ -53,7 +53,8 @@ struct csv_tokens {
 
 struct csv_scan_kernels {
     /* Extends `split` over `text`, up to `max_rows` rows in all. */
-    void (*split)(struct text text, struct csv_syntax syntax, size_t max_rows, struct csv_split *split);
+    void (*split)(struct text text, struct csv_syntax syntax, size_t max_rows,
+                  struct csv_split *split);
     /* Lists up to `max_rows` rows from the one that starts `at`. The last needs no line end, but
      * is left out if its quote is never closed. */
     void (*tokenize)(struct text text, struct csv_syntax syntax, size_t at, size_t max_rows,
