@@ -88,7 +88,7 @@ int frame_values_queue(struct window_aggregator *g, const struct frame_rows *fra
         count_rows(v, MAX(old.end, piece.first), piece.end, 1);
         v->frame.pieces[p] = piece;
     }
-    if (!v->in_frame)
+    if (!v->tree || !v->in_frame)
         return 0;
     TRY(aggregator_queue(g, select_row(v, (v->in_frame - 1) / 2), state));
     return aggregator_queue(g, select_row(v, v->in_frame / 2), state);

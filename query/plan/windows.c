@@ -77,7 +77,7 @@ static int read_twice(struct optimizer *o, struct plan **link, struct substituti
  * if NULL keys match. */
 static int join_to_totals(struct optimizer *o, struct plan **link)
 {
-    struct plan *window = *link, *again;
+    struct plan *window = *link, *again = NULL;
     size_t key_count = window->window.key_count, call_count = window->window.call_count;
     struct conjuncts same_keys = { 0 };
     struct substitution renames;

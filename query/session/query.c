@@ -47,6 +47,7 @@ static int bind_statement(struct prepared *p, size_t size, struct bind_options o
     struct statement statement;
 
     options.snapshot = latest ? latest : options.snapshot;
+    assert(options.snapshot);
     options.isa = p->settings.simd;
     options.views = &p->engine->views;
     options.settings = &p->settings;
