@@ -21,7 +21,7 @@ struct settings {
     enum choice spill;      /* on spills whatever can be, for tests */
     uint64_t scan_quota;    /* UINT64_MAX for none */
     uint64_t trash_seconds; /* trash_retention */
-    int64_t timeout_ms; /* statement_timeout; 0 for none */
+    int64_t timeout_ms;     /* statement_timeout; 0 for none */
 };
 
 void settings_init(struct settings *settings);
