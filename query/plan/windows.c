@@ -62,7 +62,8 @@ static int read_twice(struct optimizer *o, struct plan **link, struct substituti
 {
     struct plan *rows = *link;
 
-    if (!is_bare_scan(rows)) {
+    /* A second scan would count against the quota. */
+    if (!is_bare_scan(rows) || o->settings->scan_quota != UINT64_MAX) {
         struct shared_plan *shared = EDIT_NEW(o, struct shared_plan, 1);
         if (!shared)
             return edit_failure(o);
