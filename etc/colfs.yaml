@@ -19,6 +19,9 @@
 # there is no limit.
 #scan_quota: 1000000000
 
+# How long one statement may run. By default there is no limit.
+#statement_timeout: 30s
+
 # How long a dropped or replaced table stays in the trash: 0, or a number of s, min, h or d.
 #trash_retention: 7d
 

@@ -56,6 +56,30 @@ zsh_list() { sed -n "/^$1=(/,/^)/{//!p}" "$root/contrib/completion/_colfs"; }
     same "$({ completions -- && completions sql -- && completions load --; } | sort -u)" "$options"
 }
 
+@test "they have the same commands and formats" {
+    commands=$(colfs --help | sed -n 's/^ *colfs \([a-z]\+\) .*/\1/p' | sort)
+    same "$(manual_terms COMMANDS)" "$commands"
+    same "$(completions '')" "$commands"
+    same "$(zsh_list commands | sed "s/ *'//; s/:.*//" | sort)" "$commands"
+
+    formats=$(sed -n 's/^    { "\([a-z]*\)",.*/\1/p' "$root/store/format/format.c" | sort)
+    same "$(manual_terms FORMATS)" "$formats"
+    same "$(completions sql --format '')" "$formats"
+    same "$(zsh_list formats | xargs -n1 | sort)" "$formats"
+    same "$(colfs --help | grep -owF "$formats" | sort -u)" "$formats"
+}
+
+@test "every setting is explained and completed, and each line of colfs.yaml is valid" {
+    settings=$(sed -n 's/^    { "\([a-z_]*\)",.*/\1/p' "$root/store/base/settings.c" | sort)
+    same "$(manual_terms SETTINGS)" "$settings"
+    same "$(completions --set '' | tr -d =)" "$settings"
+    same "$(zsh_list settings | xargs -n1 | sort)" "$settings"
+    same "$(sed -n 's/^| `\([a-z_]*\)` |.*/\1/p' "$root/docs/settings.md" | sort)" "$settings"
+    sed -n 's/^#\([a-z]\)/\1/p' "$root/etc/colfs.yaml" >all.yaml
+    same "$(cut -d: -f1 all.yaml | sort)" "$settings"
+    same "$(colfs sql --config all.yaml db 'select 1 as n')" $'n\n1'
+}
+
 # with_fstab LINE SCRIPT: mount(8) looks for helpers only in /sbin.
 with_fstab() {
     mkdir -p sbin db

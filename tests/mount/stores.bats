@@ -17,6 +17,7 @@ for_each_store() {
         mount_db --set trash_retention=36500d
         "$1"
         unmount_db
+        colfs check db
     done
 }
 
@@ -26,6 +27,7 @@ is_as_it_was_written() {
     t cmp db/tables/encodings.csv encodings.csv
     holds tables/keyed.csv id,name,score 2,two,5 1,one,6 3,three,5
     holds tables/inferred.csv day,price 2024-01-31,1.50 2024-02-29,2.25
+    same "$(t cat db/trash/dropped@*/data.csv)" $'n\n42'
     holds results/more.csv more $(($(grep -c ,oak, encodings.csv) + 1))
 
     query indexed "set multi_index = on; select id from encodings where word = 'elm' and packed < 99"
