@@ -211,3 +211,14 @@ has_stopped() { ! is_running "$1"; }
     grep -F 'with (appendoptimized = true, orientation = column, compresstype = zstd) distributed randomly' \
         "$COLFS_SERVERS/main/log"
 }
+
+@test "mv, rm, restoring, slices and stats.yaml work on the server's tables" {
+    put tables/t.csv N,s 1,a 2,b
+    holds tables/t/s=b/data.csv N,s 2,b
+    contains "$(t cat db/tables/t/stats.yaml)" 'rows: 2'
+    t mv db/tables/t db/tables/u
+    t rm -r db/tables/u
+    shell 'mv db/trash/u@* db/tables/w'
+    holds tables/w.csv N,s 1,a 2,b
+    same "$(t ls db/trash)" ''
+}
