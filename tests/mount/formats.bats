@@ -88,6 +88,9 @@ type_at_prompt() {
 }
 
 @test "the prompt completes names, goes on after an error, and keeps a history" {
+    # libedit never frees the names that it is given for a key's function.
+    echo leak:wcsdup >leaks
+    export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
     put tables/stations.csv altitude 731
     for state in mounted unmounted; do
         shown=$(type_at_prompt "set scan_quota = 5;\nselect nope; select 2 * 333;\nselect alt\t + 1\nfrom sta\t;

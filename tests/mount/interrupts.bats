@@ -105,7 +105,9 @@ open("db/results/endless.csv")'
 }
 
 @test "closing a stream stops its query" {
-    start_work cat db/results/endless/stream.csv
+    start cat db/results/endless/stream.csv
+    eventually t grep -q endless/stream.csv db/status.yaml
+    eventually has_worked_since "$(daemon_ticks)"
     kill -INT "$started"
     ends_with 130 "$started"
     eventually daemon_is_idle
