@@ -1,20 +1,65 @@
 #include "store/base/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #include "store/base/settings.h"
 
+struct pool_worker {
+    pthread_t thread;
+    struct pool *pool;
+    pthread_cond_t woken;
+    bool asleep;
+    struct pool_worker *next_asleep;
+    bool steered;   /* its affinity has been narrowed for the wake-up */
+    cpu_set_t cpus; /* what it was before */
+};
+
 struct pool {
     pthread_mutex_t lock; /* guards all below, and every task_group */
-    pthread_cond_t queued, finished;
+    pthread_cond_t finished;
     struct task *first, **last;
     unsigned queued_count;
     unsigned worker_limit, worker_count, busy_count;
     bool closing;
-    pthread_t workers[SETTINGS_MAX_THREADS];
+    struct pool_worker *asleep; /* the latest first, since its cache is the warmest */
+    struct pool_worker *workers[SETTINGS_MAX_THREADS];
 };
+
+/* In a virtual machine Linux takes an idle CPU for a busy one, and leaves a woken thread waiting
+ * behind its waker for milliseconds. So a worker is kept off that CPU until it runs. */
+static void steer_away(struct pool_worker *worker)
+{
+    if (pthread_getaffinity_np(worker->thread, sizeof worker->cpus, &worker->cpus))
+        return;
+
+    cpu_set_t others = worker->cpus;
+    CPU_CLR(sched_getcpu(), &others);
+    worker->steered = pthread_setaffinity_np(worker->thread, sizeof others, &others) == 0;
+}
+
+static void wake_worker(struct pool *pool)
+{
+    struct pool_worker *worker = pool->asleep;
+
+    pool->asleep = worker->next_asleep;
+    worker->asleep = false;
+    steer_away(worker);
+    pthread_cond_signal(&worker->woken);
+}
+
+static void sleep_until_woken(struct pool *pool, struct pool_worker *worker)
+{
+    worker->next_asleep = pool->asleep;
+    pool->asleep = worker;
+    for (worker->asleep = true; worker->asleep;)
+        pthread_cond_wait(&worker->woken, &pool->lock);
+    if (worker->steered)
+        sched_setaffinity(0, sizeof worker->cpus, &worker->cpus);
+    worker->steered = false;
+}
 
 int pool_create(struct pool **out, struct error *err)
 {
@@ -23,7 +68,6 @@ int pool_create(struct pool **out, struct error *err)
         return error_memory(err);
 
     pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->queued, NULL);
     pthread_cond_init(&pool->finished, NULL);
     pool->last = &pool->first;
     *out = pool;
@@ -37,10 +81,13 @@ void pool_destroy(struct pool *pool)
 
     pthread_mutex_lock(&pool->lock);
     pool->closing = true;
-    pthread_cond_broadcast(&pool->queued);
+    while (pool->asleep)
+        wake_worker(pool);
     pthread_mutex_unlock(&pool->lock);
-    for (unsigned i = 0; i < pool->worker_count; i++)
-        pthread_join(pool->workers[i], NULL);
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        pthread_join(pool->workers[i]->thread, NULL);
+        free(pool->workers[i]);
+    }
     free(pool);
 }
 
@@ -81,13 +128,14 @@ static void run_unlocked(struct pool *pool, struct task *task)
 
 static void *worker_main(void *context)
 {
-    struct pool *pool = context;
+    struct pool_worker *worker = context;
+    struct pool *pool = worker->pool;
 
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
         struct task *task = pool->busy_count < pool->worker_limit ? dequeue(pool, NULL) : NULL;
         if (!task) {
-            pthread_cond_wait(&pool->queued, &pool->lock);
+            sleep_until_woken(pool, worker);
             continue;
         }
         pool->busy_count++;
@@ -103,13 +151,19 @@ static void start_worker(struct pool *pool)
 {
     pthread_attr_t attributes;
     sigset_t all;
+    struct pool_worker *worker = malloc(sizeof *worker);
+    if (!worker)
+        return;
 
+    *worker = (struct pool_worker){ .pool = pool, .woken = PTHREAD_COND_INITIALIZER };
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 8 << 20);
     pthread_attr_setsigmask_np(&attributes, &all);
-    if (pthread_create(&pool->workers[pool->worker_count], &attributes, worker_main, pool) == 0)
-        pool->worker_count++;
+    if (pthread_create(&worker->thread, &attributes, worker_main, worker) == 0)
+        pool->workers[pool->worker_count++] = worker;
+    else
+        free(worker);
     pthread_attr_destroy(&attributes);
 }
 
@@ -123,10 +177,11 @@ void pool_submit(struct pool *pool, struct task_group *group, struct task *task)
     *pool->last = task;
     pool->last = &task->next;
     pool->queued_count++;
-    if (pool->worker_count < MIN(pool->worker_limit, pool->busy_count + pool->queued_count))
+    if (pool->asleep && pool->busy_count < pool->worker_limit)
+        wake_worker(pool);
+    else if (pool->worker_count < MIN(pool->worker_limit, pool->busy_count + pool->queued_count))
         start_worker(pool);
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->queued);
 }
 
 void pool_wait(struct pool *pool, struct task_group *group, size_t unfinished)
