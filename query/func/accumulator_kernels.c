@@ -47,6 +47,24 @@ static ALWAYS_INLINE double sum_terms(bool products, const double *x, double x_o
     return total;
 }
 
+static int64_t sum_small(const int32_t *values, const uint64_t *mask)
+{
+    simd_u32 sums = { 0 };
+    int64_t total = 0;
+
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        if (!mask[w])
+            continue;
+        const simd_u32 *in = (const simd_u32 *)(values + 64 * w);
+#pragma GCC unroll 16
+        for (int i = 0; i < 64 / SIMD_LANES32; i++)
+            sums += simd_keep32(in[i], mask[w], i);
+    }
+    for (int lane = 0; lane < SIMD_LANES32; lane++)
+        total += sums[lane];
+    return total;
+}
+
 static double sum_f64(const double *x, double origin, const uint64_t *mask)
 {
     return sum_terms(false, x, origin, x, origin, mask);
@@ -58,6 +76,6 @@ static double sum_products(const double *x, double x_origin, const double *y, do
     return sum_terms(true, x, x_origin, y, y_origin, mask);
 }
 
-const struct accumulator_kernels WITH_ISA(accumulator_kernels) = { sum_i32,   sum_i64,
-                                                                   sum_f64,   sum_products,
-                                                                   least_i32, least_i64 };
+const struct accumulator_kernels WITH_ISA(accumulator_kernels) = {
+    sum_small, sum_i32, sum_i64, sum_f64, sum_products, least_i32, least_i64
+};

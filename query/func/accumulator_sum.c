@@ -46,6 +46,8 @@ static int integer_add(void *state, const struct vector *values, const uint64_t 
 {
     const struct accumulator_kernels *kernels = accumulator_kernels_for(a->isa);
 
+    if (values->lane == LANE_I32 && values->min >= 0 && values->max <= SMALL_SUM_MAX)
+        return add_integers(state, kernels->sum_small(values->data, mask), count, a->err);
     if (values->lane == LANE_I32)
         return add_integers(state, kernels->sum_i32(values->data, mask), count, a->err);
     if (values->lane == LANE_I64)
