@@ -143,6 +143,11 @@ static int bind_statement(struct binder *b, const PgQuery__Node *node)
         if (node->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_INDEX)
             return bind_drop_index(b, node->drop_stmt);
         return refuse_statement(b, node);
+    case NODE_KIND(EXPLAIN_STMT): {
+        int rc = refuse_statement(b, node);
+        error_hint(b->err, "save the query as queries/NAME.sql and read results/NAME/plan");
+        return rc;
+    }
     default:
         return refuse_statement(b, node);
     }

@@ -103,6 +103,8 @@ struct plan *bind_show(struct binder *b, const PgQuery__VariableShowStmt *show)
     if (shown.cells.count || shown.cells.failed)
         return make_rows(&shown.cells, &shown.key, 1);
     (void)sql_error(b->err, source_location(&b->source, 1), "unknown setting \"%s\"", shown.key);
+    if (strcmp(shown.key, "tables") == 0)
+        error_hint(b->err, "list tables/, or select from information_schema.tables");
     error_classify(b->err, STATE_UNDEFINED_OBJECT);
     return NULL;
 }
