@@ -14,7 +14,7 @@ dist_doc_DATA += %D%/guarantees.md
 dist_doc_DATA += %D%/listener.md
 dist_doc_DATA += %D%/postgresql.md
 dist_doc_DATA += %D%/architecture.md %D%/contributing.md %D%/installing.md %D%/settings.md
-dist_doc_DATA += %D%/tutorial.md
+dist_doc_DATA += %D%/tutorial.md %D%/indexes.md %D%/performance.md %D%/performance.svg
 
 man1_MANS = %D%/colfs.1
 EXTRA_DIST += %D%/colfs.1.in
@@ -22,4 +22,3 @@ CLEANFILES += %D%/colfs.1
 
 %D%/colfs.1: %D%/colfs.1.in Makefile
 	$(fill_in)
-EXTRA_DIST += %D%/indexes.md

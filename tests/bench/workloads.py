@@ -68,7 +68,9 @@ class Query:
 
     @property
     def ordered(self):
-        return "order by" in self.sql.lower() and not self.has_ties
+        """An ORDER BY in brackets orders no result."""
+        after = self.sql.lower().split("order by")[1:]
+        return bool(after) and after[-1].count("(") == after[-1].count(")") and not self.has_ties
 
     @property
     def uses_feature(self):
