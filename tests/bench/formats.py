@@ -27,9 +27,11 @@ def run(benchmark, wanted, race, lineitem_csv):
     directory = benchmark.directory / "formats"
     wide_rows = max(int(WIDE_ROWS * benchmark.options.scale), 1)
     wide = ", ".join(f"(hash(n, {c}) % 10000)::bigint AS c{c}" for c in range(WIDE_COLUMNS))
+    # colfs trims the spaces around an unquoted field, and DuckDB does not.
+    trimmed = "SELECT * REPLACE (trim(l_comment) AS l_comment)"
     shapes = {
-        "small": lambda: f"FROM {quote(lineitem_csv())} LIMIT {SMALL_ROWS}",
-        "lineitem": lambda: f"FROM {quote(lineitem_csv())}",
+        "small": lambda: f"{trimmed} FROM {quote(lineitem_csv())} LIMIT {SMALL_ROWS}",
+        "lineitem": lambda: f"{trimmed} FROM {quote(lineitem_csv())}",
         "columns": lambda: f"SELECT {wide} FROM range({wide_rows}) t(n)",
     }
     for shape, rows in shapes.items():
@@ -75,10 +77,8 @@ def _check(duckdb, statement):
     """`statement` fills the empty table `back` with what should be the rows of `t`."""
     duckdb.query("CREATE OR REPLACE TEMP TABLE back AS FROM t LIMIT 0")
     duckdb.query(statement)
-    sums = [
-        duckdb.query(f"SELECT count(*), sum(hash(*COLUMNS(*)))::text FROM {table}")[1].to_pylist()
-        for table in ("t", "back")
-    ]
+    summary = "SELECT count(*), sum(hash(*COLUMNS(*)))::text AS checksum"
+    sums = [duckdb.query(f"{summary} FROM {table}")[1].to_pylist() for table in ("t", "back")]
     duckdb.query("DROP TABLE back")
     if sums[0] != sums[1]:
         raise WrongAnswer(f"the rows differ: {sums}")
