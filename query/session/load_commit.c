@@ -35,7 +35,7 @@ static int change(struct load *load, struct transaction *transaction,
         return transaction_stage(transaction, contents, &load->stage, err);
     }
     if (load->is_staged)
-        transaction_unstage(transaction, load->stage);
+        TRY(transaction_supersede_stage(transaction, load->stage, err));
     return transaction_put(transaction, contents, err);
 }
 

@@ -104,6 +104,10 @@ int transaction_stage(struct transaction *transaction, const struct table_conten
 /* Withdraws a stage, if there is one of that number. Should this transaction not commit, the next
  * one that does carries the withdrawal out, so that no abandoned load lies in wait for a crash. */
 void transaction_unstage(struct transaction *transaction, uint64_t stage);
+/* Removes a stage in this commit and in no other, so that it lasts until the put that takes its
+ * place is durable. */
+int transaction_supersede_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+    MUST_CHECK;
 
 /* Each of these ends the transaction, whatever the outcome. After a failed commit, snapshots show
  * the old state. So does the disk, unless it refused the undoing too: then it may hold either state

@@ -309,6 +309,15 @@ void transaction_unstage(struct transaction *transaction, uint64_t stage)
     }
 }
 
+int transaction_supersede_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+{
+    const struct table_list *stages = &transaction->base->shelves[SHELF_STAGES];
+    for (size_t i = 0; i < stages->count; i++)
+        if (stages->tables[i]->id == stage)
+            return unshelve(transaction, SHELF_STAGES, stages->tables[i]->contents.name, err);
+    return 0;
+}
+
 int transaction_publish_stages(struct transaction *transaction, struct error *err)
 {
     for (;;) {

@@ -165,6 +165,19 @@ START_TEST(recovery_publishes_stages)
 }
 END_TEST
 
+START_TEST(a_stage_outlasts_commits_beside_its_publication)
+{
+    uint64_t stage = 0;
+    ASSERT_OK(sample_commit(green, db.store, "t", &stage, &err), &err);
+    struct transaction *transaction = begin();
+    ASSERT_OK(transaction_supersede_stage(transaction, stage, &err), &err);
+    ASSERT_OK(sample_commit(blue, db.store, "u", NULL, &err), &err);
+    transaction_abort(transaction);
+    test_store_open(&db);
+    assert_table(db.store, "t", green);
+}
+END_TEST
+
 START_TEST(a_withdrawal_outlasts_its_transaction)
 {
     uint64_t stage = 0;
@@ -403,6 +416,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_aborted_transaction_leaves_nothing);
     tcase_add_test(tests, recovery_publishes_stages);
     tcase_add_test(tests, a_withdrawal_outlasts_its_transaction);
+    tcase_add_test(tests, a_stage_outlasts_commits_beside_its_publication);
     tcase_add_test(tests, recovery_removes_only_its_own_leftovers);
     tcase_add_test(tests, read_only_shows_stages_and_changes_nothing);
     tcase_add_test(tests, many_tables_need_few_descriptors);
