@@ -3,22 +3,6 @@
 
 #include "query/func/build.h"
 
-/* The integers and numeric. */
-static inline bool type_is_exact(enum type_id id)
-{
-    return id >= TYPE_SMALLINT && id <= TYPE_NUMERIC;
-}
-
-static inline bool type_is_float(enum type_id id)
-{
-    return id == TYPE_REAL || id == TYPE_DOUBLE;
-}
-
-static inline bool type_is_number(enum type_id id)
-{
-    return type_is_exact(id) || type_is_float(id);
-}
-
 static inline bool type_is_timestamp(enum type_id id)
 {
     return id == TYPE_TIMESTAMP || id == TYPE_TIMESTAMPTZ;

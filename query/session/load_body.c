@@ -7,7 +7,7 @@ enum { RESEALED_MAX_GROUPS = 32 };
 /* A chunk that has been put, with its spellings in the spill file. */
 struct body_chunk {
     struct type type; /* has no id if the group's rows lack the column */
-    enum csv_reading reading;
+    enum cell_reading reading;
     uint8_t shape;
     bool has_shapes, rounded;
     uint64_t spill_offset, literal_bytes;
@@ -25,12 +25,12 @@ struct piece {
     struct text_load *load;
     struct piece *next_idle;
     struct buffer bytes;
-    struct csv_span span;
+    struct text_span span;
     uint64_t number;
     struct body_group *group; /* NULL if every line is skipped */
 };
 
-static int spill(struct text_load *load, const struct csv_spellings *spellings, uint64_t *offset,
+static int spill(struct text_load *load, const struct cell_spellings *spellings, uint64_t *offset,
                  struct error *err)
 {
     struct load_body *body = &load->body;
@@ -54,7 +54,7 @@ static int spill(struct text_load *load, const struct csv_spellings *spellings, 
 }
 
 static int put_chunk(struct text_load *load, struct body_group *group, size_t column,
-                     const struct csv_chunk *chunk, struct arena *scratch, struct error *err)
+                     const struct cell_chunk *chunk, struct arena *scratch, struct error *err)
 {
     struct body_chunk *kept = &group->chunks[column];
 
@@ -73,7 +73,7 @@ static int put_chunk(struct text_load *load, struct body_group *group, size_t co
 }
 
 static int get_chunk(struct text_load *load, const struct body_group *group, size_t column,
-                     struct arena *arena, struct csv_chunk *out, struct error *err)
+                     struct arena *arena, struct cell_chunk *out, struct error *err)
 {
     const struct body_chunk *kept = &group->chunks[column];
     size_t shape_bytes = kept->has_shapes ? group->row_count : 0;
@@ -82,11 +82,11 @@ static int get_chunk(struct text_load *load, const struct body_group *group, siz
     if (!bytes)
         return error_memory(err);
 
-    *out = (struct csv_chunk){ .type = kept->type,
-                               .spellings = {
-                                   .shape = kept->shape,
-                                   .shapes = { bytes, shape_bytes },
-                                   .literals = { bytes + shape_bytes, kept->literal_bytes } } };
+    *out = (struct cell_chunk){ .type = kept->type,
+                                .spellings = {
+                                    .shape = kept->shape,
+                                    .shapes = { bytes, shape_bytes },
+                                    .literals = { bytes + shape_bytes, kept->literal_bytes } } };
     if (!kept->type.id)
         return 0;
     if (size)
@@ -114,7 +114,7 @@ static int widen_group(struct load_body *body, struct body_group *group, size_t 
 
 /* Every piece comes here, with `rows` if it has read them. Where rows add columns, pieces take
  * turns, so that the columns are in the order of the file. The one before has always started. */
-static int add_findings(struct piece *piece, struct csv_piece *rows, struct error *err)
+static int add_findings(struct piece *piece, struct text_piece *rows, struct error *err)
 {
     struct text_load *load = piece->load;
     struct load_body *body = &load->body;
@@ -124,7 +124,7 @@ static int add_findings(struct piece *piece, struct csv_piece *rows, struct erro
     while (load->reader->adds_columns && body->added_count < piece->number)
         pthread_cond_wait(&body->added, &load->base.lock);
     if (rows)
-        rc = csv_findings_add(&body->findings, rows, &body->shared_arena, err);
+        rc = text_findings_add(&body->findings, rows, &body->shared_arena, err);
     if (rows && !rc && piece->group)
         rc = widen_group(body, piece->group, body->findings.column_count, err);
     body->added_count++;
@@ -133,22 +133,22 @@ static int add_findings(struct piece *piece, struct csv_piece *rows, struct erro
     return rc;
 }
 
-static int read_piece(struct piece *piece, struct workspace *workspace, struct csv_piece *rows,
+static int read_piece(struct piece *piece, struct workspace *workspace, struct text_piece *rows,
                       struct error *err)
 {
     struct text_load *load = piece->load;
-    struct csv_findings known;
+    struct text_findings known;
 
     pthread_mutex_lock(&load->base.lock);
-    int rc = csv_findings_copy(&load->body.findings, &workspace->arena, &known, err);
+    int rc = text_findings_copy(&load->body.findings, &workspace->arena, &known, err);
     pthread_mutex_unlock(&load->base.lock);
     TRY(rc);
-    return csv_piece_read(load->reader->read_rows, &load->head, &piece->span, &known,
-                          load->base.runtime.isa, &workspace->arena, rows, err);
+    return text_piece_read(load->reader->read_rows, &load->head, &piece->span, &known,
+                           load->base.runtime.isa, &workspace->arena, rows, err);
 }
 
 static int store_piece(struct piece *piece, struct workspace *workspace,
-                       const struct csv_piece *rows, struct error *err)
+                       const struct text_piece *rows, struct error *err)
 {
     if (!piece->group)
         return 0;
@@ -166,7 +166,7 @@ static void run_piece(struct task *task)
     struct text_load *load = piece->load;
     struct load_body *body = &load->body;
     struct workspace *workspace = NULL;
-    struct csv_piece rows = { 0 };
+    struct text_piece rows = { 0 };
     struct error err;
 
     int rc = workspace_take(&load->base, &workspace, &err);
@@ -175,7 +175,7 @@ static void run_piece(struct task *task)
     int added = add_findings(piece, rc ? NULL : &rows, &err);
     if (!rc && !(rc = added))
         rc = store_piece(piece, workspace, &rows, &err);
-    csv_piece_fini(&rows);
+    text_piece_fini(&rows);
     if (workspace)
         workspace_return(&load->base, workspace);
 
@@ -232,7 +232,7 @@ static struct piece *take_piece(struct text_load *load)
     return piece;
 }
 
-int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span span,
+int body_submit(struct text_load *load, struct buffer *bytes, struct text_span span,
                 struct error *err)
 {
     struct body_group *group = NULL;
@@ -279,7 +279,7 @@ int body_wait(struct text_load *load, size_t unfinished, struct error *err)
 }
 
 struct conversion {
-    const struct csv_findings *findings;
+    const struct text_findings *findings;
     size_t count;
     struct chunk_place {
         struct body_group *group;
@@ -293,20 +293,20 @@ static int convert_chunk(struct load *base, void *context, size_t index,
     struct text_load *load = text_load_of(base);
     const struct conversion *conversion = context;
     struct chunk_place place = conversion->places[index];
-    struct csv_column column;
-    struct csv_chunk chunk;
+    struct cell_column column;
+    struct cell_chunk chunk;
 
     TRY(get_chunk(load, place.group, place.column, &workspace->arena, &chunk, err));
     int rc =
-        csv_chunk_retype(&chunk, place.group->row_count, &load->head, conversion->findings,
-                         place.column, load->base.runtime.isa, &workspace->arena, &column, err);
+        cell_chunk_retype(&chunk, place.group->row_count, &load->head, conversion->findings,
+                          place.column, load->base.runtime.isa, &workspace->arena, &column, err);
     if (!rc)
         rc = put_chunk(load, place.group, place.column, &chunk, &workspace->scratch, err);
-    csv_column_fini(&column);
+    cell_column_fini(&column);
     return rc;
 }
 
-static int convert_chunks(struct text_load *load, const struct csv_findings *findings,
+static int convert_chunks(struct text_load *load, const struct text_findings *findings,
                           const struct schema *schema, struct arena *scratch, struct error *err)
 {
     struct conversion conversion = { findings };
@@ -314,7 +314,7 @@ static int convert_chunks(struct text_load *load, const struct csv_findings *fin
     for (size_t i = 0; i < load->body.group_count; i++)
         TRY(widen_group(&load->body, load->body.groups[i], schema->column_count, err));
     for (size_t column = 0; load->body.group_count && column < schema->column_count; column++) {
-        struct csv_verdict verdict = csv_findings_verdict(&load->head, findings, column);
+        struct cell_verdict verdict = text_findings_verdict(&load->head, findings, column);
         for (size_t i = 0; i < load->body.group_count; i++) {
             struct body_group *group = load->body.groups[i];
             if (type_equal(group->chunks[column].type, verdict.type) &&
@@ -330,7 +330,7 @@ static int convert_chunks(struct text_load *load, const struct csv_findings *fin
                          &conversion, err);
 }
 
-int body_seal(struct text_load *load, const struct csv_findings *findings,
+int body_seal(struct text_load *load, const struct text_findings *findings,
               const struct schema *schema, struct error *err)
 {
     struct load_body *body = &load->body;

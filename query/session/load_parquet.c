@@ -4,9 +4,9 @@
  * stretch of them and encodes it a chunk at a time, so memory does not grow with a row group.
  */
 #include "query/session/load_state.h"
-#include "store/format/csv_notes.h"
 #include "store/format/parquet/convert.h"
 #include "store/format/parquet/read.h"
+#include "store/format/text_notes.h"
 #include "store/vector/value_text.h"
 
 enum { SEGMENT_MAX_GROUPS = 256 };
@@ -29,7 +29,7 @@ struct stretch {
 
 struct conversion {
     struct parquet_file file;
-    struct csv_notes notes;
+    struct text_notes notes;
     struct schema schema;
     const struct field **fields; /* for each column; NULL if the file lacks it */
     size_t stretch_count, chunk_count;
@@ -69,10 +69,10 @@ static int name_columns(struct conversion *work, struct arena *arena, struct err
             return error_set(err, -EINVAL, "column %zu repeats a name that is too long to number",
                              i + 1);
         if (name != field->name)
-            csv_note(&work->notes, "named column %zu \"%s\", as its name is empty or repeated",
-                     i + 1, name);
+            text_note(&work->notes, "named column %zu \"%s\", as its name is empty or repeated",
+                      i + 1, name);
         if (note)
-            csv_note(&work->notes, "column \"%s\" %s", name, note);
+            text_note(&work->notes, "column \"%s\" %s", name, note);
     }
     return 0;
 }
@@ -99,8 +99,8 @@ static int match_columns(struct conversion *work, const struct schema *target, s
     }
     for (size_t i = 0; i < target->column_count; i++)
         if (!fields[i])
-            csv_note(&work->notes, "column \"%s\" is not in the file, so it is NULL",
-                     target->columns[i].name);
+            text_note(&work->notes, "column \"%s\" is not in the file, so it is NULL",
+                      target->columns[i].name);
     work->schema = *target;
     work->fields = fields;
     return 0;
@@ -277,7 +277,7 @@ static int convert(struct parquet_load *self, struct conversion *work, struct er
     TRY(name_columns(work, arena, err));
     if (load->target)
         TRY(match_columns(work, &load->target->contents.schema, arena, err));
-    TRY(csv_notes_finish(&work->notes, err));
+    TRY(text_notes_finish(&work->notes, err));
     TRY(plan_stretches(work, (double)load->piece_bytes, arena, err));
 
     size_t count = divide_up(work->chunk_count, SEGMENT_MAX_GROUPS);

@@ -14,38 +14,39 @@ static int is_all_null(struct table *table, size_t column, bool *out, struct err
     return 0;
 }
 
-static int make_rule(const struct load *load, size_t index, struct csv_rule *out, struct error *err)
+static int make_rule(const struct load *load, size_t index, struct cell_rule *out,
+                     struct error *err)
 {
     const struct column *column = &load->target->contents.schema.columns[index];
     bool is_open = false;
 
-    *out = (struct csv_rule){ CSV_DECLARED, column->type, CSV_AS_WRITTEN, column->not_null };
+    *out = (struct cell_rule){ CELL_DECLARED, column->type, CELL_AS_WRITTEN, column->not_null };
     if (load->target->contents.declared || load_column_is_typed(load, column))
         return 0;
-    if (csv_type_is_inferable(column->type))
-        out->typing = CSV_WIDENED;
+    if (cell_type_is_inferable(column->type))
+        out->typing = CELL_WIDENED;
     else if (type_equal(column->type, TYPE_OF(TYPE_TEXT)))
         TRY(is_all_null(load->target, index, &is_open, err));
     if (is_open)
-        out->typing = CSV_INFERRED;
+        out->typing = CELL_INFERRED;
     return 0;
 }
 
-int text_make_plan(struct text_load *load, struct csv_plan *out, struct error *err)
+int text_make_plan(struct text_load *load, struct read_plan *out, struct error *err)
 {
     const struct load *base = &load->base;
 
-    *out = (struct csv_plan){ .format = base->kind.format,
-                              .options = &base->options,
-                              .usual_separator = base->options.usual_separator,
-                              .appends = load_appends(base) };
+    *out = (struct read_plan){ .format = base->kind.format,
+                               .options = &base->options,
+                               .usual_separator = base->options.usual_separator,
+                               .appends = load_appends(base) };
     if (base->kind.format == INPUT_TSV || !out->usual_separator)
         out->usual_separator = base->kind.format == INPUT_TSV ? '\t' : ',';
     if (!base->target)
         return 0;
 
     const struct schema *schema = &base->target->contents.schema;
-    struct csv_rule *rules = ARENA_NEW(&load->head_arena, struct csv_rule, schema->column_count);
+    struct cell_rule *rules = ARENA_NEW(&load->head_arena, struct cell_rule, schema->column_count);
     if (!rules)
         return error_memory(err);
     for (size_t i = 0; i < schema->column_count; i++)
@@ -65,45 +66,45 @@ static bool is_rounded(const struct text_load *load, size_t column)
 }
 
 static int write_notes(const struct text_load *load, const struct tail_run *last,
-                       struct csv_notes *notes, struct error *err)
+                       struct text_notes *notes, struct error *err)
 {
-    const struct csv_head *head = &load->head;
+    const struct text_head *head = &load->head;
     const struct schema *schema = &last->schema;
     size_t dropped = last->findings.column_count - schema->column_count;
 
     if (load->base.options.encoding && !load->head_text.size)
-        csv_note(notes, "read as %s", load->base.options.encoding);
+        text_note(notes, "read as %s", load->base.options.encoding);
     if (dropped)
-        csv_note(notes, "ignored %zu trailing separator%s", dropped, dropped == 1 ? "" : "s");
+        text_note(notes, "ignored %zu trailing separator%s", dropped, dropped == 1 ? "" : "s");
     if (schema->column_count > head->named_count && head->dialect.header.size)
-        csv_note(notes, "named the last columns by position, as they have no name");
-    csv_note_rows(notes, &last->findings.tally);
+        text_note(notes, "named the last columns by position, as they have no name");
+    text_note_rows(notes, &last->findings.tally);
     if (tail_ends_blank(&load->tail) && load->base.mode != LOAD_STREAM)
-        csv_note(notes, "skipped blank lines at the end");
+        text_note(notes, "skipped blank lines at the end");
     for (size_t i = 0; i < schema->column_count; i++)
-        csv_note_column(notes, schema->columns[i].name, &last->findings.columns[i].evidence,
-                        &head->styles, csv_findings_verdict(head, &last->findings, i),
-                        schema->columns[i].type.id == TYPE_DOUBLE && is_rounded(load, i));
-    return csv_notes_finish(notes, err);
+        text_note_column(notes, schema->columns[i].name, &last->findings.columns[i].evidence,
+                         &head->styles, text_findings_verdict(head, &last->findings, i),
+                         schema->columns[i].type.id == TYPE_DOUBLE && is_rounded(load, i));
+    return text_notes_finish(notes, err);
 }
 
 /* The options, with the guesses on which no two columns differ. */
 static struct read_options find_options(const struct text_load *load, const struct tail_run *last)
 {
-    const struct csv_head *head = &load->head;
+    const struct text_head *head = &load->head;
     struct read_options found = load->base.options;
-    bool decimals[CSV_STYLE_COUNT] = { 0 }, orders[CSV_STYLE_COUNT] = { 0 };
+    bool decimals[CELL_STYLE_COUNT] = { 0 }, orders[CELL_STYLE_COUNT] = { 0 };
 
     for (size_t i = 0; i < last->schema.column_count; i++) {
-        const struct csv_finding *finding = &last->findings.columns[i];
-        struct csv_verdict verdict = csv_findings_verdict(head, &last->findings, i);
-        bool is_number = csv_type_kind(verdict.type) == CSV_NUMBER;
-        if (finding->rule.typing == CSV_DECLARED && finding->rule.reading < CSV_AS_WRITTEN)
+        const struct text_finding *finding = &last->findings.columns[i];
+        struct cell_verdict verdict = text_findings_verdict(head, &last->findings, i);
+        bool is_number = cell_type_kind(verdict.type) == CELL_NUMBER;
+        if (finding->rule.typing == CELL_DECLARED && finding->rule.reading < CELL_AS_WRITTEN)
             (is_number ? decimals : orders)[finding->rule.reading] = true;
-        else if (verdict.reading < CSV_AS_WRITTEN && verdict.is_only_way)
+        else if (verdict.reading < CELL_AS_WRITTEN && verdict.is_only_way)
             (is_number ? decimals : orders)[verdict.reading] = true;
         else if (verdict.type.id != TYPE_TEXT && finding->evidence.has_sure_point)
-            decimals[CSV_FIRST_STYLE] = true;
+            decimals[CELL_FIRST_STYLE] = true;
     }
     if (!found.decimal && decimals[0] != decimals[1])
         found.decimal = head->styles.ways[decimals[1]].decimal;
@@ -131,7 +132,7 @@ int text_describe(struct text_load *load, struct arena *arena, struct table_cont
 {
     const struct load_tail *tail = &load->tail;
     const struct tail_run *last = tail_last_run(tail);
-    struct csv_notes *notes = arena_copy(arena, &load->head.notes, sizeof *notes);
+    struct text_notes *notes = arena_copy(arena, &load->head.notes, sizeof *notes);
     struct segment **segments =
         ARENA_NEW(arena, struct segment *, load->body.part_count + tail->run_count);
     if (!notes || !segments)

@@ -50,13 +50,13 @@ static size_t rows_per_piece(struct text_load *load)
     if (load->head_window)
         return SIZE_MAX;
     if (rows < BATCH_ROWS)
-        return MAX(rows, CSV_BATCH_ROWS);
+        return MAX(rows, TEXT_BATCH_ROWS);
     return MIN(rows - rows % BATCH_ROWS, CHUNK_MAX_ROWS);
 }
 
 static bool is_ready(const struct text_load *load, size_t max_rows)
 {
-    const struct csv_split *split = &load->tail.split;
+    const struct text_split *split = &load->tail.split;
     size_t size = tail_text(&load->tail).size;
 
     if (load->head_window || !split->row_count ||
@@ -86,21 +86,21 @@ int tail_cut(struct text_load *load, struct error *err)
         size_t max_rows = MAX(rows_per_piece(load), tail->split.row_count);
         load->reader->split(&load->head, text, max_rows, load->base.runtime.isa, &tail->split);
         if (!is_ready(load, max_rows))
-            return text.size - tail->split.size_bytes > CSV_MAX_ROW_BYTES + strlen("\r\n")
+            return text.size - tail->split.size_bytes > TEXT_MAX_ROW_BYTES + strlen("\r\n")
                        ? refuse_long_row(load, err)
                        : 0;
 
-        struct csv_span span = { { text.data, tail->split.size_bytes },
-                                 tail->first_line,
-                                 tail->split.row_count,
-                                 tail->is_first };
+        struct text_span span = { { text.data, tail->split.size_bytes },
+                                  tail->first_line,
+                                  tail->split.row_count,
+                                  tail->is_first };
         tail_drop_runs(tail, 0);
         if (tail->is_first)
             TRY(text_keep_head(load, err));
         TRY(body_submit(load, &tail->bytes, span, err));
         tail->start = 0;
         tail->first_line += tail->split.line_count;
-        tail->split = (struct csv_split){ 0 };
+        tail->split = (struct text_split){ 0 };
         /* While this thread works on one piece, the others need one each and one to follow. */
         TRY(body_wait(load, load->base.width > 1 ? load->base.width + 1 : 0, err));
     }
@@ -111,7 +111,7 @@ void tail_drop_runs(struct load_tail *tail, size_t kept_count)
     while (tail->run_count > kept_count) {
         struct tail_run *run = &tail->runs[--tail->run_count];
         segment_unref(run->segment);
-        csv_piece_fini(&run->piece);
+        text_piece_fini(&run->piece);
         arena_fini(&run->arena);
     }
 }
@@ -123,7 +123,7 @@ static size_t run_start(const struct load_tail *tail, size_t index)
 
 struct run_writing {
     struct segment_writer *writer;
-    const struct csv_piece *piece;
+    const struct text_piece *piece;
 };
 
 static int put_column(struct load *base, void *context, size_t column, struct workspace *workspace,
@@ -131,14 +131,14 @@ static int put_column(struct load *base, void *context, size_t column, struct wo
 {
     struct text_load *load = text_load_of(base);
     const struct run_writing *writing = context;
-    const struct csv_chunk *chunk = &writing->piece->chunks[column];
+    const struct cell_chunk *chunk = &writing->piece->chunks[column];
 
     return segment_writer_put(writing->writer, 0, column, chunk->type, &chunk->values,
                               writing->piece->row_count, load->base.runtime.isa,
                               &workspace->scratch, err);
 }
 
-static int write_run(struct text_load *load, struct tail_run *run, const struct csv_piece *piece,
+static int write_run(struct text_load *load, struct tail_run *run, const struct text_piece *piece,
                      unsigned width, struct error *err)
 {
     struct run_writing writing = { .piece = piece };
@@ -152,14 +152,14 @@ static int write_run(struct text_load *load, struct tail_run *run, const struct 
     return rc;
 }
 
-static int judge_run(struct text_load *load, struct tail_run *run, const struct csv_findings *known,
-                     struct error *err)
+static int judge_run(struct text_load *load, struct tail_run *run,
+                     const struct text_findings *known, struct error *err)
 {
-    const struct csv_piece *piece = &run->piece;
+    const struct text_piece *piece = &run->piece;
 
-    TRY(csv_findings_copy(known, &run->arena, &run->findings, err));
-    TRY(csv_findings_add(&run->findings, &run->piece, &run->arena, err));
-    TRY(csv_findings_schema(&load->head, &run->findings, &run->arena, &run->schema, err));
+    TRY(text_findings_copy(known, &run->arena, &run->findings, err));
+    TRY(text_findings_add(&run->findings, &run->piece, &run->arena, err));
+    TRY(text_findings_schema(&load->head, &run->findings, &run->arena, &run->schema, err));
     if (!(run->columns = ARENA_NEW(&run->arena, struct run_column, piece->column_count)))
         return error_memory(err);
     for (size_t i = 0; i < piece->column_count; i++)
@@ -167,15 +167,16 @@ static int judge_run(struct text_load *load, struct tail_run *run, const struct 
     return 0;
 }
 
-static int fill_run(struct text_load *load, struct tail_run *run, const struct csv_span *span,
+static int fill_run(struct text_load *load, struct tail_run *run, const struct text_span *span,
                     struct arena *arena, bool *in_last_row, struct error *err)
 {
     const struct load_tail *tail = &load->tail;
-    const struct csv_findings *known = run == tail->runs ? &load->body.findings : &run[-1].findings;
-    struct csv_piece *piece = &run->piece;
+    const struct text_findings *known =
+        run == tail->runs ? &load->body.findings : &run[-1].findings;
+    struct text_piece *piece = &run->piece;
 
-    int rc = csv_piece_read(load->reader->read_rows, &load->head, span, known,
-                            load->base.runtime.isa, arena, piece, err);
+    int rc = text_piece_read(load->reader->read_rows, &load->head, span, known,
+                             load->base.runtime.isa, arena, piece, err);
     run->end_line = piece->end_line;
     if (!rc)
         rc = judge_run(load, run, known, err);
@@ -192,10 +193,10 @@ static int add_run(struct text_load *load, size_t end, bool *in_last_row, struct
 {
     struct load_tail *tail = &load->tail;
     size_t index = tail->run_count, start = run_start(tail, index);
-    struct csv_span span = { { tail_text(tail).data + start, end - start },
-                             index ? tail->runs[index - 1].end_line : tail->first_line,
-                             MIN(tail->split.row_count + 1, end - start),
-                             tail->is_first && !start };
+    struct text_span span = { { tail_text(tail).data + start, end - start },
+                              index ? tail->runs[index - 1].end_line : tail->first_line,
+                              MIN(tail->split.row_count + 1, end - start),
+                              tail->is_first && !start };
     struct workspace *workspace = NULL;
 
     assert(index < TAIL_MAX_RUNS);
@@ -209,7 +210,7 @@ static int add_run(struct text_load *load, size_t end, bool *in_last_row, struct
     int rc =
         fill_run(load, run, &span, workspace ? &workspace->arena : &run->arena, in_last_row, err);
     if (workspace) {
-        csv_piece_fini(&run->piece);
+        text_piece_fini(&run->piece);
         workspace_return(&load->base, workspace);
     }
     if (rc)
@@ -330,7 +331,7 @@ void tail_consume(struct load_tail *tail)
     tail_drop_runs(tail, 0);
     buffer_consume(&tail->bytes, size);
     tail->start = 0;
-    tail->split = (struct csv_split){ 0 };
+    tail->split = (struct text_split){ 0 };
 }
 
 bool tail_ends_blank(const struct load_tail *tail)

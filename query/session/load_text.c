@@ -18,15 +18,15 @@ static struct text first_bytes(const struct buffer *bytes, size_t size)
 
 static int parse_head(struct text_load *load, struct text text, struct error *err)
 {
-    struct csv_plan plan;
+    struct read_plan plan;
 
     tail_drop_runs(&load->tail, 0);
     arena_reset(&load->head_arena);
-    load->head = (struct csv_head){ .is_settled = true };
+    load->head = (struct text_head){ .is_settled = true };
     TRY(text_make_plan(load, &plan, err));
     TRY(load->reader->read_head(text, &plan, load->base.runtime.isa, &load->head_arena, &load->head,
                                 err));
-    return csv_findings_init(&load->body.findings, &load->head, &load->head_arena, err);
+    return text_findings_init(&load->body.findings, &load->head, &load->head_arena, err);
 }
 
 /* Reads the head from the first `size` bytes. Until it is settled, all else starts over. */
@@ -40,7 +40,7 @@ static int read_head(struct text_load *load, size_t size, struct error *err)
     load->head_bytes = size;
     tail->start = load->head.size_bytes;
     tail->first_line = load->head.first_line;
-    tail->split = (struct csv_split){ 0 };
+    tail->split = (struct text_split){ 0 };
     if (load->head.is_settled)
         load->head_window = 0;
     return 0;
@@ -161,7 +161,7 @@ static int cover(struct text_load *load, enum tail_reach reach, bool is_last, bo
                  struct error *err)
 {
     const struct buffer *bytes = &load->tail.bytes;
-    const struct csv_head *head = &load->head;
+    const struct text_head *head = &load->head;
 
     int rc = force_head(
         load, reach == TAIL_ALL || !load->head_window ? bytes->size : whole_lines_size(bytes), err);

@@ -35,7 +35,7 @@ struct load_body {
 
     /* The load's lock guards the rest. */
     struct arena shared_arena;
-    struct csv_findings findings;
+    struct text_findings findings;
     uint64_t added_count; /* of pieces, to the findings */
     pthread_cond_t added;
     struct piece *idle_pieces;
@@ -49,15 +49,15 @@ struct tail_run {
     struct arena arena;
     size_t end; /* in the tail */
     uint64_t end_line;
-    bool is_open;                 /* its last row may grow */
-    struct csv_findings findings; /* of the whole file up to `end` */
-    struct schema schema;         /* that those make */
+    bool is_open;                  /* its last row may grow */
+    struct text_findings findings; /* of the whole file up to `end` */
+    struct schema schema;          /* that those make */
     struct run_column {
-        enum csv_reading reading;
+        enum cell_reading reading;
         bool rounded;
     } * columns;
     struct segment *segment; /* NULL if it has no rows, or is to be appended */
-    struct csv_piece piece;  /* if it is to be appended */
+    struct text_piece piece; /* if it is to be appended */
     const char *bytes;       /* where the tail lay when that was read */
 };
 
@@ -69,7 +69,7 @@ struct load_tail {
     size_t start;  /* in `bytes`, after the head */
     bool is_first; /* nothing has been cut off or committed, so `bytes` starts with the head */
     uint64_t first_line;
-    struct csv_split split;
+    struct text_split split;
     size_t run_count;
     struct tail_run runs[TAIL_MAX_RUNS];
 };
@@ -78,7 +78,7 @@ struct text_load {
     struct load base;
     const struct text_reader *reader;
     struct arena head_arena;
-    struct csv_head head;
+    struct text_head head;
     size_t head_window;      /* so many bytes are tried next; 0 once the head is settled */
     size_t head_bytes;       /* that it was read from */
     struct buffer head_text; /* a stream's copy of those, once the tail has lost them */
@@ -100,7 +100,7 @@ int text_keep_head(struct text_load *load, struct error *err) MUST_CHECK;
 
 /* load_table.c */
 
-int text_make_plan(struct text_load *load, struct csv_plan *out, struct error *err) MUST_CHECK;
+int text_make_plan(struct text_load *load, struct read_plan *out, struct error *err) MUST_CHECK;
 /* Of a body that is sealed and a tail that is covered. */
 int text_describe(struct text_load *load, struct arena *arena, struct table_contents *out,
                   struct error *err) MUST_CHECK;
@@ -111,14 +111,14 @@ void body_init(struct text_load *load);
 size_t body_column_count(struct text_load *load);
 
 /* Hands a span of `*bytes` to the pool, and leaves in `*bytes` only what came after it. */
-int body_submit(struct text_load *load, struct buffer *bytes, struct csv_span span,
+int body_submit(struct text_load *load, struct buffer *bytes, struct text_span span,
                 struct error *err) MUST_CHECK;
 
 /* Waits until at most `unfinished` pieces are left; after a failure, for all of them. */
 int body_wait(struct text_load *load, size_t unfinished, struct error *err) MUST_CHECK;
 
 /* Gives every part a segment with the types of `findings`, which make `schema`. */
-int body_seal(struct text_load *load, const struct csv_findings *findings,
+int body_seal(struct text_load *load, const struct text_findings *findings,
               const struct schema *schema, struct error *err) MUST_CHECK;
 
 bool body_is_rounded(const struct load_body *body, size_t column);

@@ -1,4 +1,4 @@
-#include "store/format/csv_head.h"
+#include "store/format/text_head.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -60,15 +60,15 @@ static int refuse_other_file(struct place place, struct error *err)
 }
 
 /* `separator` is 0 while it is not known. */
-static struct csv_styles styles_of(const struct read_options *options, char separator)
+static struct cell_styles styles_of(const struct read_options *options, char separator)
 {
-    struct csv_styles styles = { { { DECIMAL_POINT, DATE_ORDER_DMY },
-                                   { DECIMAL_COMMA, DATE_ORDER_MDY } } };
+    struct cell_styles styles = { { { DECIMAL_POINT, DATE_ORDER_DMY },
+                                    { DECIMAL_COMMA, DATE_ORDER_MDY } } };
     enum decimal_mark decimal = options->decimal;
 
     if (!decimal && separator && separator == options->usual_separator)
         decimal = options->usual_decimal;
-    for (size_t way = 0; way < CSV_STYLE_COUNT; way++) {
+    for (size_t way = 0; way < CELL_STYLE_COUNT; way++) {
         if (decimal)
             styles.ways[way].decimal = decimal;
         if (options->date_order)
@@ -79,38 +79,38 @@ static struct csv_styles styles_of(const struct read_options *options, char sepa
     return styles;
 }
 
-int csv_head_begin(struct text text, const struct csv_plan *plan, struct arena *arena,
-                   struct csv_head *out, struct error *err)
+int text_head_begin(struct text text, const struct read_plan *plan, struct arena *arena,
+                    struct text_head *out, struct error *err)
 {
     uint64_t skipped = plan->options->skipped_lines;
     struct place start = { text, 1 };
 
-    *out = (struct csv_head){ .plan = *plan,
-                              .styles = styles_of(plan->options, 0),
-                              .notes.arena = arena,
-                              .is_settled = true };
+    *out = (struct text_head){ .plan = *plan,
+                               .styles = styles_of(plan->options, 0),
+                               .notes.arena = arena,
+                               .is_settled = true };
     TRY(refuse_other_file(start, err));
-    take(&start, CSV_BYTE_ORDER_MARK);
+    take(&start, TEXT_BYTE_ORDER_MARK);
     while (start.line <= skipped && start.text.size)
         if (!take_line_end(&start))
             start.text = (struct text){ start.text.data + 1, start.text.size - 1 };
     if (skipped)
-        csv_note(&out->notes, "skipped %" PRIu64 " line%s, as asked", skipped,
-                 skipped == 1 ? "" : "s");
+        text_note(&out->notes, "skipped %" PRIu64 " line%s, as asked", skipped,
+                  skipped == 1 ? "" : "s");
     out->size_bytes = start.text.data - text.data;
     out->first_line = start.line;
     out->is_settled = false;
     return 0;
 }
 
-struct csv_rule csv_head_new_rule(const struct csv_head *head, const char *name)
+struct cell_rule text_head_new_rule(const struct text_head *head, const char *name)
 {
     const struct read_options *options = head->plan.options;
     int found = schema_find(&(struct schema){ options->type_count, options->types }, name);
 
     if (found < 0)
-        return (struct csv_rule){ CSV_INFERRED };
-    return (struct csv_rule){ CSV_DECLARED, options->types[found].type, CSV_AS_WRITTEN };
+        return (struct cell_rule){ CELL_INFERRED };
+    return (struct cell_rule){ CELL_DECLARED, options->types[found].type, CELL_AS_WRITTEN };
 }
 
 /* Keeps in `*best` the better of it and the sample that `syntax` gives. The rival is tried in an
@@ -134,11 +134,11 @@ static int try_syntax(struct csv_sample *best, struct place place, struct csv_sy
 }
 
 /* `separator` is 0 if it is to be guessed. */
-static int choose_sample(const struct csv_head *head, struct place place, char separator,
+static int choose_sample(const struct text_head *head, struct place place, char separator,
                          enum isa isa, struct arena *scratch, struct csv_sample *best,
                          struct error *err)
 {
-    const struct csv_plan *plan = &head->plan;
+    const struct read_plan *plan = &head->plan;
     struct csv_syntax syntax = { (char)(separator ? separator : plan->usual_separator),
                                  plan->options->quotes != READ_NO };
 
@@ -173,30 +173,31 @@ static int check_top(const struct csv_sample *sample, struct error *err)
     return 0;
 }
 
-static void note_layout(struct csv_head *head, const struct csv_sample *sample, uint64_t first_line)
+static void note_layout(struct text_head *head, const struct csv_sample *sample,
+                        uint64_t first_line)
 {
     const struct csv_row *top = &sample->rows[sample->top].row;
-    const struct csv_plan *plan = &head->plan;
+    const struct read_plan *plan = &head->plan;
     char separator = sample->lexer.syntax.separator;
 
     if (separator != plan->usual_separator && !plan->options->separator) {
         if (separator == '\t')
-            csv_note(&head->notes, "the separator is a tab");
+            text_note(&head->notes, "the separator is a tab");
         else
-            csv_note(&head->notes, "the separator is \"%c\"", separator);
+            text_note(&head->notes, "the separator is \"%c\"", separator);
     }
     if (!sample->lexer.syntax.has_quotes && !plan->options->quotes)
-        csv_note(&head->notes, "kept quotes as text, as the file does not seem to quote fields");
+        text_note(&head->notes, "kept quotes as text, as the file does not seem to quote fields");
     if (head->first_line > first_line && top->line > first_line)
-        csv_note(&head->notes, "skipped %s before line %" PRIu64,
-                 sample->top ? "the title" : "what is empty", top->line);
+        text_note(&head->notes, "skipped %s before line %" PRIu64,
+                  sample->top ? "the title" : "what is empty", top->line);
     if (MAX(top->field_count, sample->field_count) > head->dialect.read_count)
-        csv_note(&head->notes, "ignored a trailing separator");
+        text_note(&head->notes, "ignored a trailing separator");
 }
 
 /* A row that equals the header is data wherever nothing else sets it apart: in one column of words,
  * and in a table that is declared to be all text, which must load its own CSV back. */
-static bool skips_repeats(const struct csv_head *head, const struct csv_sample *sample)
+static bool skips_repeats(const struct text_head *head, const struct csv_sample *sample)
 {
     if (!head->plan.declared)
         return head->schema.column_count > 1 || csv_sample_likeness(sample, sample->top).word_count;
@@ -207,37 +208,37 @@ static bool skips_repeats(const struct csv_head *head, const struct csv_sample *
 }
 
 /* How a declared column spells its values, as far as the options and the sample tell. */
-static enum csv_reading choose_reading(struct csv_head *head, const struct csv_sample *sample,
-                                       size_t column, struct type type, bool has_header)
+static enum cell_reading choose_reading(struct text_head *head, const struct csv_sample *sample,
+                                        size_t column, struct type type, bool has_header)
 {
-    bool is_moment = csv_type_kind(type) != CSV_NUMBER;
+    bool is_moment = cell_type_kind(type) != CELL_NUMBER;
 
     if (head->fields[column] == CSV_NO_FIELD || type_lane(type) == LANE_TEXT ||
         type.id == TYPE_INTERVAL || type.id == TYPE_BOOLEAN)
-        return CSV_AS_WRITTEN;
-    if (!is_moment && head->styles.ways[CSV_FIRST_STYLE].decimal == DECIMAL_COMMA)
-        return CSV_FIRST_STYLE;
-    enum csv_reading reading = csv_sample_reading(sample, sample->top + has_header,
-                                                  head->fields[column], type, head->notes.arena);
-    if (reading != CSV_AS_WRITTEN)
-        csv_note_style(&head->notes, head->schema.columns[column].name, head->styles.ways[reading],
-                       (struct csv_verdict){ .kind = csv_type_kind(type), .is_only_way = true },
-                       false);
+        return CELL_AS_WRITTEN;
+    if (!is_moment && head->styles.ways[CELL_FIRST_STYLE].decimal == DECIMAL_COMMA)
+        return CELL_FIRST_STYLE;
+    enum cell_reading reading = csv_sample_reading(sample, sample->top + has_header,
+                                                   head->fields[column], type, head->notes.arena);
+    if (reading != CELL_AS_WRITTEN)
+        text_note_style(&head->notes, head->schema.columns[column].name, head->styles.ways[reading],
+                        (struct cell_verdict){ .kind = cell_type_kind(type), .is_only_way = true },
+                        false);
     return reading;
 }
 
-static int make_rules(struct csv_head *head, const struct csv_sample *sample, bool has_header,
+static int make_rules(struct text_head *head, const struct csv_sample *sample, bool has_header,
                       struct error *err)
 {
-    struct csv_rule *rules =
-        ARENA_NEW(head->notes.arena, struct csv_rule, head->schema.column_count);
+    struct cell_rule *rules =
+        ARENA_NEW(head->notes.arena, struct cell_rule, head->schema.column_count);
     if (!rules)
         return error_memory(err);
 
     for (size_t i = 0; i < head->schema.column_count; i++) {
         rules[i] = head->plan.target ? head->plan.rules[i]
-                                     : csv_head_new_rule(head, head->schema.columns[i].name);
-        if (rules[i].typing == CSV_DECLARED)
+                                     : text_head_new_rule(head, head->schema.columns[i].name);
+        if (rules[i].typing == CELL_DECLARED)
             rules[i].reading = choose_reading(head, sample, i, rules[i].type, has_header);
     }
     head->rules = rules;
@@ -245,7 +246,7 @@ static int make_rules(struct csv_head *head, const struct csv_sample *sample, bo
 }
 
 /* Among rows that are appended without a header, one may still turn up. */
-static int expect_header(struct csv_head *head, struct error *err)
+static int expect_header(struct text_head *head, struct error *err)
 {
     size_t size = 0;
 
@@ -263,11 +264,11 @@ static int expect_header(struct csv_head *head, struct error *err)
 }
 
 /* The sample was taken from `start` in `text`. */
-static int fill_head(struct csv_head *head, const struct csv_sample *sample, struct text text,
+static int fill_head(struct text_head *head, const struct csv_sample *sample, struct text text,
                      struct place start, struct error *err)
 {
     const struct csv_sample_row *top = &sample->rows[sample->top];
-    const struct csv_plan *plan = &head->plan;
+    const struct read_plan *plan = &head->plan;
     struct csv_dialect *dialect = &head->dialect;
     bool has_header;
 
@@ -302,18 +303,18 @@ static int fill_head(struct csv_head *head, const struct csv_sample *sample, str
     return 0;
 }
 
-int csv_head_read(struct text text, const struct csv_plan *plan, enum isa isa, struct arena *arena,
-                  struct csv_head *out, struct error *err)
+int csv_head_read(struct text text, const struct read_plan *plan, enum isa isa, struct arena *arena,
+                  struct text_head *out, struct error *err)
 {
     const struct read_options *options = plan->options;
 
-    TRY(csv_head_begin(text, plan, arena, out, err));
+    TRY(text_head_begin(text, plan, arena, out, err));
     struct place start = { { text.data + out->size_bytes, text.size - out->size_bytes },
                            out->first_line };
     char separator = take_separator_line(&start);
     if (separator)
-        csv_note(&out->notes, "line %" PRIu64 ": skipped the line that names the separator",
-                 out->first_line);
+        text_note(&out->notes, "line %" PRIu64 ": skipped the line that names the separator",
+                  out->first_line);
     if (options->separator)
         separator = options->separator;
     out->dialect.may_escape =

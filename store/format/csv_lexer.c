@@ -25,7 +25,7 @@ static size_t find_bad_byte(const struct csv_lexer *lexer, size_t at, size_t end
 
 void csv_lexer_fill(struct csv_lexer *lexer, size_t at, uint64_t line, size_t max_rows)
 {
-    assert(max_rows <= CSV_BATCH_ROWS);
+    assert(max_rows <= TEXT_BATCH_ROWS);
     csv_scan_kernels_for(lexer->isa)
         ->tokenize(lexer->text, lexer->syntax, at, max_rows, &lexer->tokens);
     lexer->first_line = line;
@@ -43,7 +43,7 @@ static uint64_t line_at(const struct csv_lexer *lexer, size_t row, size_t offset
     return line;
 }
 
-int csv_refuse_byte(uint64_t line, bool is_nul, struct error *err)
+int text_refuse_byte(uint64_t line, bool is_nul, struct error *err)
 {
     if (is_nul) {
         error_format(err, -EINVAL, "line %" PRIu64 ": a NUL byte, which text cannot hold", line);
@@ -82,16 +82,16 @@ int csv_lexer_explain(const struct csv_lexer *lexer, size_t row, struct error *e
     if (!whole && tokens->overflowed)
         return error_set(err, -EINVAL, "line %" PRIu64 ": far too many fields", line);
     /* How much of an overlong row has come is chance, so only its start is judged. */
-    size_t judged = MIN(end, at + CSV_MAX_ROW_BYTES), bad_byte = find_bad_byte(lexer, at, end);
+    size_t judged = MIN(end, at + TEXT_MAX_ROW_BYTES), bad_byte = find_bad_byte(lexer, at, end);
     if (bad_byte <= MIN(judged, tokens->stray_at))
-        return csv_refuse_byte(line_at(lexer, row, bad_byte),
-                               bad_byte < lexer->text.size && !lexer->text.data[bad_byte], err);
+        return text_refuse_byte(line_at(lexer, row, bad_byte),
+                                bad_byte < lexer->text.size && !lexer->text.data[bad_byte], err);
     if (tokens->stray_at < judged)
         return refuse_stray_quote(lexer, row, err);
     if (judged == end)
         return error_set(err, -EINVAL, "line %" PRIu64 ": a quote is not closed", line);
     error_format(err, -EINVAL, "line %" PRIu64 ": the row is longer than %d MB", line,
-                 CSV_MAX_ROW_BYTES >> 20);
+                 TEXT_MAX_ROW_BYTES >> 20);
     error_hint(err, "a quote may not be closed");
     return -EINVAL;
 }

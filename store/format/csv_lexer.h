@@ -8,9 +8,9 @@
 #include "store/base/error.h"
 #include "store/format/csv_scan_kernels.h"
 
-enum { CSV_MAX_ROW_BYTES = TEXT_MAX_BYTES };
+enum { TEXT_MAX_ROW_BYTES = TEXT_MAX_BYTES };
 
-#define CSV_BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct csv_lexer {
     struct text text; /* borrowed */
@@ -39,7 +39,7 @@ int csv_lexer_init(struct csv_lexer *lexer, struct text text, struct csv_syntax 
 void csv_lexer_fill(struct csv_lexer *lexer, size_t at, uint64_t line, size_t max_rows);
 int csv_lexer_explain(const struct csv_lexer *lexer, size_t row, struct error *err) MUST_CHECK;
 /* EINVAL for a byte that is NUL, or else is not UTF-8. */
-int csv_refuse_byte(uint64_t line, bool is_nul, struct error *err) MUST_CHECK;
+int text_refuse_byte(uint64_t line, bool is_nul, struct error *err) MUST_CHECK;
 
 /* Where a row of the batch starts; one past the last is where the next batch would. */
 static inline size_t csv_lexer_offset(const struct csv_lexer *lexer, size_t row)
@@ -70,7 +70,7 @@ static inline struct csv_row csv_lexer_row(const struct csv_lexer *lexer, size_t
 static inline bool csv_row_is_sound(const struct csv_lexer *lexer, const struct csv_row *row)
 {
     return MIN(lexer->bad_byte_at, lexer->tokens.stray_at) > row->at + row->bytes.size &&
-           row->bytes.size <= CSV_MAX_ROW_BYTES;
+           row->bytes.size <= TEXT_MAX_ROW_BYTES;
 }
 
 /* A field as it stands in the text. */

@@ -2,29 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-struct given_name {
-    const char *name;
-    bool made_up;
-    size_t column;
-};
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct given_name *)a)->name, ((const struct given_name *)b)->name);
-}
-
-/* Of equal names, the first in this order keeps it. */
-static int compare_claims(const void *left, const void *right)
-{
-    const struct given_name *a = left, *b = right;
-    int order = compare_names(a, b);
-
-    if (order || a->made_up != b->made_up)
-        return order ? order : a->made_up - b->made_up;
-    return a->column < b->column ? -1 : 1;
-}
 
 static int refuse_long_name(uint64_t line, size_t field, struct error *err)
 {
@@ -33,35 +10,32 @@ static int refuse_long_name(uint64_t line, size_t field, struct error *err)
                      field + 1, NAME_MAX_BYTES);
 }
 
-static int rename_repeats(struct csv_notes *notes, struct given_name *names, struct column *columns,
-                          size_t count, uint64_t line, struct error *err)
+/* A name that the file gives keeps it before one that is made up, so the columns claim theirs in
+ * the order of `claims`. A column's id is its number. */
+static int number_repeats(struct text_notes *notes, const struct schema *claims,
+                          struct column *columns, uint64_t line, struct error *err)
 {
-    size_t renamed = 0, first = count, suffix = 1;
+    size_t renamed = 0, first = claims->column_count;
+    struct schema unique;
 
-    qsort(names, count, sizeof *names, compare_claims);
-    for (size_t i = 1; i < count; i++) {
-        if (compare_names(&names[i - 1], &names[i])) {
-            suffix = 1;
+    TRY(schema_with_unique_names(claims, notes->arena, &unique, err));
+    for (size_t i = 0; i < unique.column_count; i++) {
+        size_t column = unique.columns[i].id - 1;
+        if (unique.columns[i].name == columns[column].name)
             continue;
-        }
-        struct given_name candidate;
-        do {
-            if (!(candidate.name = arena_printf(notes->arena, "%s_%zu", names[i].name, ++suffix)))
-                return error_memory(err);
-        } while (bsearch(&candidate, names, count, sizeof *names, compare_names));
-        if (strlen(candidate.name) > NAME_MAX_BYTES)
-            return refuse_long_name(line, names[i].column, err);
-        columns[names[i].column].name = candidate.name;
-        first = MIN(first, names[i].column);
+        if (strlen(unique.columns[i].name) > NAME_MAX_BYTES)
+            return refuse_long_name(line, column, err);
+        columns[column] = unique.columns[i];
+        first = MIN(first, column);
         renamed++;
     }
     if (renamed)
-        csv_note(notes, "numbered %zu repeated column name%s, first \"%s\"", renamed,
-                 renamed == 1 ? "" : "s", columns[first].name);
+        text_note(notes, "numbered %zu repeated column name%s, first \"%s\"", renamed,
+                  renamed == 1 ? "" : "s", columns[first].name);
     return 0;
 }
 
-static bool decide_header(struct csv_notes *notes, const struct csv_sample *sample)
+static bool decide_header(struct text_notes *notes, const struct csv_sample *sample)
 {
     const struct csv_row *top = &sample->rows[sample->top].row;
     enum read_choice given = sample->head->plan.options->header;
@@ -72,17 +46,17 @@ static bool decide_header(struct csv_notes *notes, const struct csv_sample *samp
     if (sample->top + 1 == sample->row_count ? !csv_sample_holds_only_names(sample, sample->top)
                                              : likeness.alike_count == likeness.column_count &&
                                                    likeness.year_count < likeness.alike_count) {
-        csv_note(notes, "line %" PRIu64 " looks like data, so the columns are c1, c2, ...",
-                 top->line);
+        text_note(notes, "line %" PRIu64 " looks like data, so the columns are c1, c2, ...",
+                  top->line);
         return false;
     }
     if (likeness.word_count < likeness.column_count && likeness.alike_count)
-        csv_note(notes, "line %" PRIu64 " is taken for the header, though it has numbers or dates",
-                 top->line);
+        text_note(notes, "line %" PRIu64 " is taken for the header, though it has numbers or dates",
+                  top->line);
     return true;
 }
 
-int csv_names_infer(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
+int csv_names_infer(struct text_head *head, const struct csv_sample *sample, bool *has_header,
                     struct error *err)
 {
     const struct csv_sample_row *top = &sample->rows[sample->top];
@@ -94,34 +68,41 @@ int csv_names_infer(struct csv_head *head, const struct csv_sample *sample, bool
                          top->row.line, top->used_count, SCHEMA_MAX_COLUMNS);
     count = MIN(count, SCHEMA_MAX_COLUMNS);
     struct column *columns = ARENA_NEW(arena, struct column, count);
-    struct given_name *names = ARENA_NEW(arena, struct given_name, count);
+    struct column *claims = ARENA_NEW(arena, struct column, count);
     int *fields = ARENA_NEW(arena, int, count);
-    if (!columns || !names || !fields)
+    if (!columns || !claims || !fields)
         return error_memory(err);
 
     *has_header = decide_header(&head->notes, sample);
-    for (size_t i = 0; i < count; i++) {
+    size_t claim_count = 0;
+    for (size_t i = 0; i < count && *has_header; i++) {
         char given[NAME_MAX_BYTES + 1];
-        if (*has_header && !csv_sample_name(sample, sample->top, i, true, given))
+        if (!csv_sample_name(sample, sample->top, i, true, given))
             return refuse_long_name(top->row.line, i, err);
-        bool made_up = !*has_header || !given[0];
-        const char *name =
-            made_up ? arena_printf(arena, "c%zu", i + 1) : arena_strdup(arena, given);
-        if (!name)
+        if (!given[0])
+            continue;
+        columns[i] = (struct column){ .name = arena_strdup(arena, given), .id = i + 1 };
+        claims[claim_count++] = columns[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!columns[i].id) {
+            columns[i] = (struct column){ .name = arena_printf(arena, "c%zu", i + 1), .id = i + 1 };
+            claims[claim_count++] = columns[i];
+        }
+        if (!columns[i].name)
             return error_memory(err);
-        columns[i] = (struct column){ .name = name, .id = i + 1 };
-        names[i] = (struct given_name){ name, made_up, i };
         fields[i] = (int)i;
     }
     size_t unnamed = *has_header ? top->used_count - top->filled_count : 0;
     if (unnamed)
-        csv_note(&head->notes, "named %zu column%s with no name by position", unnamed,
-                 unnamed == 1 ? "" : "s");
+        text_note(&head->notes, "named %zu column%s with no name by position", unnamed,
+                  unnamed == 1 ? "" : "s");
     head->schema = (struct schema){ count, columns };
     head->fields = fields;
     head->named_count = top->used_count;
     head->dialect.read_count = count;
-    return rename_repeats(&head->notes, names, columns, count, top->row.line, err);
+    return number_repeats(&head->notes, &(struct schema){ count, claims }, columns, top->row.line,
+                          err);
 }
 
 static int refuse_name(const struct csv_sample *sample, size_t field, const char *why,
@@ -135,7 +116,7 @@ static int refuse_name(const struct csv_sample *sample, size_t field, const char
 }
 
 /* The column that loading would have made of a name that comes again. */
-static int find_repeat(const struct csv_head *head, const int *fields, int column)
+static int find_repeat(const struct text_head *head, const int *fields, int column)
 {
     const char *first = head->schema.columns[column].name;
     char name[NAME_MAX_BYTES + PRINT_ROOM];
@@ -150,7 +131,7 @@ static int find_repeat(const struct csv_head *head, const int *fields, int colum
     return column;
 }
 
-static int match_by_name(struct csv_head *head, const struct csv_sample *sample, int *fields,
+static int match_by_name(struct text_head *head, const struct csv_sample *sample, int *fields,
                          struct error *err)
 {
     const struct csv_sample_row *top = &sample->rows[sample->top];
@@ -172,15 +153,15 @@ static int match_by_name(struct csv_head *head, const struct csv_sample *sample,
         fields[column] = (int)field;
     }
     if (head->plan.appends && sample->row_count == 1 && count == 1)
-        csv_note(&head->notes, "line %" PRIu64 " names a column, so it is no row", top->row.line);
+        text_note(&head->notes, "line %" PRIu64 " names a column, so it is no row", top->row.line);
     for (size_t column = 0; column < head->schema.column_count; column++)
         if (fields[column] == CSV_NO_FIELD)
-            csv_note(&head->notes, "column \"%s\" is not in the file, so it is NULL",
-                     head->schema.columns[column].name);
+            text_note(&head->notes, "column \"%s\" is not in the file, so it is NULL",
+                      head->schema.columns[column].name);
     return 0;
 }
 
-static int match_by_position(struct csv_head *head, const struct csv_sample *sample, int *fields,
+static int match_by_position(struct text_head *head, const struct csv_sample *sample, int *fields,
                              struct error *err)
 {
     const struct csv_sample_row *top = &sample->rows[sample->top];
@@ -199,14 +180,14 @@ static int match_by_position(struct csv_head *head, const struct csv_sample *sam
     if (!head->plan.options->header &&
         (!head->plan.appends ||
          (sample->row_count > 1 && csv_sample_holds_only_names(sample, sample->top))))
-        csv_note(&head->notes, "line %" PRIu64 " names no column, so fields are taken by position",
-                 top->row.line);
+        text_note(&head->notes, "line %" PRIu64 " names no column, so fields are taken by position",
+                  top->row.line);
     return 0;
 }
 
 /* One known name is enough, as a misspelt header must not load as a row. But a row that is appended
  * may hold such a word beside its numbers. */
-static bool is_header(const struct csv_plan *plan, const struct csv_sample *sample)
+static bool is_header(const struct read_plan *plan, const struct csv_sample *sample)
 {
     const struct csv_sample_row *top = &sample->rows[sample->top];
 
@@ -223,7 +204,7 @@ static bool is_header(const struct csv_plan *plan, const struct csv_sample *samp
     return false;
 }
 
-int csv_names_match(struct csv_head *head, const struct csv_sample *sample, bool *has_header,
+int csv_names_match(struct text_head *head, const struct csv_sample *sample, bool *has_header,
                     struct error *err)
 {
     size_t count = head->plan.target->column_count;

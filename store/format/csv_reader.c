@@ -8,29 +8,29 @@
 /* A batch has room for the widest row, and stays near the CPU. */
 enum { BATCH_MIN_FIELDS = SCHEMA_MAX_COLUMNS + 1, BATCH_MAX_FIELDS = 8 * SCHEMA_MAX_COLUMNS };
 
-void csv_tally_merge(struct csv_tally *tally, const struct csv_tally *other)
+void text_tally_merge(struct text_tally *tally, const struct text_tally *other)
 {
-    csv_sighting_merge(&tally->blank_lines, other->blank_lines);
-    csv_sighting_merge(&tally->empty_rows, other->empty_rows);
-    csv_sighting_merge(&tally->repeats, other->repeats);
-    csv_sighting_merge(&tally->kept_repeats, other->kept_repeats);
-    csv_sighting_merge(&tally->trimmed, other->trimmed);
-    csv_sighting_merge(&tally->bare_quotes, other->bare_quotes);
-    csv_sighting_merge(&tally->tab_quotes, other->tab_quotes);
-    csv_sighting_merge(&tally->stray_backslashes, other->stray_backslashes);
+    cell_sighting_merge(&tally->blank_lines, other->blank_lines);
+    cell_sighting_merge(&tally->empty_rows, other->empty_rows);
+    cell_sighting_merge(&tally->repeats, other->repeats);
+    cell_sighting_merge(&tally->kept_repeats, other->kept_repeats);
+    cell_sighting_merge(&tally->trimmed, other->trimmed);
+    cell_sighting_merge(&tally->bare_quotes, other->bare_quotes);
+    cell_sighting_merge(&tally->tab_quotes, other->tab_quotes);
+    cell_sighting_merge(&tally->stray_backslashes, other->stray_backslashes);
     tally->last_line = MAX(tally->last_line, other->last_line);
     tally->total_line = MAX(tally->total_line, other->total_line);
 }
 
 int csv_reader_init(struct csv_reader *reader, const struct csv_dialect *dialect,
-                    const struct csv_span *span, enum isa isa, struct arena *arena,
+                    const struct text_span *span, enum isa isa, struct arena *arena,
                     struct error *err)
 {
-    size_t max_fields = MAX(CSV_BATCH_ROWS * dialect->field_count, BATCH_MIN_FIELDS);
+    size_t max_fields = MAX(TEXT_BATCH_ROWS * dialect->field_count, BATCH_MIN_FIELDS);
 
     reader->dialect = dialect;
     reader->arena = arena;
-    reader->tally = (struct csv_tally){ 0 };
+    reader->tally = (struct text_tally){ 0 };
     reader->at = reader->row_count = 0;
     reader->line = span->first_line;
     return csv_lexer_init(&reader->lexer, span->text, dialect->syntax,
@@ -39,10 +39,10 @@ int csv_reader_init(struct csv_reader *reader, const struct csv_dialect *dialect
 
 bool csv_row_repeats(const struct csv_row *row, struct text header)
 {
-    const size_t mark_size = strlen(CSV_BYTE_ORDER_MARK);
+    const size_t mark_size = strlen(TEXT_BYTE_ORDER_MARK);
     struct text bytes = row->bytes;
 
-    if (bytes.size >= mark_size && memcmp(bytes.data, CSV_BYTE_ORDER_MARK, mark_size) == 0)
+    if (bytes.size >= mark_size && memcmp(bytes.data, TEXT_BYTE_ORDER_MARK, mark_size) == 0)
         bytes = (struct text){ bytes.data + mark_size, bytes.size - mark_size };
     return header.size && bytes.data[0] == header.data[0] && text_equal(bytes, header);
 }
@@ -59,17 +59,17 @@ static bool holds_only(struct text bytes, char one, char other)
 static bool skip_row(struct csv_reader *reader, const struct csv_row *row)
 {
     const struct csv_dialect *dialect = reader->dialect;
-    struct csv_tally *tally = &reader->tally;
+    struct text_tally *tally = &reader->tally;
 
     if (holds_only(row->bytes, dialect->syntax.separator, ' ')) {
         if (dialect->keeps_empty_rows && row->field_count == dialect->field_count)
             return false;
-        csv_sight(row->field_count == 1 ? &tally->blank_lines : &tally->empty_rows, row->line);
+        cell_sight(row->field_count == 1 ? &tally->blank_lines : &tally->empty_rows, row->line);
         return true;
     }
     if (!csv_row_repeats(row, dialect->header))
         return false;
-    csv_sight(dialect->skips_repeats ? &tally->repeats : &tally->kept_repeats, row->line);
+    cell_sight(dialect->skips_repeats ? &tally->repeats : &tally->kept_repeats, row->line);
     return dialect->skips_repeats;
 }
 
@@ -100,7 +100,7 @@ static int take_row(struct csv_reader *reader, size_t index, struct error *err)
     if (!csv_row_is_sound(&reader->lexer, &row))
         return csv_lexer_explain(&reader->lexer, index, err);
     if (reader->lexer.tokens.bare_at < row.at + row.bytes.size)
-        csv_sight(&reader->tally.bare_quotes, row.line);
+        cell_sight(&reader->tally.bare_quotes, row.line);
     if (skip_row(reader, &row))
         return 0;
     TRY(check_shape(reader, &row, err));
@@ -182,9 +182,9 @@ int csv_reader_cells(struct csv_reader *reader, size_t field, bool trims, struct
         struct csv_cell cell = csv_field_cell(bytes, reader->dialect->syntax.has_quotes, trims);
         cells[row] = cell.text;
         if (cell.trimmed)
-            csv_sight(&reader->tally.trimmed, reader->lines[row]);
+            cell_sight(&reader->tally.trimmed, reader->lines[row]);
         if (cell.quoted && reader->dialect->may_escape && cell.text.size)
-            csv_sight(&reader->tally.tab_quotes, reader->lines[row]);
+            cell_sight(&reader->tally.tab_quotes, reader->lines[row]);
         if (cell.quoted && reader->lexer.tokens.has_doubled)
             TRY(csv_undouble(&cells[row], reader->arena, err));
     }

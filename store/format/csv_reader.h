@@ -1,7 +1,7 @@
 /* csv_reader.h: the rows of data in a span of CSV, without the lines that are skipped. */
 #pragma once
 
-#include "store/format/csv_infer.h"
+#include "store/format/cell_evidence.h"
 #include "store/format/csv_lexer.h"
 
 /* What the start of a file decided about all its rows. */
@@ -16,7 +16,7 @@ struct csv_dialect {
 };
 
 /* Whole rows of a file; the last may lack its line end. */
-struct csv_span {
+struct text_span {
     struct text text;
     uint64_t first_line;
     size_t max_rows; /* at least as many as it has */
@@ -24,30 +24,30 @@ struct csv_span {
 };
 
 /* What reading has skipped or changed. Zero it to begin. */
-struct csv_tally {
-    struct csv_sighting blank_lines, empty_rows, repeats, kept_repeats;
-    struct csv_sighting trimmed, bare_quotes, tab_quotes,
+struct text_tally {
+    struct cell_sighting blank_lines, empty_rows, repeats, kept_repeats;
+    struct cell_sighting trimmed, bare_quotes, tab_quotes,
         stray_backslashes;          /* these have no full count */
     uint64_t last_line, total_line; /* of the last row, and of the last seen to be a total */
 };
 
-void csv_tally_merge(struct csv_tally *tally, const struct csv_tally *other);
+void text_tally_merge(struct text_tally *tally, const struct text_tally *other);
 
 struct csv_reader {
     const struct csv_dialect *dialect;
     struct arena *arena;
-    struct csv_tally tally;
+    struct text_tally tally;
     size_t at;     /* of the next row, or after a failure of the bad one */
     uint64_t line; /* likewise */
     size_t row_count;
-    const uint32_t *ends[CSV_BATCH_ROWS];
-    uint64_t lines[CSV_BATCH_ROWS];
+    const uint32_t *ends[TEXT_BATCH_ROWS];
+    uint64_t lines[TEXT_BATCH_ROWS];
     struct csv_lexer lexer;
 };
 
 /* Borrows all it is given. */
 int csv_reader_init(struct csv_reader *reader, const struct csv_dialect *dialect,
-                    const struct csv_span *span, enum isa isa, struct arena *arena,
+                    const struct text_span *span, enum isa isa, struct arena *arena,
                     struct error *err) MUST_CHECK;
 
 /* Moves to the next batch of up to `max_rows` rows, which is empty only at the end. A bad row is

@@ -30,7 +30,7 @@ static void collect_rows(struct csv_sample *sample)
         count--; /* it may be cut short */
     sample->is_complete =
         (has_more && count == CSV_SAMPLE_ROWS) || lexer->tokens.overflowed ||
-        size >= (size_t)CSV_MAX_ROW_BYTES * (count ? 2 : 1) ||
+        size >= (size_t)TEXT_MAX_ROW_BYTES * (count ? 2 : 1) ||
         (size >= AMPLE_BYTES && count >= 2 && csv_lexer_offset(lexer, count) < size);
     for (size_t index = 0; index < count; index++) {
         struct csv_sample_row row = { csv_lexer_row(lexer, index), index, .after_gap = after_gap };
@@ -47,26 +47,28 @@ static void collect_rows(struct csv_sample *sample)
 }
 
 /* Here digits are a number even with leading zeros, and all dates are of one kind, in any style. */
-static enum csv_kind cell_kind(const struct csv_sample *sample, size_t row, size_t field,
-                               bool *is_year)
+static enum cell_kind cell_kind(const struct csv_sample *sample, size_t row, size_t field,
+                                bool *is_year)
 {
     struct text cell = cell_at(sample, row, field);
-    struct csv_respelling respelling;
-    struct csv_value value;
+    struct cell_respelling respelling;
+    struct cell_content value;
 
     *is_year = false;
     if (!cell.data)
-        return CSV_EMPTY;
+        return CELL_EMPTY;
     if (number_scan(cell.data, cell.data + cell.size, &value.number) == cell.data + cell.size) {
         *is_year = cell.size == 4 && value.number.whole_digits == 4 &&
                    value.number.significand >= FIRST_YEAR && value.number.significand <= LAST_YEAR;
-        return CSV_NUMBER;
+        return CELL_NUMBER;
     }
-    csv_classify(cell, &value);
-    for (size_t way = 0; way < CSV_STYLE_COUNT && value.kind == CSV_TEXT; way++)
-        if (csv_respell(cell, sample->head->styles.ways[way], &respelling))
-            csv_classify(csv_respelled(&respelling), &value);
-    return value.kind == CSV_ZONED ? CSV_DATE : value.kind == CSV_BOOLEAN ? CSV_TEXT : value.kind;
+    cell_classify(cell, &value);
+    for (size_t way = 0; way < CELL_STYLE_COUNT && value.kind == CELL_TEXT; way++)
+        if (cell_respell(cell, sample->head->styles.ways[way], &respelling))
+            cell_classify(cell_respelled(&respelling), &value);
+    return value.kind == CELL_ZONED     ? CELL_DATE
+           : value.kind == CELL_BOOLEAN ? CELL_TEXT
+                                        : value.kind;
 }
 
 static bool repeats_top(const struct csv_sample *sample, size_t top, size_t row)
@@ -74,20 +76,20 @@ static bool repeats_top(const struct csv_sample *sample, size_t top, size_t row)
     return csv_row_repeats(&sample->rows[row].row, sample->rows[top].row.bytes);
 }
 
-static enum csv_kind column_kind(const struct csv_sample *sample, size_t top, size_t field,
-                                 bool *all_years)
+static enum cell_kind column_kind(const struct csv_sample *sample, size_t top, size_t field,
+                                  bool *all_years)
 {
-    enum csv_kind found = CSV_EMPTY;
+    enum cell_kind found = CELL_EMPTY;
 
     *all_years = true;
-    for (size_t row = top + 1; row < sample->row_count && found != CSV_TEXT; row++) {
+    for (size_t row = top + 1; row < sample->row_count && found != CELL_TEXT; row++) {
         if (field >= sample->rows[row].row.field_count)
             continue;
         bool is_year;
-        enum csv_kind kind = cell_kind(sample, row, field, &is_year);
-        if (kind > CSV_TEXT || (kind == CSV_TEXT && repeats_top(sample, top, row)))
+        enum cell_kind kind = cell_kind(sample, row, field, &is_year);
+        if (kind > CELL_TEXT || (kind == CELL_TEXT && repeats_top(sample, top, row)))
             continue;
-        found = found == CSV_EMPTY || found == kind ? kind : CSV_TEXT;
+        found = found == CELL_EMPTY || found == kind ? kind : CELL_TEXT;
         *all_years &= is_year;
     }
     return found;
@@ -99,14 +101,14 @@ struct csv_likeness csv_sample_likeness(const struct csv_sample *sample, size_t 
 
     for (size_t field = 0; field < sample->rows[top].row.field_count; field++) {
         bool all_years, is_year;
-        enum csv_kind below = column_kind(sample, top, field, &all_years);
-        if (below >= CSV_TEXT)
+        enum cell_kind below = column_kind(sample, top, field, &all_years);
+        if (below >= CELL_TEXT)
             continue;
-        enum csv_kind kind = cell_kind(sample, top, field, &is_year);
+        enum cell_kind kind = cell_kind(sample, top, field, &is_year);
         likeness.column_count++;
         likeness.alike_count += kind == below;
         likeness.year_count += kind == below && is_year && !all_years;
-        likeness.word_count += kind == CSV_TEXT;
+        likeness.word_count += kind == CELL_TEXT;
     }
     return likeness;
 }
@@ -151,7 +153,7 @@ static bool starts_as_data(const struct csv_sample *sample, size_t row)
 {
     bool is_year;
 
-    return sample->rows[row].filled_count > 1 && cell_kind(sample, row, 0, &is_year) < CSV_TEXT;
+    return sample->rows[row].filled_count > 1 && cell_kind(sample, row, 0, &is_year) < CELL_TEXT;
 }
 
 /* Rows that agree with a header, and have numbers below its words, are a table. */
@@ -197,8 +199,8 @@ bool csv_sample_holds_only_names(const struct csv_sample *sample, size_t row)
 {
     for (size_t field = 0; field < sample->rows[row].used_count; field++) {
         bool is_year;
-        enum csv_kind kind = cell_kind(sample, row, field, &is_year);
-        if (kind != CSV_TEXT && kind != CSV_EMPTY && !(is_year && field))
+        enum cell_kind kind = cell_kind(sample, row, field, &is_year);
+        if (kind != CELL_TEXT && kind != CELL_EMPTY && !(is_year && field))
             return false;
     }
     return true;
@@ -249,8 +251,8 @@ bool csv_sample_name(const struct csv_sample *sample, size_t row, size_t field, 
         at += cell.quoted && cell.text.data[at] == '"';
     }
     if (sample->head->dialect.may_escape &&
-        csv_find_backslashes((struct text){ name, size }) == CSV_ESCAPES)
-        size = csv_unescape(name, (struct text){ name, size }) - name;
+        cell_find_backslashes((struct text){ name, size }) == CELL_ESCAPES)
+        size = cell_unescape(name, (struct text){ name, size }) - name;
     name[size] = '\0';
     return at >= cell.text.size;
 }
@@ -283,7 +285,7 @@ static bool names_columns(const struct csv_sample *sample, size_t row)
 
 static size_t find_top(struct csv_sample *sample)
 {
-    const struct csv_plan *plan = &sample->head->plan;
+    const struct read_plan *plan = &sample->head->plan;
     bool may_have_titles = !plan->options->skips && plan->options->header != READ_NO;
     size_t end = MIN(sample->row_count, may_have_titles ? MAX_TITLE_ROWS + 1 : 1);
 
@@ -298,7 +300,7 @@ static size_t find_top(struct csv_sample *sample)
     return 0;
 }
 
-int csv_sample_take(struct csv_sample *sample, const struct csv_head *head, struct text text,
+int csv_sample_take(struct csv_sample *sample, const struct text_head *head, struct text text,
                     uint64_t first_line, struct csv_syntax syntax, enum isa isa,
                     struct arena *arena, struct error *err)
 {
@@ -325,7 +327,7 @@ bool csv_sample_doubts_quotes(const struct csv_sample *sample)
     if (!memchr(rows.data, '"', end))
         return count < CSV_SAMPLE_ROWS && end < lexer->text.size && !sample->is_complete;
     return MIN(lexer->tokens.stray_at, lexer->tokens.bare_at) < end ||
-           (sample->head->dialect.may_escape && csv_find_backslashes(rows) == CSV_ESCAPES &&
+           (sample->head->dialect.may_escape && cell_find_backslashes(rows) == CELL_ESCAPES &&
             !memmem(rows.data, end, "\"\"", 2));
 }
 
@@ -337,24 +339,24 @@ static bool is_of_type(struct text cell, struct type type, struct arena *arena)
     return !value_parse(type, cell, ROUNDING_REFUSED, arena, &value, &unused);
 }
 
-enum csv_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
-                                    struct type type, struct arena *arena)
+enum cell_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
+                                     struct type type, struct arena *arena)
 {
-    bool fits[CSV_STYLE_COUNT] = { true, true };
-    struct csv_respelling respelling;
+    bool fits[CELL_STYLE_COUNT] = { true, true };
+    struct cell_respelling respelling;
 
     for (size_t row = first; row < sample->row_count; row++) {
         struct text cell =
             field < sample->rows[row].row.field_count ? cell_at(sample, row, field) : text_empty;
-        if (!cell.size || csv_is_null_word(cell) ||
+        if (!cell.size || cell_is_null_word(cell) ||
             (row > sample->top && repeats_top(sample, sample->top, row)) ||
             is_of_type(cell, type, arena))
             continue;
-        for (size_t way = 0; way < CSV_STYLE_COUNT; way++)
-            fits[way] &= csv_respell(cell, sample->head->styles.ways[way], &respelling) &&
-                         is_of_type(csv_respelled(&respelling), type, arena);
+        for (size_t way = 0; way < CELL_STYLE_COUNT; way++)
+            fits[way] &= cell_respell(cell, sample->head->styles.ways[way], &respelling) &&
+                         is_of_type(cell_respelled(&respelling), type, arena);
     }
-    return fits[0] == fits[1] ? CSV_AS_WRITTEN : fits[0] ? CSV_FIRST_STYLE : CSV_SECOND_STYLE;
+    return fits[0] == fits[1] ? CELL_AS_WRITTEN : fits[0] ? CELL_FIRST_STYLE : CELL_SECOND_STYLE;
 }
 
 /* Whether each separator of the top row could be a decimal comma, as in `1,5;2,5`. */

@@ -2,7 +2,7 @@
  * follow: which row heads the table, and how well the rest agree with it. */
 #pragma once
 
-#include "store/format/csv_head.h"
+#include "store/format/text_head.h"
 
 enum { CSV_SAMPLE_ROWS = 128 };
 
@@ -17,7 +17,7 @@ struct csv_sample_row {
 };
 
 struct csv_sample {
-    const struct csv_head *head; /* for its plan and styles */
+    const struct text_head *head; /* for its plan and styles */
     struct csv_lexer lexer;
     bool is_complete; /* more text could not change it */
     size_t row_count; /* empty rows are left out */
@@ -30,7 +30,7 @@ struct csv_sample {
 };
 
 /* The sample borrows `head` and `text`, and lives in `arena`. */
-int csv_sample_take(struct csv_sample *sample, const struct csv_head *head, struct text text,
+int csv_sample_take(struct csv_sample *sample, const struct text_head *head, struct text text,
                     uint64_t first_line, struct csv_syntax syntax, enum isa isa,
                     struct arena *arena, struct error *err) MUST_CHECK;
 
@@ -48,8 +48,8 @@ bool csv_sample_holds_only_names(const struct csv_sample *sample, size_t row);
 
 /* The only style in which the cells of a field are of `type`, from row `first` on, if they are not
  * as they are written. */
-enum csv_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
-                                    struct type type, struct arena *arena);
+enum cell_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
+                                     struct type type, struct arena *arena);
 
 /* How the top row compares with the columns of numbers and dates below it. */
 struct csv_likeness {

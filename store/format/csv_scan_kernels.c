@@ -69,9 +69,9 @@ static ALWAYS_INLINE struct marks scan_block(struct text text, struct csv_syntax
 }
 
 static void split(struct text text, struct csv_syntax syntax, size_t max_rows,
-                  struct csv_split *out)
+                  struct text_split *out)
 {
-    struct csv_split now = *out;
+    struct text_split now = *out;
 
     /* Whether a CR ends a row depends on the byte after it. */
     text.size -= text.size && text.data[text.size - 1] == '\r';

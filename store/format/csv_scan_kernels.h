@@ -12,7 +12,7 @@
 #include "store/base/isa.h"
 #include "store/vector/value.h"
 
-enum { CSV_TOKEN_SLACK = 128, CSV_BATCH_ROWS = 256 };
+enum { CSV_TOKEN_SLACK = 128, TEXT_BATCH_ROWS = 256 };
 
 struct csv_syntax {
     char separator;
@@ -27,7 +27,7 @@ struct csv_scan {
 };
 
 /* The whole rows at the start of a text that is still growing. Zero it to begin. */
-struct csv_split {
+struct text_split {
     size_t row_count, size_bytes, line_count;
     /* The last block may still change, so the next call resumes before it. */
     struct csv_scan scan;
@@ -44,7 +44,7 @@ struct csv_tokens {
     size_t capacity;
     size_t row_count;
     /* Entry r is for the start of row r: its place in `ends`, and the lines ended before it. */
-    uint32_t row_firsts[CSV_BATCH_ROWS + 1], row_lines[CSV_BATCH_ROWS + 1];
+    uint32_t row_firsts[TEXT_BATCH_ROWS + 1], row_lines[TEXT_BATCH_ROWS + 1];
     size_t stray_at;  /* the first closing quote that does not end its field, or SIZE_MAX */
     size_t bare_at;   /* the first quote that is an ordinary character, or SIZE_MAX */
     bool has_doubled; /* some field may hold "" */
@@ -54,7 +54,7 @@ struct csv_tokens {
 struct csv_scan_kernels {
     /* Extends `split` over `text`, up to `max_rows` rows in all. */
     void (*split)(struct text text, struct csv_syntax syntax, size_t max_rows,
-                  struct csv_split *split);
+                  struct text_split *split);
     /* Lists up to `max_rows` rows from the one that starts `at`. The last needs no line end, but
      * is left out if its quote is never closed. */
     void (*tokenize)(struct text text, struct csv_syntax syntax, size_t at, size_t max_rows,

@@ -17,9 +17,9 @@ static ALWAYS_INLINE uint64_t find_escaped(uint64_t backslashes, size_t size, bo
     return escaped;
 }
 
-static void split(struct text text, size_t max_rows, struct csv_split *out)
+static void split(struct text text, size_t max_rows, struct text_split *out)
 {
-    struct csv_split now = *out;
+    struct text_split now = *out;
 
     while (now.scan.at < text.size && now.row_count < max_rows) {
         const char *block = text.data + now.scan.at;

@@ -9,7 +9,7 @@
 
 struct json_kernels {
     /* Extends `split` over `text`, up to `max_rows` rows in all. */
-    void (*split)(struct text text, size_t max_rows, struct csv_split *split);
+    void (*split)(struct text text, size_t max_rows, struct text_split *split);
     size_t (*count_lines)(struct text text);
 };
 

@@ -36,7 +36,7 @@ static int insert(struct json_keys *keys, struct text key, size_t column, struct
     return 0;
 }
 
-int json_keys_init(struct json_keys *keys, struct csv_piece *piece, struct error *err)
+int json_keys_init(struct json_keys *keys, struct text_piece *piece, struct error *err)
 {
     *keys = (struct json_keys){ piece };
     TRY(grow(keys, err));
@@ -47,10 +47,10 @@ int json_keys_init(struct json_keys *keys, struct csv_piece *piece, struct error
 }
 
 /* A key matches a column of the target in any letter case. */
-static int admit(struct csv_piece *piece, const char *name, uint64_t line, size_t *column,
+static int admit(struct text_piece *piece, const char *name, uint64_t line, size_t *column,
                  struct error *err)
 {
-    const struct csv_plan *plan = &piece->head->plan;
+    const struct read_plan *plan = &piece->head->plan;
     int found = plan->target ? schema_find(plan->target, name) : NAME_MISSING;
 
     if (found >= 0) {
@@ -62,9 +62,9 @@ static int admit(struct csv_piece *piece, const char *name, uint64_t line, size_
                          found == NAME_MISSING ? "is no column of the declared table"
                                                : "could be more than one column");
     if (piece->column_count == SCHEMA_MAX_COLUMNS)
-        return csv_refuse_columns(line, err);
+        return text_refuse_columns(line, err);
     *column = piece->column_count;
-    TRY(csv_piece_add_column(piece, name, err));
+    TRY(text_piece_add_column(piece, name, err));
     piece->columns[*column].first_line = line;
     return 0;
 }

@@ -19,7 +19,7 @@ enum {
 /* The cells that a batch of rows has for one column. */
 struct member {
     struct text *cells;
-    uint64_t strings[CSV_BATCH_ROWS / 64];
+    uint64_t strings[TEXT_BATCH_ROWS / 64];
     size_t filled;        /* rows up to the last that had it */
     struct text spelling; /* of its key when last seen, from the quote to the colon */
     struct member *next;  /* that followed it then */
@@ -27,7 +27,7 @@ struct member {
 };
 
 struct json_reader {
-    struct csv_piece *piece;
+    struct text_piece *piece;
     struct json_scanner scanner; /* stops at the first byte that is not UTF-8 */
     const char *span_end;
     const struct json_kernels *kernels;
@@ -39,7 +39,7 @@ struct json_reader {
     size_t member_count;
     struct member **members, start;
     size_t row_count, batch_rows;
-    uint64_t lines[CSV_BATCH_ROWS];
+    uint64_t lines[TEXT_BATCH_ROWS];
 };
 
 static uint64_t line_here(struct json_reader *reader)
@@ -65,7 +65,7 @@ static int refuse(struct json_reader *reader, uint64_t row_line, const char *fau
         return error_set(err, -EINVAL, "line %" PRIu64 ": the object is not closed", row_line);
     if (scanner->at == scanner->end) {
         reader->piece->is_beyond_repair = reader->span_end - scanner->at >= 4;
-        return csv_refuse_byte(line, *scanner->at == '\0', err);
+        return text_refuse_byte(line, *scanner->at == '\0', err);
     }
     if (line == row_line)
         return error_set(err, -EINVAL, "line %" PRIu64 ": bad JSON: %s", line, fault);
@@ -222,7 +222,7 @@ static int read_object(struct json_reader *reader, struct error *err)
 static int add_cells(struct json_reader *reader, struct member *member, struct error *err)
 {
     const struct read_options *options = reader->piece->head->plan.options;
-    struct csv_column *column = &reader->piece->columns[member->column];
+    struct cell_column *column = &reader->piece->columns[member->column];
     struct text *cells = member->cells;
 
     for (size_t row = 0; options->null_count && row < reader->row_count; row++)
@@ -234,8 +234,8 @@ static int add_cells(struct json_reader *reader, struct member *member, struct e
             if (mask_test(member->strings, end) != column->takes_strings && cells[end].data)
                 break;
         size_t count = end - start;
-        int rc = csv_piece_add_cells(reader->piece, member->column, cells + start,
-                                     reader->lines + start, &count, err);
+        int rc = text_piece_add_cells(reader->piece, member->column, cells + start,
+                                      reader->lines + start, &count, err);
         if (rc) {
             reader->row_count = start + count;
             return rc;
@@ -266,9 +266,9 @@ static int add_batch(struct json_reader *reader, struct error *err)
 
 static bool take_mark(struct json_scanner *scanner)
 {
-    size_t size = strlen(CSV_BYTE_ORDER_MARK);
+    size_t size = strlen(TEXT_BYTE_ORDER_MARK);
     bool found = (size_t)(scanner->end - scanner->at) >= size &&
-                 memcmp(scanner->at, CSV_BYTE_ORDER_MARK, size) == 0;
+                 memcmp(scanner->at, TEXT_BYTE_ORDER_MARK, size) == 0;
 
     scanner->at += found ? size : 0;
     return found;
@@ -306,7 +306,7 @@ static int refuse_long_row(struct json_reader *reader, uint64_t line, struct err
 {
     reader->piece->is_beyond_repair = true;
     return error_set(err, -EINVAL, "line %" PRIu64 ": the object is longer than %d MB", line,
-                     CSV_MAX_ROW_BYTES >> 20);
+                     TEXT_MAX_ROW_BYTES >> 20);
 }
 
 static int read_objects(struct json_reader *reader, struct error *err)
@@ -322,7 +322,7 @@ static int read_objects(struct json_reader *reader, struct error *err)
         if (fault || start == scanner->end)
             return refuse(reader, line, fault, err);
         int rc = read_object(reader, err);
-        if (scanner->at - start > CSV_MAX_ROW_BYTES)
+        if (scanner->at - start > TEXT_MAX_ROW_BYTES)
             return refuse_long_row(reader, line, err);
         TRY(rc);
         reader->place = reader->piece->head->in_array ? AFTER_ROW : OUTSIDE;
@@ -331,7 +331,7 @@ static int read_objects(struct json_reader *reader, struct error *err)
     }
 }
 
-static int read_rows(struct csv_piece *piece, struct error *err)
+static int read_rows(struct text_piece *piece, struct error *err)
 {
     struct text text = piece->span->text;
     size_t bad_byte = csv_scan_kernels_for(piece->isa)->find_bad_byte(text);
@@ -345,7 +345,7 @@ static int read_rows(struct csv_piece *piece, struct error *err)
         .line = piece->span->first_line,
         .place = piece->head->in_array && !piece->span->is_first ? AFTER_ROW : OUTSIDE,
         .batch_rows =
-            MIN(MIN(MAX(affordable, BATCH_MIN_ROWS), CSV_BATCH_ROWS), piece->span->max_rows + 1),
+            MIN(MIN(MAX(affordable, BATCH_MIN_ROWS), TEXT_BATCH_ROWS), piece->span->max_rows + 1),
     };
 
     TRY(json_keys_init(&reader.keys, piece, err));
@@ -362,43 +362,43 @@ static int read_rows(struct csv_piece *piece, struct error *err)
     return last_rc ? last_rc : rc;
 }
 
-static void split(const struct csv_head *head, struct text text, size_t max_rows, enum isa isa,
-                  struct csv_split *out)
+static void split(const struct text_head *head, struct text text, size_t max_rows, enum isa isa,
+                  struct text_split *out)
 {
     (void)head;
     json_kernels_for(isa)->split(text, max_rows, out);
 }
 
 /* What is wrong with the rows is found again when they are read in earnest. */
-static size_t count_keys(const struct csv_head *head, struct text text, enum isa isa,
+static size_t count_keys(const struct text_head *head, struct text text, enum isa isa,
                          struct budget *budget)
 {
-    struct csv_split rows = { 0 };
-    struct csv_findings none;
-    struct csv_piece piece = { 0 };
+    struct text_split rows = { 0 };
+    struct text_findings none;
+    struct text_piece piece = { 0 };
     struct arena scratch;
     struct error ignored;
 
     split(head, text, BATCH_ROWS, isa, &rows);
-    struct csv_span span = { { text.data, rows.size_bytes }, 1, rows.row_count, true };
+    struct text_span span = { { text.data, rows.size_bytes }, 1, rows.row_count, true };
     arena_init(&scratch, budget);
-    (void)!(csv_findings_init(&none, head, &scratch, &ignored) ||
-            csv_piece_read(read_rows, head, &span, &none, isa, &scratch, &piece, &ignored));
+    (void)!(text_findings_init(&none, head, &scratch, &ignored) ||
+            text_piece_read(read_rows, head, &span, &none, isa, &scratch, &piece, &ignored));
     size_t count = piece.column_count;
-    csv_piece_fini(&piece);
+    text_piece_fini(&piece);
     arena_fini(&scratch);
     return count;
 }
 
-static int read_head(struct text text, const struct csv_plan *plan, enum isa isa,
-                     struct arena *arena, struct csv_head *out, struct error *err)
+static int read_head(struct text text, const struct read_plan *plan, enum isa isa,
+                     struct arena *arena, struct text_head *out, struct error *err)
 {
-    TRY(csv_head_begin(text, plan, arena, out, err));
+    TRY(text_head_begin(text, plan, arena, out, err));
     struct json_scanner scanner = { text.data + out->size_bytes, text.data + text.size };
     struct text rows = { scanner.at, scanner.end - scanner.at };
     char first = json_peek(&scanner);
 
-    out->is_settled = text.size >= (scanner.at == scanner.end ? CSV_MAX_ROW_BYTES : HEAD_BYTES);
+    out->is_settled = text.size >= (scanner.at == scanner.end ? TEXT_MAX_ROW_BYTES : HEAD_BYTES);
     if (scanner.at == scanner.end)
         return error_set(err, -EINVAL, "the file is empty");
     out->has_first_row = true;
@@ -413,7 +413,7 @@ static int read_head(struct text text, const struct csv_plan *plan, enum isa isa
     return 0;
 }
 
-static int check_end(const struct csv_head *head, struct text rest, uint64_t line,
+static int check_end(const struct text_head *head, struct text rest, uint64_t line,
                      struct error *err)
 {
     while (rest.size && json_is_space(rest.data[rest.size - 1]))

@@ -66,7 +66,7 @@ int md_write_header(struct writer *writer, struct layout *layout, struct error *
     leads[schema->column_count] = (struct text){ end, strlen(end) };
     buffer_puts(out, end);
     for (size_t c = 0; c < schema->column_count; c++)
-        buffer_puts(out, is_number_type(schema->columns[c].type) ? "|--:" : "|---");
+        buffer_puts(out, type_is_number(schema->columns[c].type.id) ? "|--:" : "|---");
     buffer_puts(out, "|\n");
     layout->leads = leads;
     return 0;

@@ -21,12 +21,6 @@ static inline uint64_t tile_rows(size_t count)
     return UINT64_MAX >> (TILE_ROWS - count);
 }
 
-/* Tables for people set these to the right, and charts draw them. */
-static inline bool is_number_type(struct type type)
-{
-    return type.id >= TYPE_SMALLINT && type.id <= TYPE_DOUBLE;
-}
-
 /* Fills `count` <= TILE_ROWS cells with what value_format() gives for the rows from `first`, and
  * with the empty text for NULL. */
 int spell_tile(struct type type, const struct vector *vector, size_t first, size_t count,

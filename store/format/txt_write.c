@@ -126,7 +126,7 @@ int txt_write_batch(struct writer *writer, const struct batch *batch, struct err
         for (size_t row = 0; row < count; row++) {
             for (size_t c = 0; c < batch->column_count; c++)
                 write_cell(writer, c, cells[c * count + row], columns[c].type.id,
-                           is_number_type(columns[c].type) ? ALIGN_RIGHT : ALIGN_LEFT);
+                           type_is_number(columns[c].type.id) ? ALIGN_RIGHT : ALIGN_LEFT);
             buffer_puts(writer->out, "\n");
         }
     }

@@ -39,6 +39,22 @@ struct type {
 #define TYPE_NUMERIC_OF(digits, decimals)                                                          \
     ((struct type){ .id = TYPE_NUMERIC, .precision = (digits), .scale = (decimals) })
 
+/* The integers and numeric. */
+static inline bool type_is_exact(enum type_id id)
+{
+    return id >= TYPE_SMALLINT && id <= TYPE_NUMERIC;
+}
+
+static inline bool type_is_float(enum type_id id)
+{
+    return id == TYPE_REAL || id == TYPE_DOUBLE;
+}
+
+static inline bool type_is_number(enum type_id id)
+{
+    return type_is_exact(id) || type_is_float(id);
+}
+
 #define MICROS_PER_SECOND INT64_C(1000000)
 #define MICROS_PER_DAY (86400 * MICROS_PER_SECOND)
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "store/format/cell_kernels.h"
 #include "store/format/csv_scan_kernels.h"
-#include "store/format/csv_value_kernels.h"
 #include "store/vector/time_text.h"
 #include "tests/unit/load_support.h"
 #include "tests/unit/random_rows.h"
@@ -258,7 +258,7 @@ START_TEST(kernels_take_only_what_the_scanners_would)
 {
     static const char *const samples[] = { "0",        "-7",       "10.5",       "-0.04",
                                            "12345678", "-1234.56", "2023-02-28", "1990-10-30" };
-    const struct csv_value_kernels *kernels = csv_value_kernels_for(_i % (isa_best() + 1));
+    const struct cell_kernels *kernels = cell_kernels_for(_i % (isa_best() + 1));
     uint64_t seed = _i;
     size_t taken = 0;
 
@@ -273,7 +273,7 @@ START_TEST(kernels_take_only_what_the_scanners_would)
         int64_t integers[COUNT_OF(cells)];
         uint8_t decimals[COUNT_OF(cells)];
         int32_t days[COUNT_OF(cells)];
-        struct csv_digits most = { 0 };
+        struct cell_digits most = { 0 };
         char *end = NULL;
         if (kernels->numbers(cells, COUNT_OF(cells), integers, decimals, &most))
             end = decimal_print(printed, integers[round % 32], most.decimals);

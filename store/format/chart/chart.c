@@ -21,7 +21,7 @@ static int choose_columns(struct chart *chart, struct error *err)
     size_t count = 0;
 
     for (size_t c = 1; c < schema->column_count; c++)
-        if (is_number_type(schema->columns[c].type) && count++ < CHART_MAX_SERIES)
+        if (type_is_number(schema->columns[c].type.id) && count++ < CHART_MAX_SERIES)
             chart->series_columns[chart->series_count++] = c;
     if (!count || count > CHART_MAX_SERIES) {
         error_format(err, -EINVAL, "a chart needs 1 to %d number columns after the first, not %zu",

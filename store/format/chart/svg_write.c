@@ -296,7 +296,7 @@ static int draw_lines(struct picture *picture)
     struct type type = chart->schema->columns[0].type;
 
     picture->across =
-        is_number_type(type) ? axis_of_numbers(chart->x) : axis_of_times(chart->x, type.id);
+        type_is_number(type.id) ? axis_of_numbers(chart->x) : axis_of_times(chart->x, type.id);
     picture->up = axis_of_numbers(chart->y);
     int overhang = widest_tick(&picture->across) / 2;
     picture->left = MARGIN + MAX(widest_tick(&picture->up) + GAP, overhang);

@@ -1,10 +1,10 @@
-#include "store/format/csv_draft.h"
+#include "store/format/cell_draft.h"
 
 #include <float.h>
 
 #include "store/vector/float_text.h"
 
-const char *const csv_boolean_words[CSV_BOOLEAN_SHAPES][2] = {
+const char *const cell_boolean_words[CELL_BOOLEAN_SHAPES][2] = {
     { "false", "true" },
     { "False", "True" },
     { "FALSE", "TRUE" },
@@ -15,7 +15,7 @@ struct literal_header {
     uint32_t row, size;
 };
 
-void csv_draft_keep_literal(struct csv_draft *draft, size_t row, struct text cell)
+void cell_draft_keep_literal(struct cell_draft *draft, size_t row, struct text cell)
 {
     struct literal_header header = { row, cell.size };
     char *out = buffer_reserve(&draft->literals, sizeof header + cell.size);
@@ -26,7 +26,7 @@ void csv_draft_keep_literal(struct csv_draft *draft, size_t row, struct text cel
     draft->literals.size += sizeof header + cell.size;
 }
 
-struct text csv_draft_literals(const struct csv_draft *draft)
+struct text cell_draft_literals(const struct cell_draft *draft)
 {
     return draft->literals.size ? (struct text){ draft->literals.data, draft->literals.size }
                                 : text_empty;
@@ -47,8 +47,8 @@ static bool next_literal(struct text *literals, size_t *row, struct text *cell)
     return true;
 }
 
-struct vector csv_vector(enum lane lane, const void *values, const uint64_t *nulls,
-                         size_t row_count)
+struct vector cell_vector(enum lane lane, const void *values, const uint64_t *nulls,
+                          size_t row_count)
 {
     uint64_t any = 0;
 
@@ -97,7 +97,7 @@ static double nearest_real(int64_t integer, unsigned decimals)
 }
 
 /* Returns whether any lost a digit. */
-static bool convert_reals(struct csv_draft *draft, double *reals)
+static bool convert_reals(struct cell_draft *draft, double *reals)
 {
     bool rounded = false;
 
@@ -109,7 +109,7 @@ static bool convert_reals(struct csv_draft *draft, double *reals)
             real_digits(real, decimals) != integer) {
             char text[PRINT_ROOM];
             size_t size = decimal_print(text, integer, decimals) - text;
-            csv_draft_keep_literal(draft, row, (struct text){ text, size });
+            cell_draft_keep_literal(draft, row, (struct text){ text, size });
             rounded = true;
         }
         memcpy(&reals[row], &real, sizeof real);
@@ -117,7 +117,7 @@ static bool convert_reals(struct csv_draft *draft, double *reals)
     return rounded;
 }
 
-static void convert_scaled(const struct csv_draft *draft, struct type type, void *values)
+static void convert_scaled(const struct cell_draft *draft, struct type type, void *values)
 {
     if (type_lane(type) == LANE_I128) {
         for (size_t row = 0; row < draft->row_count; row++)
@@ -130,9 +130,9 @@ static void convert_scaled(const struct csv_draft *draft, struct type type, void
             draft->integers[row] * (int64_t)word_powers_of_ten[type.scale - draft->shapes[row]];
 }
 
-static void convert_literal_numbers(const struct csv_draft *draft, struct type type, void *values)
+static void convert_literal_numbers(const struct cell_draft *draft, struct type type, void *values)
 {
-    struct text literals = csv_draft_literals(draft), cell;
+    struct text literals = cell_draft_literals(draft), cell;
     enum lane lane = type_lane(type);
     size_t row;
 
@@ -150,17 +150,17 @@ static void convert_literal_numbers(const struct csv_draft *draft, struct type t
 }
 
 /* Each narrow value lands on one that has been read already. */
-static void narrow_in_place(const struct csv_draft *draft)
+static void narrow_in_place(const struct cell_draft *draft)
 {
     for (size_t row = 0; row < draft->row_count; row++) {
         int64_t integer = draft->integers[row];
-        int32_t narrow = draft->kind == CSV_DATE ? integer / MICROS_PER_DAY : integer;
+        int32_t narrow = draft->kind == CELL_DATE ? integer / MICROS_PER_DAY : integer;
         memcpy((char *)draft->integers + row * sizeof narrow, &narrow, sizeof narrow);
     }
 }
 
-int csv_draft_convert(struct csv_draft *draft, struct type type, struct arena *arena,
-                      struct csv_chunk *out, struct error *err)
+int cell_draft_convert(struct cell_draft *draft, struct type type, struct arena *arena,
+                       struct cell_chunk *out, struct error *err)
 {
     enum lane lane = type_lane(type);
     size_t row_count = draft->row_count;
@@ -170,10 +170,10 @@ int csv_draft_convert(struct csv_draft *draft, struct type type, struct arena *a
     if (lane == LANE_I128 && !(values = vector_create(&wide, lane, row_count, arena)))
         return error_memory(err);
     bool uniform = !row_count || memcmp(draft->shapes, draft->shapes + 1, row_count - 1) == 0;
-    *out = (struct csv_chunk){
+    *out = (struct cell_chunk){
         .type = type,
-        .reading = CSV_AS_WRITTEN,
-        .values = csv_vector(lane, values, draft->nulls, row_count),
+        .reading = CELL_AS_WRITTEN,
+        .values = cell_vector(lane, values, draft->nulls, row_count),
         .spellings = { .shape = row_count ? draft->shapes[0] : 0,
                        .shapes = { (const char *)draft->shapes, uniform ? 0 : row_count } },
     };
@@ -184,24 +184,24 @@ int csv_draft_convert(struct csv_draft *draft, struct type type, struct arena *a
     else if (type.id == TYPE_NUMERIC &&
              (lane == LANE_I128 || !uniform || out->spellings.shape != type.scale))
         convert_scaled(draft, type, values);
-    if (draft->kind == CSV_NUMBER)
+    if (draft->kind == CELL_NUMBER)
         convert_literal_numbers(draft, type, values);
-    out->spellings.literals = csv_draft_literals(draft);
+    out->spellings.literals = cell_draft_literals(draft);
     return buffer_check(&draft->literals, err);
 }
 
-static char *print_cell(char *out, enum csv_kind kind, int64_t integer, uint8_t shape)
+static char *print_cell(char *out, enum cell_kind kind, int64_t integer, uint8_t shape)
 {
     switch (kind) {
-    case CSV_NUMBER:
+    case CELL_NUMBER:
         return decimal_print(out, integer, shape);
-    case CSV_BOOLEAN:
-        return stpcpy(out, csv_boolean_words[shape][integer]);
-    case CSV_TIME:
+    case CELL_BOOLEAN:
+        return stpcpy(out, cell_boolean_words[shape][integer]);
+    case CELL_TIME:
         return time_print(out, integer);
     default:
-        return shape == CSV_SHAPE_DATE ? date_print(out, (int32_t)(integer / MICROS_PER_DAY))
-                                       : timestamp_print(out, integer);
+        return shape == CELL_SHAPE_DATE ? date_print(out, (int32_t)(integer / MICROS_PER_DAY))
+                                        : timestamp_print(out, integer);
     }
 }
 
@@ -215,7 +215,7 @@ static int copy_cell(struct text text, struct arena *arena, struct text *cell, s
     return 0;
 }
 
-static int print_cells(const struct csv_draft *draft, struct text literals, struct arena *arena,
+static int print_cells(const struct cell_draft *draft, struct text literals, struct arena *arena,
                        struct text *cells, struct error *err)
 {
     struct text literal;
@@ -234,15 +234,15 @@ static int print_cells(const struct csv_draft *draft, struct text literals, stru
     return 0;
 }
 
-int csv_draft_cells(const struct csv_draft *draft, struct arena *arena, struct text *cells,
-                    struct error *err)
+int cell_draft_cells(const struct cell_draft *draft, struct arena *arena, struct text *cells,
+                     struct error *err)
 {
     TRY(buffer_check(&draft->literals, err));
-    return print_cells(draft, csv_draft_literals(draft), arena, cells, err);
+    return print_cells(draft, cell_draft_literals(draft), arena, cells, err);
 }
 
-/* Undoes csv_draft_convert() for a row that is neither NULL nor a literal. */
-static int64_t draft_integer(const struct csv_chunk *chunk, size_t row, uint8_t shape)
+/* Undoes cell_draft_convert() for a row that is neither NULL nor a literal. */
+static int64_t draft_integer(const struct cell_chunk *chunk, size_t row, uint8_t shape)
 {
     struct value value = vector_value(&chunk->values, row);
 
@@ -258,10 +258,10 @@ static int64_t draft_integer(const struct csv_chunk *chunk, size_t row, uint8_t 
     }
 }
 
-int csv_chunk_cells(const struct csv_chunk *chunk, size_t row_count, struct arena *arena,
-                    struct text *cells, struct error *err)
+int cell_chunk_cells(const struct cell_chunk *chunk, size_t row_count, struct arena *arena,
+                     struct text *cells, struct error *err)
 {
-    const struct csv_spellings *spellings = &chunk->spellings;
+    const struct cell_spellings *spellings = &chunk->spellings;
     const struct vector *values = &chunk->values;
     struct text literals = spellings->literals, literal;
 
@@ -274,11 +274,11 @@ int csv_chunk_cells(const struct csv_chunk *chunk, size_t row_count, struct aren
         return 0;
     }
 
-    struct csv_draft draft = { .kind = csv_type_kind(chunk->type),
-                               .row_count = row_count,
-                               .integers = ARENA_NEW(arena, int64_t, row_count),
-                               .shapes = ARENA_NEW(arena, uint8_t, row_count),
-                               .nulls = ARENA_NEW(arena, uint64_t, mask_words(row_count)) };
+    struct cell_draft draft = { .kind = cell_type_kind(chunk->type),
+                                .row_count = row_count,
+                                .integers = ARENA_NEW(arena, int64_t, row_count),
+                                .shapes = ARENA_NEW(arena, uint8_t, row_count),
+                                .nulls = ARENA_NEW(arena, uint64_t, mask_words(row_count)) };
     if (!draft.integers || !draft.shapes || !draft.nulls)
         return error_memory(err);
     for (size_t row; next_literal(&literals, &row, &literal);)

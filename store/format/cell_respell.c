@@ -1,4 +1,4 @@
-#include "store/format/csv_respell.h"
+#include "store/format/cell_respell.h"
 
 #include <ctype.h>
 
@@ -175,7 +175,7 @@ static bool order_fields(struct date_field fields[3], const struct text gaps[2],
     return order != DATE_ORDER_YMD || !first.digits || !second.digits;
 }
 
-static char *respell_date(struct cursor *in, enum date_order order, struct csv_respelling *out)
+static char *respell_date(struct cursor *in, enum date_order order, struct cell_respelling *out)
 {
     struct date_field fields[3];
     struct text gaps[2];
@@ -224,7 +224,7 @@ static char *respell_time(struct cursor in, char *out)
     return mempcpy(out, in.at, in.end - in.at);
 }
 
-static char *respell_moment(struct cursor in, enum date_order order, struct csv_respelling *out)
+static char *respell_moment(struct cursor in, enum date_order order, struct cell_respelling *out)
 {
     struct cursor rest = in;
     char *end = respell_date(&rest, order, out);
@@ -237,7 +237,7 @@ static char *respell_moment(struct cursor in, enum date_order order, struct csv_
     return take(&rest, ", ") || take_one_of(&rest, " T") ? respell_time(rest, end) : NULL;
 }
 
-bool csv_respell(struct text cell, struct csv_style style, struct csv_respelling *out)
+bool cell_respell(struct text cell, struct cell_style style, struct cell_respelling *out)
 {
     struct cursor in = { cell.data, cell.data + cell.size };
 
@@ -262,19 +262,19 @@ static bool starts_as_path(struct text cell)
            cell.data[2] == '\\' && cell.data[3] != '\\' && islower((uint8_t)cell.data[4]);
 }
 
-enum csv_backslashes csv_find_backslashes(struct text cell)
+enum cell_backslashes cell_find_backslashes(struct text cell)
 {
     const char *end = cell.data + cell.size, *at = memchr(cell.data, '\\', cell.size);
 
     if (!at || text_equal(cell, (struct text){ "\\N", 2 }))
-        return CSV_NO_BACKSLASH;
+        return CELL_NO_BACKSLASH;
     for (; at; at = memchr(at + 2, '\\', end - at - 2))
         if (at + 1 == end || !strchr(escape_letters, at[1]))
-            return CSV_STRAY_BACKSLASH;
-    return starts_as_path(cell) ? CSV_STRAY_BACKSLASH : CSV_ESCAPES;
+            return CELL_STRAY_BACKSLASH;
+    return starts_as_path(cell) ? CELL_STRAY_BACKSLASH : CELL_ESCAPES;
 }
 
-char *csv_unescape(char *out, struct text cell)
+char *cell_unescape(char *out, struct text cell)
 {
     for (size_t i = 0; i < cell.size; i++) {
         const char *letter = cell.data[i] == '\\' && i + 1 < cell.size && cell.data[i + 1]

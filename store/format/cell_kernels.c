@@ -1,4 +1,4 @@
-#include "store/format/csv_value_kernels.h"
+#include "store/format/cell_kernels.h"
 
 #include "store/base/simd.h"
 #include "store/vector/time_text.h"
@@ -34,7 +34,7 @@ static ALWAYS_INLINE simd_u64 greater(simd_u64 a, simd_u64 b)
 }
 
 static size_t numbers(const struct text *cells, size_t count, int64_t *integers, uint8_t *shapes,
-                      struct csv_digits *most)
+                      struct cell_digits *most)
 {
     simd_u64 most_whole = { 0 }, most_decimals = { 0 };
     size_t i = 0;
@@ -129,7 +129,7 @@ static size_t dates(const struct text *cells, size_t count, int32_t *days)
     return i;
 }
 
-const struct csv_value_kernels WITH_ISA(csv_value_kernels) = {
+const struct cell_kernels WITH_ISA(cell_kernels) = {
     .numbers = numbers,
     .dates = dates,
 };

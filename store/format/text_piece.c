@@ -1,17 +1,17 @@
-#include "store/format/csv_piece.h"
+#include "store/format/text_piece.h"
 
 #include <inttypes.h>
 
-static const struct text null_cells[CSV_BATCH_ROWS];
-static const uint64_t no_lines[CSV_BATCH_ROWS];
+static const struct text null_cells[TEXT_BATCH_ROWS];
+static const uint64_t no_lines[TEXT_BATCH_ROWS];
 
-int csv_findings_init(struct csv_findings *findings, const struct csv_head *head,
-                      struct arena *arena, struct error *err)
+int text_findings_init(struct text_findings *findings, const struct text_head *head,
+                       struct arena *arena, struct error *err)
 {
     size_t count = head->schema.column_count;
 
-    *findings = (struct csv_findings){ .column_count = count, .capacity = count };
-    if (!(findings->columns = ARENA_NEW(arena, struct csv_finding, count)))
+    *findings = (struct text_findings){ .column_count = count, .capacity = count };
+    if (!(findings->columns = ARENA_NEW(arena, struct text_finding, count)))
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
         findings->columns[i].name = head->schema.columns[i].name;
@@ -20,8 +20,8 @@ int csv_findings_init(struct csv_findings *findings, const struct csv_head *head
     return 0;
 }
 
-int csv_findings_copy(const struct csv_findings *from, struct arena *arena,
-                      struct csv_findings *out, struct error *err)
+int text_findings_copy(const struct text_findings *from, struct arena *arena,
+                       struct text_findings *out, struct error *err)
 {
     *out = *from;
     out->capacity = from->column_count;
@@ -29,18 +29,18 @@ int csv_findings_copy(const struct csv_findings *from, struct arena *arena,
     return out->columns ? 0 : error_memory(err);
 }
 
-int csv_refuse_columns(uint64_t line, struct error *err)
+int text_refuse_columns(uint64_t line, struct error *err)
 {
     return error_set(err, -EINVAL, "line %" PRIu64 ": more than %d different keys", line,
                      SCHEMA_MAX_COLUMNS);
 }
 
-static int add_finding(struct csv_findings *findings, const struct csv_column *column,
+static int add_finding(struct text_findings *findings, const struct cell_column *column,
                        struct arena *arena, struct error *err)
 {
     if (findings->column_count == findings->capacity) {
         size_t capacity = 2 * findings->capacity + 1;
-        struct csv_finding *columns = arena_alloc(arena, capacity * sizeof *columns);
+        struct text_finding *columns = arena_alloc(arena, capacity * sizeof *columns);
         if (!columns)
             return error_memory(err);
         findings->columns =
@@ -50,12 +50,12 @@ static int add_finding(struct csv_findings *findings, const struct csv_column *c
     const char *name = arena_strdup(arena, column->name);
     if (!name)
         return error_memory(err);
-    findings->columns[findings->column_count++] = (struct csv_finding){ name, column->rule };
+    findings->columns[findings->column_count++] = (struct text_finding){ name, column->rule };
     return 0;
 }
 
 /* Among those that other pieces have added since this one began, and that end at `end`. */
-static size_t find_place(const struct csv_findings *findings, const struct csv_piece *piece,
+static size_t find_place(const struct text_findings *findings, const struct text_piece *piece,
                          size_t column, size_t end)
 {
     const char *name = piece->columns[column].name;
@@ -69,55 +69,55 @@ static size_t find_place(const struct csv_findings *findings, const struct csv_p
     return findings->column_count;
 }
 
-int csv_findings_add(struct csv_findings *findings, struct csv_piece *piece, struct arena *arena,
-                     struct error *err)
+int text_findings_add(struct text_findings *findings, struct text_piece *piece, struct arena *arena,
+                      struct error *err)
 {
     size_t old_count = findings->column_count;
 
     if (!(piece->places = ARENA_NEW(piece->arena, size_t, piece->column_count)))
         return error_memory(err);
-    csv_tally_merge(&findings->tally, &piece->tally);
+    text_tally_merge(&findings->tally, &piece->tally);
     for (size_t i = 0; i < piece->column_count; i++) {
         size_t place = piece->places[i] = find_place(findings, piece, i, old_count);
         if (place == SCHEMA_MAX_COLUMNS)
-            return csv_refuse_columns(piece->columns[i].first_line, err);
+            return text_refuse_columns(piece->columns[i].first_line, err);
         if (place == findings->column_count)
             TRY(add_finding(findings, &piece->columns[i], arena, err));
-        csv_evidence_merge(&findings->columns[place].evidence, &piece->columns[i].seen);
+        cell_evidence_merge(&findings->columns[place].evidence, &piece->columns[i].seen);
     }
     return 0;
 }
 
-static struct csv_verdict judge(const struct csv_head *head, const struct csv_evidence *evidence,
-                                struct csv_rule rule, bool has_stray_backslash)
+static struct cell_verdict judge(const struct text_head *head, const struct cell_evidence *evidence,
+                                 struct cell_rule rule, bool has_stray_backslash)
 {
-    struct csv_verdict verdict = csv_evidence_verdict(evidence, rule, &head->styles);
+    struct cell_verdict verdict = cell_evidence_verdict(evidence, rule, &head->styles);
 
     if (verdict.type.id == TYPE_TEXT && evidence->escapes.count && !has_stray_backslash)
-        verdict.reading = CSV_UNESCAPED;
+        verdict.reading = CELL_UNESCAPED;
     return verdict;
 }
 
-struct csv_verdict csv_findings_verdict(const struct csv_head *head,
-                                        const struct csv_findings *findings, size_t column)
+struct cell_verdict text_findings_verdict(const struct text_head *head,
+                                          const struct text_findings *findings, size_t column)
 {
     return judge(head, &findings->columns[column].evidence, findings->columns[column].rule,
                  findings->tally.stray_backslashes.count);
 }
 
-static bool is_all_null(const struct csv_finding *finding)
+static bool is_all_null(const struct text_finding *finding)
 {
-    const struct csv_evidence *evidence = &finding->evidence;
+    const struct cell_evidence *evidence = &finding->evidence;
 
-    return finding->rule.typing == CSV_INFERRED && csv_evidence_kind(evidence) == CSV_EMPTY &&
-           !evidence->kinds[CSV_NULL_WORD].count && !evidence->kinds[CSV_EMPTY].count;
+    return finding->rule.typing == CELL_INFERRED && cell_evidence_kind(evidence) == CELL_EMPTY &&
+           !evidence->kinds[CELL_NULL_WORD].count && !evidence->kinds[CELL_EMPTY].count;
 }
 
-static int refuse_widening(const struct csv_finding *finding, struct csv_verdict verdict,
+static int refuse_widening(const struct text_finding *finding, struct cell_verdict verdict,
                            struct error *err)
 {
-    const struct csv_sighting *kinds = finding->evidence.kinds;
-    struct csv_sighting cells = kinds[CSV_TEXT].count ? kinds[CSV_TEXT] : kinds[CSV_NUMBER];
+    const struct cell_sighting *kinds = finding->evidence.kinds;
+    struct cell_sighting cells = kinds[CELL_TEXT].count ? kinds[CELL_TEXT] : kinds[CELL_NUMBER];
 
     if (!verdict.is_ambiguous)
         return error_set(err, -EINVAL,
@@ -125,13 +125,13 @@ static int refuse_widening(const struct csv_finding *finding, struct csv_verdict
                          "no wider type holds them all",
                          cells.first_line, finding->name, type_name(finding->rule.type).text);
     error_format(err, -EINVAL, "line %" PRIu64 ", column \"%s\": %s", cells.first_line,
-                 finding->name, csv_ambiguity(verdict.kind)->cause);
-    error_hint(err, "%s", csv_ambiguity(verdict.kind)->remedy);
+                 finding->name, cell_ambiguity(verdict.kind)->cause);
+    error_hint(err, "%s", cell_ambiguity(verdict.kind)->remedy);
     return -EINVAL;
 }
 
 /* For JSON's empty key: its position, and a number too if a key has that name. */
-static const char *make_up_name(const struct csv_findings *findings, size_t column,
+static const char *make_up_name(const struct text_findings *findings, size_t column,
                                 struct arena *arena)
 {
     const char *name = arena_printf(arena, "c%zu", column + 1);
@@ -145,8 +145,8 @@ static const char *make_up_name(const struct csv_findings *findings, size_t colu
     return name;
 }
 
-int csv_findings_schema(const struct csv_head *head, const struct csv_findings *findings,
-                        struct arena *arena, struct schema *out, struct error *err)
+int text_findings_schema(const struct text_head *head, const struct text_findings *findings,
+                         struct arena *arena, struct schema *out, struct error *err)
 {
     size_t count = findings->column_count;
     uint32_t last_id = 0;
@@ -157,9 +157,9 @@ int csv_findings_schema(const struct csv_head *head, const struct csv_findings *
     if (!columns)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
-        const struct csv_finding *finding = &findings->columns[i];
-        struct csv_verdict verdict = csv_findings_verdict(head, findings, i);
-        if (finding->rule.typing == CSV_WIDENED && verdict.type.id == TYPE_TEXT)
+        const struct text_finding *finding = &findings->columns[i];
+        struct cell_verdict verdict = text_findings_verdict(head, findings, i);
+        if (finding->rule.typing == CELL_WIDENED && verdict.type.id == TYPE_TEXT)
             return refuse_widening(finding, verdict, err);
         columns[i] = i < head->schema.column_count
                          ? head->schema.columns[i]
@@ -173,43 +173,45 @@ int csv_findings_schema(const struct csv_head *head, const struct csv_findings *
     return 0;
 }
 
-static int open_column(struct csv_piece *piece, const struct csv_finding *known, struct error *err)
+static int open_column(struct text_piece *piece, const struct text_finding *known,
+                       struct error *err)
 {
-    struct csv_column *columns =
+    struct cell_column *columns =
         arena_grow(piece->arena, piece->columns, piece->column_count, sizeof *columns);
     if (!columns)
         return error_memory(err);
 
     piece->columns = columns;
-    struct csv_column *column = &columns[piece->column_count++];
-    int rc = csv_column_init(column, known->rule, &piece->head->styles, &known->evidence,
-                             piece->span->max_rows, piece->isa, piece->arena, err);
+    struct cell_column *column = &columns[piece->column_count++];
+    int rc = cell_column_init(column, known->rule, &piece->head->styles, &known->evidence,
+                              piece->span->max_rows, piece->isa, piece->arena, err);
     column->name = known->name;
     return rc;
 }
 
 /* `cells` may be NULL, for so many NULLs. */
-static int add_all(struct csv_column *column, const struct text *cells, size_t row_count,
+static int add_all(struct cell_column *column, const struct text *cells, size_t row_count,
                    struct error *err)
 {
-    for (size_t row = 0; row < row_count; row += CSV_BATCH_ROWS) {
-        size_t count = MIN(CSV_BATCH_ROWS, row_count - row);
-        TRY(csv_column_add(column, cells ? cells + row : null_cells, no_lines, &count, err));
+    for (size_t row = 0; row < row_count; row += TEXT_BATCH_ROWS) {
+        size_t count = MIN(TEXT_BATCH_ROWS, row_count - row);
+        TRY(cell_column_add(column, cells ? cells + row : null_cells, no_lines, &count, err));
     }
     return 0;
 }
 
-int csv_piece_add_column(struct csv_piece *piece, const char *name, struct error *err)
+int text_piece_add_column(struct text_piece *piece, const char *name, struct error *err)
 {
-    TRY(open_column(piece, &(struct csv_finding){ name, csv_head_new_rule(piece->head, name) },
+    TRY(open_column(piece, &(struct text_finding){ name, text_head_new_rule(piece->head, name) },
                     err));
     return add_all(&piece->columns[piece->column_count - 1], NULL, piece->row_count, err);
 }
 
-int csv_piece_add_cells(struct csv_piece *piece, size_t column, const struct text *cells,
-                        const uint64_t *lines, size_t *count, struct error *err)
+int text_piece_add_cells(struct text_piece *piece, size_t column, const struct text *cells,
+                         const uint64_t *lines, size_t *count, struct error *err)
 {
-    int rc = csv_column_add(&piece->columns[column], cells ? cells : null_cells, lines, count, err);
+    int rc =
+        cell_column_add(&piece->columns[column], cells ? cells : null_cells, lines, count, err);
 
     if (rc != -EINVAL)
         return rc;
@@ -218,11 +220,11 @@ int csv_piece_add_cells(struct csv_piece *piece, size_t column, const struct tex
                       piece->columns[column].name);
 }
 
-int csv_piece_read(csv_row_reader *read_rows, const struct csv_head *head,
-                   const struct csv_span *span, const struct csv_findings *known, enum isa isa,
-                   struct arena *arena, struct csv_piece *out, struct error *err)
+int text_piece_read(text_row_reader *read_rows, const struct text_head *head,
+                    const struct text_span *span, const struct text_findings *known, enum isa isa,
+                    struct arena *arena, struct text_piece *out, struct error *err)
 {
-    *out = (struct csv_piece){
+    *out = (struct text_piece){
         head, span, isa, arena, .end_line = span->first_line, .known_count = known->column_count
     };
     for (size_t i = 0; i < known->column_count; i++)
@@ -233,36 +235,36 @@ int csv_piece_read(csv_row_reader *read_rows, const struct csv_head *head,
     if (!(out->chunks = arena_alloc(arena, out->column_count * sizeof *out->chunks)))
         return error_memory(err);
     for (size_t i = 0; i < out->column_count; i++) {
-        struct csv_column *column = &out->columns[i];
-        struct csv_evidence all = csv_column_evidence(column);
-        TRY(csv_column_finish(column, judge(head, &all, column->rule, has_stray), &out->chunks[i],
-                              err));
+        struct cell_column *column = &out->columns[i];
+        struct cell_evidence all = cell_column_evidence(column);
+        TRY(cell_column_finish(column, judge(head, &all, column->rule, has_stray), &out->chunks[i],
+                               err));
     }
     return 0;
 }
 
-void csv_piece_fini(struct csv_piece *piece)
+void text_piece_fini(struct text_piece *piece)
 {
     for (size_t i = 0; i < piece->column_count; i++)
-        csv_column_fini(&piece->columns[i]);
+        cell_column_fini(&piece->columns[i]);
     piece->column_count = 0;
 }
 
-int csv_chunk_retype(struct csv_chunk *chunk, size_t row_count, const struct csv_head *head,
-                     const struct csv_findings *findings, size_t index, enum isa isa,
-                     struct arena *arena, struct csv_column *column, struct error *err)
+int cell_chunk_retype(struct cell_chunk *chunk, size_t row_count, const struct text_head *head,
+                      const struct text_findings *findings, size_t index, enum isa isa,
+                      struct arena *arena, struct cell_column *column, struct error *err)
 {
-    const struct csv_finding *finding = &findings->columns[index];
+    const struct text_finding *finding = &findings->columns[index];
     struct text *cells = NULL;
 
-    TRY(csv_column_init(column, finding->rule, &head->styles, &finding->evidence, row_count, isa,
-                        arena, err));
+    TRY(cell_column_init(column, finding->rule, &head->styles, &finding->evidence, row_count, isa,
+                         arena, err));
     column->is_judged = true;
     if (chunk->type.id) {
         if (!(cells = arena_alloc(arena, row_count * sizeof *cells)))
             return error_memory(err);
-        TRY(csv_chunk_cells(chunk, row_count, arena, cells, err));
+        TRY(cell_chunk_cells(chunk, row_count, arena, cells, err));
     }
     TRY(add_all(column, cells, row_count, err));
-    return csv_column_finish(column, csv_findings_verdict(head, findings, index), chunk, err);
+    return cell_column_finish(column, text_findings_verdict(head, findings, index), chunk, err);
 }

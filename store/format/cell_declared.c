@@ -1,4 +1,4 @@
-#include "store/format/csv_column.h"
+#include "store/format/cell_column.h"
 
 #include "store/vector/float_text.h"
 #include "store/vector/value_text.h"
@@ -25,20 +25,19 @@ static ALWAYS_INLINE bool store_exact(const struct target *target, int64_t digit
     return integer >= target->min && integer <= target->max;
 }
 
-static size_t add_exact(const struct csv_column *column, const struct target *target,
+static size_t add_exact(const struct cell_column *column, const struct target *target,
                         const struct text *cells, size_t count, void *values)
 {
     const struct target copy = *target; /* which no store can change */
-    int64_t digits[CSV_BATCH_ROWS];
-    uint8_t decimals[CSV_BATCH_ROWS];
-    struct csv_digits most = { 0 };
-    size_t read =
-               csv_value_kernels_for(column->isa)->numbers(cells, count, digits, decimals, &most),
+    int64_t digits[TEXT_BATCH_ROWS];
+    uint8_t decimals[TEXT_BATCH_ROWS];
+    struct cell_digits most = { 0 };
+    size_t read = cell_kernels_for(column->isa)->numbers(cells, count, digits, decimals, &most),
            i = 0;
 
     while (i < read && store_exact(&copy, digits[i], most.whole, decimals[i], values, i))
         i++;
-    for (count = MIN(count, i + CSV_SINGLE_CELLS); i < count && cells[i].data; i++) {
+    for (count = MIN(count, i + SINGLE_CELLS); i < count && cells[i].data; i++) {
         const char *end = cells[i].data + cells[i].size;
         struct number number;
         if (number_scan(cells[i].data, end, &number) != end || number.has_exponent ||
@@ -74,7 +73,7 @@ static size_t add_texts(size_t length, const struct text *cells, size_t count, s
     return i;
 }
 
-static size_t add_ordinary(const struct csv_column *column, const struct target *target,
+static size_t add_ordinary(const struct cell_column *column, const struct target *target,
                            const struct text *cells, size_t count, void *values)
 {
     switch (target->type.id) {
@@ -86,7 +85,7 @@ static size_t add_ordinary(const struct csv_column *column, const struct target 
     case TYPE_DOUBLE:
         return add_doubles(cells, count, values);
     case TYPE_DATE:
-        return csv_read_dates(column, cells, count, values);
+        return cell_read_dates(column, cells, count, values);
     case TYPE_TEXT:
         return add_texts(target->type.length, cells, count, values);
     default:
@@ -95,37 +94,37 @@ static size_t add_ordinary(const struct csv_column *column, const struct target 
 }
 
 /* A spelling that the start of the file did not settle is read only if every style agrees. */
-static int parse_respelled(const struct csv_column *column, struct text cell, struct value *out,
+static int parse_respelled(const struct cell_column *column, struct text cell, struct value *out,
                            struct error *err)
 {
-    struct csv_respelling ways[CSV_STYLE_COUNT];
+    struct cell_respelling ways[CELL_STYLE_COUNT];
     struct type type = column->rule.type;
     struct error unused;
     size_t count = 0;
 
     if (type.id == TYPE_TEXT || type.id == TYPE_BYTEA || type.id == TYPE_INTERVAL ||
-        column->rule.reading != CSV_AS_WRITTEN)
+        column->rule.reading != CELL_AS_WRITTEN)
         return error_code(err->code);
-    for (size_t way = 0; way < CSV_STYLE_COUNT; way++)
-        count += csv_respell(cell, column->styles->ways[way], &ways[count]) &&
-                 !value_parse(type, csv_respelled(&ways[count]), ROUNDING_REFUSED, column->arena,
+    for (size_t way = 0; way < CELL_STYLE_COUNT; way++)
+        count += cell_respell(cell, column->styles->ways[way], &ways[count]) &&
+                 !value_parse(type, cell_respelled(&ways[count]), ROUNDING_REFUSED, column->arena,
                               out, &unused);
-    if (count == CSV_STYLE_COUNT && text_equal(csv_respelled(&ways[0]), csv_respelled(&ways[1])))
+    if (count == CELL_STYLE_COUNT && text_equal(cell_respelled(&ways[0]), cell_respelled(&ways[1])))
         return 0;
     if (count)
-        error_hint(err, "%s", csv_ambiguity(csv_type_kind(type))->remedy);
+        error_hint(err, "%s", cell_ambiguity(cell_type_kind(type))->remedy);
     return error_code(err->code);
 }
 
-static int add_cell(struct csv_column *column, enum lane lane, struct text cell, uint64_t line,
+static int add_cell(struct cell_column *column, enum lane lane, struct text cell, uint64_t line,
                     struct error *err)
 {
     size_t row = column->draft.row_count;
     struct value value = { .is_null = true };
     struct error misfit;
 
-    if (cell.data && lane != LANE_TEXT && (!cell.size || csv_is_null_word(cell))) {
-        csv_sight(&column->seen.kinds[cell.size ? CSV_NULL_WORD : CSV_EMPTY], line);
+    if (cell.data && lane != LANE_TEXT && (!cell.size || cell_is_null_word(cell))) {
+        cell_sight(&column->seen.kinds[cell.size ? CELL_NULL_WORD : CELL_EMPTY], line);
     } else if (cell.data &&
                value_parse(column->rule.type, cell, ROUNDING_REFUSED, column->arena, &value,
                            &misfit) &&
@@ -142,7 +141,7 @@ static int add_cell(struct csv_column *column, enum lane lane, struct text cell,
     return 0;
 }
 
-static int add_cells(struct csv_column *column, const struct text *cells, const uint64_t *lines,
+static int add_cells(struct cell_column *column, const struct text *cells, const uint64_t *lines,
                      size_t count, struct error *err)
 {
     struct target target = { column->rule.type, type_lane(column->rule.type) };
@@ -165,23 +164,23 @@ static int add_cells(struct csv_column *column, const struct text *cells, const 
     return 0;
 }
 
-static int add_respelled(struct csv_column *column, const struct text *cells, const uint64_t *lines,
-                         size_t count, struct error *err)
+static int add_respelled(struct cell_column *column, const struct text *cells,
+                         const uint64_t *lines, size_t count, struct error *err)
 {
-    struct csv_respelled_cells some;
+    struct cell_respelled_cells some;
 
     for (size_t i = 0; i < count; i += some.count) {
-        csv_respell_cells(cells + i, count - i, column->styles->ways[column->rule.reading], &some);
+        cell_respell_cells(cells + i, count - i, column->styles->ways[column->rule.reading], &some);
         TRY(add_cells(column, some.cells, lines + i, some.count, err));
     }
     return 0;
 }
 
-int csv_declared_add(struct csv_column *column, const struct text *cells, const uint64_t *lines,
-                     size_t *count, struct error *err)
+int cell_declared_add(struct cell_column *column, const struct text *cells, const uint64_t *lines,
+                      size_t *count, struct error *err)
 {
     size_t first_row = column->draft.row_count;
-    int rc = column->rule.reading == CSV_AS_WRITTEN
+    int rc = column->rule.reading == CELL_AS_WRITTEN
                  ? add_cells(column, cells, lines, *count, err)
                  : add_respelled(column, cells, lines, *count, err);
 
