@@ -19,6 +19,21 @@ from tests.harness.mount import Mount
 
 CODECS = ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]
 ROW_COUNT = 2500
+POINT = pa.struct([("x", pa.float64()), ('y"', pa.list_(pa.string())), ("d", pa.date32())])
+KINDS = [
+    *map(pa.type_for_alias, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]),
+    *map(pa.type_for_alias, ["bool", "string", "binary"]),
+    *map(pa.type_for_alias, ["date32", "time32[ms]", "time64[us]", "time64[ns]"]),
+    *(pa.timestamp(unit) for unit in ("ms", "us", "ns")),
+    pa.timestamp("us", "UTC"),
+    *(pa.decimal128(*size) for size in ((4, 2), (18, 0), (38, 10))),
+    pa.decimal256(50, 3),
+    pa.binary(5),
+    pa.list_(pa.list_(pa.int32())),
+    pa.list_(POINT),
+    pa.map_(pa.int16(), pa.map_(pa.string(), pa.decimal128(20, 2))),
+    pa.struct([("p", POINT), ("flag", pa.bool_()), ("bytes", pa.binary())]),
+]
 
 
 def run(tap, scratch, shared, seed):
@@ -92,15 +107,15 @@ def _check_values(mount, table):
             expect(actual[row], plain(value, field.type), f"{field.name}, row {row}")
 
 
-def _random_value(rng, kind, null_odds):
+def random_value(rng, kind, null_odds):
     def inner(other):
-        return _random_value(rng, other, null_odds)
+        return random_value(rng, other, null_odds)
 
     types = pa.types
     if rng.random() < null_odds:
         return None
     if types.is_map(kind):
-        keys = {_random_value(rng, kind.key_type, 0) for _ in range(rng.randrange(3))}
+        keys = {random_value(rng, kind.key_type, 0) for _ in range(rng.randrange(3))}
         return [(key, inner(kind.item_type)) for key in sorted(keys)]
     if types.is_list(kind):
         return [inner(kind.value_type) for _ in range(rng.randrange(4))]
@@ -128,25 +143,7 @@ def _random_value(rng, kind, null_odds):
     return rng.randbytes(kind.byte_width if types.is_fixed_size_binary(kind) else rng.randrange(9))
 
 
-def _kinds():
-    point = pa.struct([("x", pa.float64()), ('y"', pa.list_(pa.string())), ("d", pa.date32())])
-    return [
-        *map(pa.type_for_alias, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]),
-        *map(pa.type_for_alias, ["bool", "string", "binary"]),
-        *map(pa.type_for_alias, ["date32", "time32[ms]", "time64[us]", "time64[ns]"]),
-        *(pa.timestamp(unit) for unit in ("ms", "us", "ns")),
-        pa.timestamp("us", "UTC"),
-        *(pa.decimal128(*size) for size in ((4, 2), (18, 0), (38, 10))),
-        pa.decimal256(50, 3),
-        pa.binary(5),
-        pa.list_(pa.list_(pa.int32())),
-        pa.list_(point),
-        pa.map_(pa.int16(), pa.map_(pa.string(), pa.decimal128(20, 2))),
-        pa.struct([("p", point), ("flag", pa.bool_()), ("bytes", pa.binary())]),
-    ]
-
-
-def _encodings(rng, table, options):
+def random_encodings(rng, table, options):
     """Any encoding that each flat column's physical type allows."""
     allowed = {
         "BOOLEAN": ["RLE"],
@@ -169,9 +166,9 @@ def _check_generated(mount, scratch, seed, number):
     rng = random.Random(f"{seed} {number}")
     row_count = ROW_COUNT if number % 4 == 0 else ROW_COUNT // 10
     fields, columns = [], []
-    for index, kind in enumerate(_kinds()):
+    for index, kind in enumerate(KINDS):
         null_odds = rng.choice([0, 0, 0.01, 0.3, 0.3, 1])
-        pool = [_random_value(rng, kind, null_odds) for _ in range(rng.choice([1, 9, 300]))]
+        pool = [random_value(rng, kind, null_odds) for _ in range(rng.choice([1, 9, 300]))]
         fields.append(pa.field(f"c{index}", kind, nullable=null_odds > 0 or index % 2 == 0))
         columns.append(pa.array(rng.choices(pool, k=row_count), kind))
     table = pa.table(columns, schema=pa.schema(fields))
@@ -188,7 +185,7 @@ def _check_generated(mount, scratch, seed, number):
         "use_dictionary": number % 3 == 1,
     }
     if not options["use_dictionary"]:
-        options["column_encoding"] = _encodings(rng, table, options)
+        options["column_encoding"] = random_encodings(rng, table, options)
     pq.write_table(table, scratch / "in.parquet", **options)
     _load(mount, scratch / "in.parquet")
 
