@@ -1,19 +1,21 @@
 /* Reads the parts of a segment as if their checksums were right.
  *
- * The input is tried as a footer. It also makes a chunk, and its first bytes say how to damage
- * that: random bytes would seldom get past a codebook.
+ * The input is tried as a footer. It also makes a chunk with a footer, and its first bytes say how
+ * to damage those: random bytes would seldom get past a codebook.
  */
 #include <stdlib.h>
 
 #include "store/format/csv_write.h"
 #include "store/table/footer.h"
 
+enum part { PART_PAGE, PART_CODEBOOK, PART_FOOTER, PART_COUNT };
+
 struct recipe {
     uint8_t type, value_bytes, null_period, repeats;
     uint16_t row_count;
     struct {
         uint16_t at;
-        uint8_t in_codebook, flips;
+        uint8_t part, flips;
     } damage[4];
 };
 
@@ -59,7 +61,7 @@ static struct vector make_values(const struct recipe *recipe, enum lane lane, si
 }
 
 /* In an allocation of its own, so that a read past it is seen. */
-static void *damaged_copy(const struct recipe *recipe, bool is_codebook, const void *data,
+static void *damaged_copy(const struct recipe *recipe, enum part part, const void *data,
                           size_t size, struct budget *budget)
 {
     uint8_t *copy = need(memory_alloc(budget, size));
@@ -67,7 +69,7 @@ static void *damaged_copy(const struct recipe *recipe, bool is_codebook, const v
     if (size)
         memcpy(copy, data, size);
     for (size_t i = 0; size && i < COUNT_OF(recipe->damage); i++)
-        if (recipe->damage[i].in_codebook % 2 == is_codebook)
+        if (recipe->damage[i].part % PART_COUNT == part)
             copy[recipe->damage[i].at % size] ^= recipe->damage[i].flips;
     return copy;
 }
@@ -97,31 +99,6 @@ static void read_page(const struct codebook *codebook, const struct page *page,
     }
 }
 
-static void try_chunk(const struct recipe *recipe, struct text source, struct arena *arena)
-{
-    enum lane lane = type_lane(types[recipe->type % COUNT_OF(types)]);
-    size_t row_count = 1 + recipe->row_count % (2 * BATCH_ROWS);
-    struct vector values = make_values(recipe, lane, row_count, source, arena);
-    struct range range = { vector_value(&values, row_count / 2),
-                           vector_value(&values, row_count - 1) };
-    const struct codebook *codebook;
-    struct encoded_chunk chunk;
-    struct error err;
-
-    if (chunk_encode(lane, &values, row_count, isa_best(), arena, &chunk, &err))
-        abort();
-    struct page page = chunk.pages[0];
-    void *book_bytes =
-        damaged_copy(recipe, true, chunk.codebook, chunk.codebook_bytes, arena->budget);
-    void *page_bytes = damaged_copy(recipe, false, page.data, page.size_bytes, arena->budget);
-    page.data = page_bytes;
-    if (!codebook_open(lane, book_bytes, chunk.codebook_bytes, arena, &codebook, &err) &&
-        !page_check(codebook, &page, isa_best(), &err))
-        read_page(codebook, &page, &range, arena);
-    memory_free(page_bytes);
-    memory_free(book_bytes);
-}
-
 static void try_footer(struct text bytes, struct budget *budget)
 {
     struct file_set set;
@@ -133,6 +110,59 @@ static void try_footer(struct text bytes, struct budget *budget)
     if (!footer_parse(&file, bytes.data, bytes.size, &footer, &err))
         footer_destroy(footer);
     file_set_fini(&set);
+}
+
+static void try_footer_of(const struct recipe *recipe, struct type type,
+                          const struct vector *values, size_t row_count,
+                          const struct encoded_chunk *chunk, struct budget *budget)
+{
+    struct extent extents[1 + CHUNK_MAX_BLOCKS];
+    struct statistics statistics;
+    struct sketch sketch;
+    struct buffer footer;
+
+    for (size_t i = 0; i <= chunk->page_count; i++) {
+        size_t size = i ? chunk->pages[i - 1].size_bytes : chunk->codebook_bytes;
+        extents[i] = (struct extent){ .offset = i, .stored_bytes = size, .size_bytes = size };
+    }
+    statistics_compute(type, values, row_count, isa_best(), &statistics);
+    sketch_compute(values, row_count, &sketch);
+    buffer_init(&footer, budget);
+    footer_put_columns(&footer, 1);
+    footer_put_column(&footer, &(struct column){ "c", type, .id = 1 }, &sketch);
+    footer_put_group(&footer, row_count);
+    footer_put_chunk(&footer, row_count, &statistics, chunk, extents);
+    char *bytes = damaged_copy(recipe, PART_FOOTER, footer.data, footer.size, budget);
+    try_footer((struct text){ bytes, footer.size }, budget);
+    memory_free(bytes);
+    buffer_fini(&footer);
+}
+
+static void try_chunk(const struct recipe *recipe, struct text source, struct arena *arena)
+{
+    struct type type = types[recipe->type % COUNT_OF(types)];
+    enum lane lane = type_lane(type);
+    size_t row_count = 1 + recipe->row_count % (2 * BATCH_ROWS);
+    struct vector values = make_values(recipe, lane, row_count, source, arena);
+    struct range range = { vector_value(&values, row_count / 2),
+                           vector_value(&values, row_count - 1) };
+    const struct codebook *codebook;
+    struct encoded_chunk chunk;
+    struct error err;
+
+    if (chunk_encode(lane, &values, row_count, isa_best(), arena, &chunk, &err))
+        abort();
+    try_footer_of(recipe, type, &values, row_count, &chunk, arena->budget);
+    struct page page = chunk.pages[0];
+    void *book_bytes =
+        damaged_copy(recipe, PART_CODEBOOK, chunk.codebook, chunk.codebook_bytes, arena->budget);
+    void *page_bytes = damaged_copy(recipe, PART_PAGE, page.data, page.size_bytes, arena->budget);
+    page.data = page_bytes;
+    if (!codebook_open(lane, book_bytes, chunk.codebook_bytes, arena, &codebook, &err) &&
+        !page_check(codebook, &page, isa_best(), &err))
+        read_page(codebook, &page, &range, arena);
+    memory_free(page_bytes);
+    memory_free(book_bytes);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
