@@ -1,5 +1,6 @@
 /* load_body.c: the full row groups of a load, each typed alone and converted later if need be. */
 #include "query/session/load_text.h"
+#include "store/format/sparse_chunk.h"
 
 /* Each seal describes all of a part's groups again, so a part that has been sealed ends here. */
 enum { RESEALED_MAX_GROUPS = 32 };
@@ -9,7 +10,7 @@ struct body_chunk {
     struct type type; /* has no id if the group's rows lack the column */
     enum cell_reading reading;
     uint8_t shape;
-    bool has_shapes, rounded;
+    bool has_shapes, rounded, is_sparse;
     uint64_t spill_offset, literal_bytes;
 };
 
@@ -57,43 +58,48 @@ static int put_chunk(struct text_load *load, struct body_group *group, size_t co
                      const struct cell_chunk *chunk, struct arena *scratch, struct error *err)
 {
     struct body_chunk *kept = &group->chunks[column];
+    struct vector values;
 
     *kept = (struct body_chunk){ .type = chunk->type,
                                  .reading = chunk->reading,
                                  .shape = chunk->spellings.shape,
                                  .has_shapes = chunk->spellings.shapes.size > 0,
                                  .rounded = chunk->rounded,
+                                 .is_sparse = chunk->sparse.is_set,
                                  .literal_bytes = chunk->spellings.literals.size };
     TRY(job_check(load->base.job, err));
     TRY(spill(load, &chunk->spellings, &kept->spill_offset, err));
     arena_reset(scratch);
-    return segment_writer_put(group->part->writer, group->index, column, chunk->type,
-                              &chunk->values, group->row_count, load->base.runtime.isa, scratch,
-                              err);
+    TRY(sparse_chunk_spread(chunk, group->row_count, scratch, &values, err));
+    return segment_writer_put(group->part->writer, group->index, column, chunk->type, &values,
+                              group->row_count, load->base.runtime.isa, scratch, err);
 }
 
 static int get_chunk(struct text_load *load, const struct body_group *group, size_t column,
                      struct arena *arena, struct cell_chunk *out, struct error *err)
 {
     const struct body_chunk *kept = &group->chunks[column];
-    size_t shape_bytes = kept->has_shapes ? group->row_count : 0;
+    struct cell_spellings *spellings = &out->spellings;
+
+    *out = (struct cell_chunk){ .type = kept->type, .spellings.shape = kept->shape };
+    if (!kept->type.id)
+        return 0;
+    TRY(segment_writer_get(group->part->writer, group->index, column, load->base.runtime.isa, arena,
+                           &out->values, err));
+    if (kept->is_sparse)
+        TRY(sparse_chunk_gather(out, group->row_count, arena, err));
+
+    size_t cell_count = kept->is_sparse ? out->sparse.count : group->row_count;
+    size_t shape_bytes = kept->has_shapes ? cell_count : 0;
     size_t size = shape_bytes + kept->literal_bytes;
     char *bytes = arena_bytes(arena, size);
     if (!bytes)
         return error_memory(err);
-
-    *out = (struct cell_chunk){ .type = kept->type,
-                                .spellings = {
-                                    .shape = kept->shape,
-                                    .shapes = { bytes, shape_bytes },
-                                    .literals = { bytes + shape_bytes, kept->literal_bytes } } };
-    if (!kept->type.id)
-        return 0;
-    if (size)
-        TRY(load->base.vfs->ops->read(load->base.vfs, load->body.spill, bytes, size,
-                                      kept->spill_offset, err));
-    return segment_writer_get(group->part->writer, group->index, column, load->base.runtime.isa,
-                              arena, &out->values, err);
+    spellings->shapes = (struct text){ bytes, shape_bytes };
+    spellings->literals = (struct text){ bytes + shape_bytes, kept->literal_bytes };
+    return size ? load->base.vfs->ops->read(load->base.vfs, load->body.spill, bytes, size,
+                                            kept->spill_offset, err)
+                : 0;
 }
 
 /* The lock is held, or no task is running. */
@@ -364,14 +370,6 @@ void body_init(struct text_load *load)
     load->body = (struct load_body){ .added = PTHREAD_COND_INITIALIZER };
     arena_init(&load->body.arena, load->base.runtime.budget);
     arena_init(&load->body.shared_arena, load->base.runtime.budget);
-}
-
-size_t body_column_count(struct text_load *load)
-{
-    pthread_mutex_lock(&load->base.lock);
-    size_t count = load->body.findings.column_count;
-    pthread_mutex_unlock(&load->base.lock);
-    return count;
 }
 
 void body_fini(struct text_load *load)

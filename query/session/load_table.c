@@ -144,7 +144,7 @@ int text_describe(struct text_load *load, struct arena *arena, struct table_cont
     for (size_t i = 0; i < tail->run_count; i++)
         if (tail->runs[i].segment)
             segments[count++] = tail->runs[i].segment;
-    if (load_appends(&load->base))
+    if (load_appends(&load->base) && !last->segment)
         TRY(describe_last_rows(last, arena, &load->base.last_rows, err));
     notes->arena = arena;
     TRY(write_notes(load, last, notes, err));

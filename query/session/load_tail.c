@@ -4,6 +4,7 @@
  * longer. So however many checkpoints there are, a byte is read a logarithmic number of times.
  */
 #include "query/session/load_text.h"
+#include "store/format/sparse_chunk.h"
 
 enum {
     /* Blank lines that run on for longer are not taken for the end of the file. */
@@ -42,9 +43,9 @@ static size_t content_size(const struct text_load *load)
     return size + (size < text.size && text.data[size] == '\n');
 }
 
-static size_t rows_per_piece(struct text_load *load)
+static size_t rows_per_piece(const struct text_load *load)
 {
-    size_t column_count = MAX(MAX(body_column_count(load), load->head.key_count), 1);
+    size_t column_count = load->head.may_be_sparse ? 1 : MAX(load->head.schema.column_count, 1);
     size_t rows = load->base.piece_bytes / BYTES_PER_CELL / column_count;
 
     if (load->head_window)
@@ -132,8 +133,10 @@ static int put_column(struct load *base, void *context, size_t column, struct wo
     struct text_load *load = text_load_of(base);
     const struct run_writing *writing = context;
     const struct cell_chunk *chunk = &writing->piece->chunks[column];
+    struct vector values;
 
-    return segment_writer_put(writing->writer, 0, column, chunk->type, &chunk->values,
+    TRY(sparse_chunk_spread(chunk, writing->piece->row_count, &workspace->arena, &values, err));
+    return segment_writer_put(writing->writer, 0, column, chunk->type, &values,
                               writing->piece->row_count, load->base.runtime.isa,
                               &workspace->scratch, err);
 }
@@ -150,6 +153,16 @@ static int write_run(struct text_load *load, struct tail_run *run, const struct 
         rc = segment_writer_seal(writing.writer, &run->schema, 1, &run->segment, err);
     segment_writer_destroy(writing.writer);
     return rc;
+}
+
+int tail_store_sparse(struct text_load *load, struct error *err)
+{
+    struct tail_run *run = &load->tail.runs[load->tail.run_count - 1];
+
+    if (!load_appends(&load->base) || !run->piece.has_sparse || !run->piece.row_count ||
+        run->segment)
+        return 0;
+    return write_run(load, run, &run->piece, load->base.width, err);
 }
 
 static int judge_run(struct text_load *load, struct tail_run *run,

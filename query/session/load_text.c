@@ -203,6 +203,7 @@ static int text_seal(struct load *base, bool is_last, struct arena *arena,
 
     const struct tail_run *last = tail_last_run(&load->tail);
     TRY(body_seal(load, &last->findings, &last->schema, err));
+    TRY(tail_store_sparse(load, err));
     return text_describe(load, arena, out, err);
 }
 

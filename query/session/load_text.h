@@ -4,7 +4,8 @@
  * piece, which the pool turns into a group of the body. A checkpoint seals the body, and covers the
  * tail with runs: small segments that are thrown away when the tail is next cut.
  *
- * An append's tail makes no segment: its one run goes to the store as a batch. After a stream has
+ * An append's tail makes no segment: its one run goes to the store as a batch, unless it has sparse
+ * columns. After a stream has
  * committed, it starts again with an empty body and what is left of the tail.
  *
  * L1. The tail keeps its bytes, so a run is never converted, only read again.
@@ -56,7 +57,7 @@ struct tail_run {
         enum cell_reading reading;
         bool rounded;
     } * columns;
-    struct segment *segment; /* NULL if it has no rows, or is to be appended */
+    struct segment *segment; /* NULL if it has no rows, or is appended as a batch */
     struct text_piece piece; /* if it is to be appended */
     const char *bytes;       /* where the tail lay when that was read */
 };
@@ -108,7 +109,6 @@ int text_describe(struct text_load *load, struct arena *arena, struct table_cont
 /* load_body.c */
 
 void body_init(struct text_load *load);
-size_t body_column_count(struct text_load *load);
 
 /* Hands a span of `*bytes` to the pool, and leaves in `*bytes` only what came after it. */
 int body_submit(struct text_load *load, struct buffer *bytes, struct text_span span,
@@ -139,6 +139,9 @@ enum tail_reach { TAIL_WHOLE_ROWS, TAIL_ALL };
  * `in_one`, it leaves such a row out if it has made too much work. */
 int tail_cover(struct text_load *load, enum tail_reach reach, bool in_one, bool *in_last_row,
                struct error *err) MUST_CHECK;
+
+/* Gives an append's one run a segment if it has sparse columns, which a batch cannot hold. */
+int tail_store_sparse(struct text_load *load, struct error *err) MUST_CHECK;
 
 bool tail_is_covered(const struct text_load *load, enum tail_reach reach);
 

@@ -16,6 +16,7 @@ struct cell_column {
     enum isa isa;
     struct arena *arena;
     size_t max_rows;
+    struct sparse_rows sparse;
     bool takes_strings; /* the next cells are JSON's strings, which are text or moments */
     bool is_judged;     /* more cells of text need no look */
 

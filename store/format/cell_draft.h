@@ -38,12 +38,20 @@ struct cell_spellings {
     struct text literals;
 };
 
+/* If set, there are cells for these rows alone, and the others are NULL. */
+struct sparse_rows {
+    bool is_set;
+    size_t count;
+    const uint32_t *rows;
+};
+
 /* One column of a span, ready for the store. */
 struct cell_chunk {
     struct type type;
     enum cell_reading reading;
     struct vector values; /* flat */
     struct cell_spellings spellings;
+    struct sparse_rows sparse;
     bool rounded; /* some value had digits that are not those of its double */
 };
 

@@ -10,17 +10,29 @@
 #include "store/format/text_reader.h"
 
 enum {
-    /* The keys in so many bytes tell how many rows a piece can afford. */
-    HEAD_BYTES = 256 << 10,
     BATCH_CELLS = 16 << 10,
     BATCH_MIN_ROWS = 16,
 };
 
-/* The cells that a batch of rows has for one column. */
-struct member {
+/* A cell of a sparse column. */
+struct listed_cell {
+    struct text text;
+    struct listed_cell *next;
+    uint32_t row : 31, is_string : 1;
+    uint32_t line; /* after the span's first */
+};
+
+struct cell_batch {
     struct text *cells;
     uint64_t strings[TEXT_BATCH_ROWS / 64];
-    size_t filled;        /* rows up to the last that had it */
+};
+
+/* A column's cells wait here: those of a batch of rows, or if it is sparse those of the span. */
+struct member {
+    struct cell_batch batch; /* has no cells if it is sparse */
+    struct listed_cell *first, **end;
+    size_t listed_count;
+    size_t filled;        /* rows of the span up to the last that had it */
     struct text spelling; /* of its key when last seen, from the quote to the colon */
     struct member *next;  /* that followed it then */
     size_t column;
@@ -28,6 +40,7 @@ struct member {
 
 struct json_reader {
     struct text_piece *piece;
+    const struct read_options *options;
     struct json_scanner scanner; /* stops at the first byte that is not UTF-8 */
     const char *span_end;
     const struct json_kernels *kernels;
@@ -36,8 +49,8 @@ struct json_reader {
     enum { OUTSIDE, AFTER_BRACKET, AFTER_ROW, AFTER_COMMA } place;
 
     struct json_keys keys;
-    size_t member_count;
-    struct member **members, start;
+    size_t member_count, dense_count;
+    struct member **members, **dense, start;
     size_t row_count, batch_rows;
     uint64_t lines[TEXT_BATCH_ROWS];
 };
@@ -85,10 +98,16 @@ static int add_members(struct json_reader *reader, struct error *err)
 
     while (reader->member_count < reader->piece->column_count) {
         struct member *member = ARENA_NEW(arena, struct member, 1);
-        if (!member || !(member->cells = ARENA_NEW(arena, struct text, reader->batch_rows)))
+        if (!member)
             return error_memory(err);
         member->column = reader->member_count;
+        member->end = &member->first;
         if (!ARENA_PUSH(arena, reader->members, reader->member_count, member))
+            return error_memory(err);
+        if (reader->piece->columns[member->column].sparse.is_set)
+            continue;
+        member->batch.cells = ARENA_NEW(arena, struct text, reader->batch_rows);
+        if (!member->batch.cells || !ARENA_PUSH(arena, reader->dense, reader->dense_count, member))
             return error_memory(err);
     }
     return 0;
@@ -163,41 +182,66 @@ static int compact(struct text *value, struct arena *arena, struct error *err)
     return 0;
 }
 
-static int read_string(struct json_reader *reader, struct member *member, struct text *cell,
-                       struct error *err)
+static int read_string(struct json_reader *reader, struct text *cell, struct error *err)
 {
     struct json_string string;
 
     if (!json_scan_string(&reader->scanner, &string))
         return refuse_scanned(reader, err);
     *cell = string.text;
-    if (string.has_escapes)
-        TRY(unescape(reader, cell, err));
-    mask_set(member->strings, reader->row_count);
+    return string.has_escapes ? unescape(reader, cell, err) : 0;
+}
+
+static int read_other(struct json_reader *reader, struct text *cell, struct error *err)
+{
+    struct json_scanner *scanner = &reader->scanner;
+    const char *start = scanner->at;
+
+    if (!json_scan_value(scanner))
+        return refuse_scanned(reader, err);
+    if (*start != 'n')
+        *cell = (struct text){ start, scanner->at - start };
+    if ((*start == '{' || *start == '[') && memchr(start, '\n', cell->size))
+        return compact(cell, reader->piece->arena, err);
+    return 0;
+}
+
+static int list_cell(struct json_reader *reader, struct member *member, struct text text,
+                     bool is_string, struct error *err)
+{
+    struct listed_cell *cell = arena_alloc(reader->piece->arena, sizeof *cell);
+    if (!cell)
+        return error_memory(err);
+
+    uint64_t line = reader->lines[reader->row_count] - reader->piece->span->first_line;
+    *cell = (struct listed_cell){ text, NULL, member->filled - 1, is_string, line };
+    *member->end = cell;
+    member->end = &cell->next;
+    member->listed_count++;
     return 0;
 }
 
 static int read_value(struct json_reader *reader, struct member *member, struct error *err)
 {
-    struct json_scanner *scanner = &reader->scanner;
-    struct text *cell = &member->cells[reader->row_count];
-    char first = json_peek(scanner);
-    const char *start = scanner->at;
+    const struct read_options *options = reader->options;
+    size_t row = reader->piece->row_count + reader->row_count;
+    bool is_string = json_peek(&reader->scanner) == '"';
+    struct text cell = { 0 };
 
-    if (member->filled > reader->row_count) {
+    if (member->filled > row) {
         reader->piece->is_beyond_repair = true;
         return error_set(err, -EINVAL, "line %" PRIu64 ": an object has the key \"%s\" twice",
                          line_here(reader), reader->piece->columns[member->column].name);
     }
-    member->filled = reader->row_count + 1;
-    if (first == '"')
-        return read_string(reader, member, cell, err);
-    if (!json_scan_value(scanner))
-        return refuse_scanned(reader, err);
-    if (first != 'n')
-        *cell = (struct text){ start, scanner->at - start };
-    if ((first == '{' || first == '[') && memchr(start, '\n', cell->size))
-        return compact(cell, reader->piece->arena, err);
+    member->filled = row + 1;
+    TRY(is_string ? read_string(reader, &cell, err) : read_other(reader, &cell, err));
+    if (!cell.data || (options->null_count && read_options_is_null(options, cell)))
+        return 0;
+    if (!member->batch.cells)
+        return list_cell(reader, member, cell, is_string, err);
+    member->batch.cells[reader->row_count] = cell;
+    if (is_string)
+        mask_set(member->batch.strings, reader->row_count);
     return 0;
 }
 
@@ -218,32 +262,27 @@ static int read_object(struct json_reader *reader, struct error *err)
     return json_take(scanner, '}') ? 0 : refuse_scanned(reader, err);
 }
 
-/* Hands over each run of strings apart from each run of other values. NULLs go with either. */
-static int add_cells(struct json_reader *reader, struct member *member, struct error *err)
+/* Hands over each run of strings apart from each run of other values, and empties the batch. NULLs
+ * go with either. After a misfit, `*count` is its index. */
+static int add_cells(struct text_piece *piece, size_t index, struct cell_batch *batch,
+                     const uint64_t *lines, size_t *count, struct error *err)
 {
-    const struct read_options *options = reader->piece->head->plan.options;
-    struct cell_column *column = &reader->piece->columns[member->column];
-    struct text *cells = member->cells;
+    struct cell_column *column = &piece->columns[index];
 
-    for (size_t row = 0; options->null_count && row < reader->row_count; row++)
-        if (cells[row].data && read_options_is_null(options, cells[row]))
-            cells[row] = (struct text){ 0 };
-    for (size_t start = 0, end; start < reader->row_count; start = end) {
-        column->takes_strings = mask_test(member->strings, start);
-        for (end = start + 1; end < reader->row_count; end++)
-            if (mask_test(member->strings, end) != column->takes_strings && cells[end].data)
+    for (size_t start = 0, end; start < *count; start = end) {
+        column->takes_strings = mask_test(batch->strings, start);
+        for (end = start + 1; end < *count; end++)
+            if (mask_test(batch->strings, end) != column->takes_strings && batch->cells[end].data)
                 break;
-        size_t count = end - start;
-        int rc = text_piece_add_cells(reader->piece, member->column, cells + start,
-                                      reader->lines + start, &count, err);
+        size_t run = end - start;
+        int rc = text_piece_add_cells(piece, index, batch->cells + start, lines + start, &run, err);
         if (rc) {
-            reader->row_count = start + count;
+            *count = start + run;
             return rc;
         }
     }
-    memset(cells, 0, member->filled * sizeof *cells);
-    memset(member->strings, 0, sizeof member->strings);
-    member->filled = 0;
+    memset(batch->cells, 0, *count * sizeof *batch->cells);
+    memset(batch->strings, 0, sizeof batch->strings);
     return 0;
 }
 
@@ -252,8 +291,10 @@ static int add_batch(struct json_reader *reader, struct error *err)
 {
     int outcome = 0;
 
-    for (size_t i = 0; i < reader->member_count; i++) {
-        int rc = add_cells(reader, reader->members[i], err);
+    for (size_t i = 0; i < reader->dense_count; i++) {
+        struct member *member = reader->dense[i];
+        int rc = add_cells(reader->piece, member->column, &member->batch, reader->lines,
+                           &reader->row_count, err);
         if (rc && rc != -EINVAL)
             return rc;
         outcome = rc ? rc : outcome;
@@ -262,6 +303,49 @@ static int add_batch(struct json_reader *reader, struct error *err)
     reader->piece->row_count += reader->row_count;
     reader->row_count = 0;
     return outcome;
+}
+
+/* Takes the cells of the piece's rows. A misfit leaves it only the rows before its own. */
+static int add_listed(struct text_piece *piece, const struct member *member, struct error *err)
+{
+    struct text cells[TEXT_BATCH_ROWS];
+    uint64_t lines[TEXT_BATCH_ROWS];
+    struct cell_batch batch = { cells };
+    uint32_t *rows = arena_alloc(piece->arena, member->listed_count * sizeof *rows);
+    if (!rows)
+        return error_memory(err);
+
+    TRY(text_piece_set_rows(piece, member->column, rows, member->listed_count, err));
+    for (const struct listed_cell *cell = member->first; cell && cell->row < piece->row_count;) {
+        size_t count = 0;
+        for (; cell && cell->row < piece->row_count && count < TEXT_BATCH_ROWS; cell = cell->next) {
+            if (cell->is_string)
+                mask_set(batch.strings, count);
+            cells[count] = cell->text;
+            lines[count] = piece->span->first_line + cell->line;
+            rows[count++] = cell->row;
+        }
+        int rc = add_cells(piece, member->column, &batch, lines, &count, err);
+        if (rc == -EINVAL) {
+            piece->row_count = rows[count];
+            piece->is_beyond_repair = true;
+        }
+        TRY(rc);
+        rows += count;
+    }
+    return 0;
+}
+
+/* Adds the cells that still wait. A misfit among them comes before the `outcome` so far. */
+static int add_rest(struct json_reader *reader, int outcome, struct error *err)
+{
+    int rc = add_batch(reader, err);
+
+    for (size_t i = 0; (!rc || rc == -EINVAL) && i < reader->member_count; i++) {
+        outcome = rc ? rc : outcome;
+        rc = reader->members[i]->first ? add_listed(reader->piece, reader->members[i], err) : 0;
+    }
+    return rc ? rc : outcome;
 }
 
 static bool take_mark(struct json_scanner *scanner)
@@ -335,9 +419,11 @@ static int read_rows(struct text_piece *piece, struct error *err)
 {
     struct text text = piece->span->text;
     size_t bad_byte = csv_scan_kernels_for(piece->isa)->find_bad_byte(text);
-    size_t affordable = BATCH_CELLS / MAX(MAX(piece->column_count, piece->head->key_count), 1);
+    size_t affordable =
+        BATCH_CELLS / MAX(piece->column_count ? piece->column_count : piece->dense_count, 1);
     struct json_reader reader = {
         .piece = piece,
+        .options = piece->head->plan.options,
         .scanner = { text.data, text.data + MIN(bad_byte, text.size) },
         .span_end = text.data + text.size,
         .kernels = json_kernels_for(piece->isa),
@@ -351,15 +437,7 @@ static int read_rows(struct text_piece *piece, struct error *err)
     TRY(json_keys_init(&reader.keys, piece, err));
     TRY(add_members(&reader, err));
     int rc = read_objects(&reader, err);
-    if (rc && rc != -EINVAL)
-        return rc;
-
-    /* A misfit among the rows before a fault comes first. */
-    struct error misfit;
-    int last_rc = add_batch(&reader, &misfit);
-    if (last_rc)
-        *err = misfit;
-    return last_rc ? last_rc : rc;
+    return rc && rc != -EINVAL ? rc : add_rest(&reader, rc, err);
 }
 
 static void split(const struct text_head *head, struct text text, size_t max_rows, enum isa isa,
@@ -369,47 +447,25 @@ static void split(const struct text_head *head, struct text text, size_t max_row
     json_kernels_for(isa)->split(text, max_rows, out);
 }
 
-/* What is wrong with the rows is found again when they are read in earnest. */
-static size_t count_keys(const struct text_head *head, struct text text, enum isa isa,
-                         struct budget *budget)
-{
-    struct text_split rows = { 0 };
-    struct text_findings none;
-    struct text_piece piece = { 0 };
-    struct arena scratch;
-    struct error ignored;
-
-    split(head, text, BATCH_ROWS, isa, &rows);
-    struct text_span span = { { text.data, rows.size_bytes }, 1, rows.row_count, true };
-    arena_init(&scratch, budget);
-    (void)!(text_findings_init(&none, head, &scratch, &ignored) ||
-            text_piece_read(read_rows, head, &span, &none, isa, &scratch, &piece, &ignored));
-    size_t count = piece.column_count;
-    text_piece_fini(&piece);
-    arena_fini(&scratch);
-    return count;
-}
-
 static int read_head(struct text text, const struct read_plan *plan, enum isa isa,
                      struct arena *arena, struct text_head *out, struct error *err)
 {
+    (void)isa;
     TRY(text_head_begin(text, plan, arena, out, err));
     struct json_scanner scanner = { text.data + out->size_bytes, text.data + text.size };
-    struct text rows = { scanner.at, scanner.end - scanner.at };
     char first = json_peek(&scanner);
 
-    out->is_settled = text.size >= (scanner.at == scanner.end ? TEXT_MAX_ROW_BYTES : HEAD_BYTES);
+    out->is_settled = (size_t)(scanner.end - scanner.at) > strlen(TEXT_BYTE_ORDER_MARK) ||
+                      text.size >= TEXT_MAX_ROW_BYTES;
     if (scanner.at == scanner.end)
         return error_set(err, -EINVAL, "the file is empty");
-    out->has_first_row = true;
+    out->has_first_row = out->may_be_sparse = true;
     out->in_array = first == '[';
     out->named_count = SIZE_MAX;
     if (plan->target) {
         out->schema = *plan->target;
         out->rules = plan->rules;
     }
-    if (out->is_settled)
-        out->key_count = count_keys(out, rows, isa, arena->budget);
     return 0;
 }
 

@@ -25,7 +25,7 @@ struct text_head {
     const struct cell_rule *rules;
     const int *fields;  /* for each column its field, or CSV_NO_FIELD */
     size_t named_count; /* later columns, if all NULL, come only of trailing separators */
-    size_t key_count;   /* of JSON: how many the first rows have */
+    bool may_be_sparse; /* a row may leave out any columns, at no cost in bytes */
     bool in_array;      /* of JSON */
     struct text_notes notes;
 

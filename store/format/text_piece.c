@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* The dense columns of a sparse format have a cell for so many bytes of the span, or these few. */
+enum { BYTES_PER_DENSE_CELL = 8, FREE_DENSE_CELLS = 2 * SCHEMA_MAX_COLUMNS };
+
 static const struct text null_cells[TEXT_BATCH_ROWS];
 static const uint64_t no_lines[TEXT_BATCH_ROWS];
 
@@ -182,10 +185,27 @@ static int open_column(struct text_piece *piece, const struct text_finding *know
         return error_memory(err);
 
     piece->columns = columns;
+    bool is_sparse = piece->column_count >= piece->dense_count && !known->rule.not_null;
     struct cell_column *column = &columns[piece->column_count++];
     int rc = cell_column_init(column, known->rule, &piece->head->styles, &known->evidence,
-                              piece->span->max_rows, piece->isa, piece->arena, err);
+                              is_sparse ? 0 : piece->span->max_rows, piece->isa, piece->arena, err);
     column->name = known->name;
+    column->sparse.is_set = is_sparse;
+    piece->has_sparse |= is_sparse;
+    return rc;
+}
+
+int text_piece_set_rows(struct text_piece *piece, size_t index, const uint32_t *rows, size_t count,
+                        struct error *err)
+{
+    struct cell_column *column = &piece->columns[index], old = *column;
+
+    cell_column_fini(column);
+    int rc = cell_column_init(column, old.rule, old.styles, &old.known, count, piece->isa,
+                              piece->arena, err);
+    column->name = old.name;
+    column->first_line = old.first_line;
+    column->sparse = (struct sparse_rows){ true, count, rows };
     return rc;
 }
 
@@ -204,7 +224,8 @@ int text_piece_add_column(struct text_piece *piece, const char *name, struct err
 {
     TRY(open_column(piece, &(struct text_finding){ name, text_head_new_rule(piece->head, name) },
                     err));
-    return add_all(&piece->columns[piece->column_count - 1], NULL, piece->row_count, err);
+    struct cell_column *column = &piece->columns[piece->column_count - 1];
+    return column->sparse.is_set ? 0 : add_all(column, NULL, piece->row_count, err);
 }
 
 int text_piece_add_cells(struct text_piece *piece, size_t column, const struct text *cells,
@@ -227,6 +248,8 @@ int text_piece_read(text_row_reader *read_rows, const struct text_head *head,
     *out = (struct text_piece){
         head, span, isa, arena, .end_line = span->first_line, .known_count = known->column_count
     };
+    size_t dense_cells = MAX(span->text.size / BYTES_PER_DENSE_CELL, FREE_DENSE_CELLS);
+    out->dense_count = head->may_be_sparse ? dense_cells / MAX(span->max_rows, 1) : SIZE_MAX;
     for (size_t i = 0; i < known->column_count; i++)
         TRY(open_column(out, &known->columns[i], err));
     TRY(read_rows(out, err));
@@ -239,6 +262,7 @@ int text_piece_read(text_row_reader *read_rows, const struct text_head *head,
         struct cell_evidence all = cell_column_evidence(column);
         TRY(cell_column_finish(column, judge(head, &all, column->rule, has_stray), &out->chunks[i],
                                err));
+        out->chunks[i].sparse = column->sparse;
     }
     return 0;
 }
@@ -255,8 +279,10 @@ int cell_chunk_retype(struct cell_chunk *chunk, size_t row_count, const struct t
                       struct arena *arena, struct cell_column *column, struct error *err)
 {
     const struct text_finding *finding = &findings->columns[index];
+    struct sparse_rows sparse = chunk->type.id ? chunk->sparse : (struct sparse_rows){ true };
     struct text *cells = NULL;
 
+    row_count = sparse.is_set ? sparse.count : row_count;
     TRY(cell_column_init(column, finding->rule, &head->styles, &finding->evidence, row_count, isa,
                          arena, err));
     column->is_judged = true;
@@ -266,5 +292,7 @@ int cell_chunk_retype(struct cell_chunk *chunk, size_t row_count, const struct t
         TRY(cell_chunk_cells(chunk, row_count, arena, cells, err));
     }
     TRY(add_all(column, cells, row_count, err));
-    return cell_column_finish(column, text_findings_verdict(head, findings, index), chunk, err);
+    TRY(cell_column_finish(column, text_findings_verdict(head, findings, index), chunk, err));
+    chunk->sparse = sparse;
+    return 0;
 }

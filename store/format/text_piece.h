@@ -46,6 +46,8 @@ struct text_piece {
     bool is_beyond_repair; /* no bytes after the span could undo the failure */
     struct text_tally tally;
     size_t column_count, known_count;
+    size_t dense_count; /* later columns are sparse, so that memory follows the span's bytes */
+    bool has_sparse;
     struct cell_column *columns;
     struct cell_chunk *chunks;
     size_t *places; /* of the columns among the findings, once it has been added to them */
@@ -63,6 +65,10 @@ void text_piece_fini(struct text_piece *piece);
 
 /* For a row reader: a column that is NULL in the rows so far. `name` is borrowed. */
 int text_piece_add_column(struct text_piece *piece, const char *name, struct error *err) MUST_CHECK;
+
+/* For a row reader: says which rows a sparse column will get cells for. Until then it has none. */
+int text_piece_set_rows(struct text_piece *piece, size_t column, const uint32_t *rows, size_t count,
+                        struct error *err) MUST_CHECK;
 
 /* For a row reader: as cell_column_add(), but a misfit's error says where it is. */
 int text_piece_add_cells(struct text_piece *piece, size_t column, const struct text *cells,

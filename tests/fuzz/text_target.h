@@ -21,7 +21,8 @@ static void retype_column(const struct text_piece *piece, const struct text_find
                                piece->arena, &column, err);
     if (rc == -EINVAL || (!rc && !type_equal(chunk.type, old->type)))
         abort();
-    for (size_t row = 0; !rc && row < piece->row_count; row++) {
+    size_t count = old->sparse.is_set ? old->sparse.count : piece->row_count;
+    for (size_t row = 0; !rc && row < count; row++) {
         struct value a = vector_value(&old->values, row), b = vector_value(&chunk.values, row);
         if (a.is_null != b.is_null || (!a.is_null && value_compare(chunk.values.lane, &a, &b)))
             abort();

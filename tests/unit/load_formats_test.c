@@ -15,6 +15,9 @@ static void assert_loads_as(const char *name, struct text file, struct text csv,
     loader.small_pieces = true;
     struct outcome expected = loader_run(&loader, csv, (struct feeding){ 0 });
     ck_assert_pstr_eq(expected.error, NULL);
+    loader_fini(&loader);
+    loader_init(&loader);
+    loader.small_pieces = true;
     loader_request(&loader, name, NULL);
     loader.runtime.isa = seed % 2 ? ISA_PORTABLE : isa_best();
     struct outcome actual = loader_run(&loader, file, (struct feeding){ seed + 1, 30000, 4 });
@@ -68,6 +71,94 @@ START_TEST(json_is_its_csv)
     assert_loads_as("t.json", file_end(&json), file_end(&csv), _i);
     buffer_fini(&json);
     buffer_fini(&csv);
+}
+
+enum { RARE_KEYS = 240, RARE_ROWS = 3000 };
+
+/* Each rare key holds numbers, dates or text, and the last of its cells changes the type. */
+static void write_rare_member(int key, int row, struct buffer *json, struct buffer *csv)
+{
+    static const char *const cells[][3] = { { "1.5", "2", "0.125" },
+                                            { "1.50", "1e3", "\"x\"" },
+                                            { "\"3/4/2024\"", "\"5/6/2024\"", "\"13/6/2024\"" } };
+    const char *cell = cells[key % 3][row < RARE_ROWS - RARE_KEYS ? row / RARE_KEYS % 2 : 2];
+
+    buffer_printf(json, ",\"k%d\":%s", key, cell);
+    buffer_puts(csv, cell);
+}
+
+static void write_sparse_rows(int first_row, struct buffer *json, struct buffer *csv)
+{
+    buffer_puts(csv, "id");
+    for (int key = 0; key < RARE_KEYS; key++)
+        buffer_printf(csv, ",k%d", key);
+    for (int row = first_row; row < RARE_ROWS; row++) {
+        buffer_printf(json, "{\"id\":%d", row);
+        buffer_printf(csv, "\n%d", row);
+        for (int key = 0; key < RARE_KEYS; key++) {
+            buffer_puts(csv, ",");
+            if (row >= 0 && row % RARE_KEYS == key)
+                write_rare_member(key, row, json, csv);
+        }
+        buffer_puts(json, "}\n");
+    }
+}
+
+START_TEST(sparse_json_is_its_csv)
+{
+    struct buffer json = file_begin(), csv = file_begin();
+
+    write_sparse_rows(-5000 * _i, &json, &csv);
+    assert_loads_as("t.jsonl", file_end(&json), file_end(&csv), _i);
+    buffer_fini(&json);
+    buffer_fini(&csv);
+}
+
+/* As dense columns, these rows would take over 200 MB. */
+START_TEST(late_keys_take_little_memory)
+{
+    struct buffer json = file_begin();
+    struct test_loader loader;
+    struct table_view view;
+    struct error err;
+
+    for (int row = -30000; row < 800; row++)
+        buffer_printf(&json, "{\"k%d\":1}\n", MAX(row, 0));
+    loader_init(&loader);
+    loader_request(&loader, "t.jsonl", NULL);
+    if (_i) {
+        struct outcome first = loader_run(&loader, text_of("{\"k0\":1}"), (struct feeding){ 0 });
+        outcome_fini(&first);
+        loader.request.mode = LOAD_APPEND;
+    }
+    struct load *load = loader_open(&loader);
+    ASSERT_OK(load_write(load, json.data, json.size, &err), &err);
+    ASSERT_OK(load_commit(load, &view, &err), &err);
+    ck_assert_uint_eq(view.rows->row_count, 30800 + _i);
+    ck_assert_uint_eq(view.rows->schema.column_count, 800);
+    ck_assert_uint_lt(loader.db.budget.peak_bytes, 64 << 20);
+    rows_unref(view.rows);
+    load_destroy(load);
+    loader_fini(&loader);
+    buffer_fini(&json);
+}
+
+START_TEST(first_misfit_among_sparse_keys_is_named)
+{
+    static const char *const options[] = { "type=k70=integer", "type=k90=integer", NULL };
+    struct buffer json = file_begin();
+    struct test_loader loader;
+
+    for (int row = 0; row < 2000; row++)
+        buffer_printf(&json, "{\"k%d\":%s}\n", row % 100, row == 590 || row == 670 ? "0.5" : "1");
+    buffer_puts(&json, "{\"k70\":true,");
+    loader_init(&loader);
+    loader_request(&loader, "t.jsonl", options);
+    struct outcome outcome = loader_run(&loader, file_end(&json), (struct feeding){ 0 });
+    ck_assert_ptr_nonnull(strstr(outcome.error, "line 591, column \"k90\""));
+    outcome_fini(&outcome);
+    loader_fini(&loader);
+    buffer_fini(&json);
 }
 
 /* Only the last row tells how the others are to be read; in odd runs it makes them text. */
@@ -187,6 +278,9 @@ Suite *test_suite(void)
 
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, json_is_its_csv, 0, 4);
+    tcase_add_loop_test(tests, sparse_json_is_its_csv, 0, 2);
+    tcase_add_loop_test(tests, late_keys_take_little_memory, 0, 2);
+    tcase_add_test(tests, first_misfit_among_sparse_keys_is_named);
     tcase_add_loop_test(tests, last_row_decides_the_reading, 0, 4);
     tcase_add_loop_test(tests, members_join_and_truncation_is_refused, 0, 4);
     tcase_add_test(tests, json_limits_are_enforced);
