@@ -4,39 +4,11 @@
  */
 #include <inttypes.h>
 
+#include "store/format/json_cells.h"
 #include "store/format/json_kernels.h"
 #include "store/format/json_keys.h"
 #include "store/format/json_scan.h"
 #include "store/format/text_reader.h"
-
-enum {
-    BATCH_CELLS = 16 << 10,
-    BATCH_MIN_ROWS = 16,
-};
-
-/* A cell of a sparse column. */
-struct listed_cell {
-    struct text text;
-    struct listed_cell *next;
-    uint32_t row : 31, is_string : 1;
-    uint32_t line; /* after the span's first */
-};
-
-struct cell_batch {
-    struct text *cells;
-    uint64_t strings[TEXT_BATCH_ROWS / 64];
-};
-
-/* A column's cells wait here: those of a batch of rows, or if it is sparse those of the span. */
-struct member {
-    struct cell_batch batch; /* has no cells if it is sparse */
-    struct listed_cell *first, **end;
-    size_t listed_count;
-    size_t filled;        /* rows of the span up to the last that had it */
-    struct text spelling; /* of its key when last seen, from the quote to the colon */
-    struct member *next;  /* that followed it then */
-    size_t column;
-};
 
 struct json_reader {
     struct text_piece *piece;
@@ -49,10 +21,8 @@ struct json_reader {
     enum { OUTSIDE, AFTER_BRACKET, AFTER_ROW, AFTER_COMMA } place;
 
     struct json_keys keys;
-    size_t member_count, dense_count;
-    struct member **members, **dense, start;
-    size_t row_count, batch_rows;
-    uint64_t lines[TEXT_BATCH_ROWS];
+    struct json_cells cells;
+    struct json_member start; /* stands before the first member of a row */
 };
 
 static uint64_t line_here(struct json_reader *reader)
@@ -89,28 +59,7 @@ static int refuse(struct json_reader *reader, uint64_t row_line, const char *fau
 
 static int refuse_scanned(struct json_reader *reader, struct error *err)
 {
-    return refuse(reader, reader->lines[reader->row_count], reader->scanner.fault, err);
-}
-
-static int add_members(struct json_reader *reader, struct error *err)
-{
-    struct arena *arena = reader->piece->arena;
-
-    while (reader->member_count < reader->piece->column_count) {
-        struct member *member = ARENA_NEW(arena, struct member, 1);
-        if (!member)
-            return error_memory(err);
-        member->column = reader->member_count;
-        member->end = &member->first;
-        if (!ARENA_PUSH(arena, reader->members, reader->member_count, member))
-            return error_memory(err);
-        if (reader->piece->columns[member->column].sparse.is_set)
-            continue;
-        member->batch.cells = ARENA_NEW(arena, struct text, reader->batch_rows);
-        if (!member->batch.cells || !ARENA_PUSH(arena, reader->dense, reader->dense_count, member))
-            return error_memory(err);
-    }
-    return 0;
+    return refuse(reader, reader->cells.lines[reader->cells.row_count], reader->scanner.fault, err);
 }
 
 static int unescape(struct json_reader *reader, struct text *text, struct error *err)
@@ -130,7 +79,7 @@ static int unescape(struct json_reader *reader, struct text *text, struct error 
     return 0;
 }
 
-static int look_up_key(struct json_reader *reader, struct member **out, struct error *err)
+static int look_up_key(struct json_reader *reader, struct json_member **out, struct error *err)
 {
     struct json_scanner *scanner = &reader->scanner;
     const char *start = scanner->at;
@@ -142,18 +91,19 @@ static int look_up_key(struct json_reader *reader, struct member **out, struct e
     if (key.has_escapes)
         TRY(unescape(reader, &key.text, err));
     reader->piece->is_beyond_repair = true;
-    TRY(json_keys_find(&reader->keys, key.text, reader->lines[reader->row_count], &column, err));
-    TRY(add_members(reader, err));
-    *out = reader->members[column];
+    TRY(json_keys_find(&reader->keys, key.text, reader->cells.lines[reader->cells.row_count],
+                       &column, err));
+    TRY(json_cells_add_members(&reader->cells, err));
+    *out = reader->cells.members[column];
     (*out)->spelling = (struct text){ start, scanner->at - start };
     return 0;
 }
 
 /* Most rows have the keys of the last one, in the same order. */
-static int read_key(struct json_reader *reader, struct member *previous, struct error *err)
+static int read_key(struct json_reader *reader, struct json_member *previous, struct error *err)
 {
     struct json_scanner *scanner = &reader->scanner;
-    const struct member *likely = previous->next;
+    const struct json_member *likely = previous->next;
 
     json_peek(scanner);
     if (!likely || (size_t)(scanner->end - scanner->at) < likely->spelling.size ||
@@ -206,25 +156,10 @@ static int read_other(struct json_reader *reader, struct text *cell, struct erro
     return 0;
 }
 
-static int list_cell(struct json_reader *reader, struct member *member, struct text text,
-                     bool is_string, struct error *err)
-{
-    struct listed_cell *cell = arena_alloc(reader->piece->arena, sizeof *cell);
-    if (!cell)
-        return error_memory(err);
-
-    uint64_t line = reader->lines[reader->row_count] - reader->piece->span->first_line;
-    *cell = (struct listed_cell){ text, NULL, member->filled - 1, is_string, line };
-    *member->end = cell;
-    member->end = &cell->next;
-    member->listed_count++;
-    return 0;
-}
-
-static int read_value(struct json_reader *reader, struct member *member, struct error *err)
+static int read_value(struct json_reader *reader, struct json_member *member, struct error *err)
 {
     const struct read_options *options = reader->options;
-    size_t row = reader->piece->row_count + reader->row_count;
+    size_t row = reader->piece->row_count + reader->cells.row_count;
     bool is_string = json_peek(&reader->scanner) == '"';
     struct text cell = { 0 };
 
@@ -237,18 +172,13 @@ static int read_value(struct json_reader *reader, struct member *member, struct 
     TRY(is_string ? read_string(reader, &cell, err) : read_other(reader, &cell, err));
     if (!cell.data || (options->null_count && read_options_is_null(options, cell)))
         return 0;
-    if (!member->batch.cells)
-        return list_cell(reader, member, cell, is_string, err);
-    member->batch.cells[reader->row_count] = cell;
-    if (is_string)
-        mask_set(member->batch.strings, reader->row_count);
-    return 0;
+    return json_cells_put(&reader->cells, member, cell, is_string, err);
 }
 
 static int read_object(struct json_reader *reader, struct error *err)
 {
     struct json_scanner *scanner = &reader->scanner;
-    struct member *member = &reader->start;
+    struct json_member *member = &reader->start;
 
     scanner->at++;
     if (json_take(scanner, '}'))
@@ -260,92 +190,6 @@ static int read_object(struct json_reader *reader, struct error *err)
     } while (json_take(scanner, ','));
     scanner->fault = "expected a comma or }";
     return json_take(scanner, '}') ? 0 : refuse_scanned(reader, err);
-}
-
-/* Hands over each run of strings apart from each run of other values, and empties the batch. NULLs
- * go with either. After a misfit, `*count` is its index. */
-static int add_cells(struct text_piece *piece, size_t index, struct cell_batch *batch,
-                     const uint64_t *lines, size_t *count, struct error *err)
-{
-    struct cell_column *column = &piece->columns[index];
-
-    for (size_t start = 0, end; start < *count; start = end) {
-        column->takes_strings = mask_test(batch->strings, start);
-        for (end = start + 1; end < *count; end++)
-            if (mask_test(batch->strings, end) != column->takes_strings && batch->cells[end].data)
-                break;
-        size_t run = end - start;
-        int rc = text_piece_add_cells(piece, index, batch->cells + start, lines + start, &run, err);
-        if (rc) {
-            *count = start + run;
-            return rc;
-        }
-    }
-    memset(batch->cells, 0, *count * sizeof *batch->cells);
-    memset(batch->strings, 0, sizeof batch->strings);
-    return 0;
-}
-
-/* After a misfit, later columns are read only as far as its row, to find the first in the file. */
-static int add_batch(struct json_reader *reader, struct error *err)
-{
-    int outcome = 0;
-
-    for (size_t i = 0; i < reader->dense_count; i++) {
-        struct member *member = reader->dense[i];
-        int rc = add_cells(reader->piece, member->column, &member->batch, reader->lines,
-                           &reader->row_count, err);
-        if (rc && rc != -EINVAL)
-            return rc;
-        outcome = rc ? rc : outcome;
-    }
-    reader->piece->is_beyond_repair |= outcome != 0;
-    reader->piece->row_count += reader->row_count;
-    reader->row_count = 0;
-    return outcome;
-}
-
-/* Takes the cells of the piece's rows. A misfit leaves it only the rows before its own. */
-static int add_listed(struct text_piece *piece, const struct member *member, struct error *err)
-{
-    struct text cells[TEXT_BATCH_ROWS];
-    uint64_t lines[TEXT_BATCH_ROWS];
-    struct cell_batch batch = { cells };
-    uint32_t *rows = arena_alloc(piece->arena, member->listed_count * sizeof *rows);
-    if (!rows)
-        return error_memory(err);
-
-    TRY(text_piece_set_rows(piece, member->column, rows, member->listed_count, err));
-    for (const struct listed_cell *cell = member->first; cell && cell->row < piece->row_count;) {
-        size_t count = 0;
-        for (; cell && cell->row < piece->row_count && count < TEXT_BATCH_ROWS; cell = cell->next) {
-            if (cell->is_string)
-                mask_set(batch.strings, count);
-            cells[count] = cell->text;
-            lines[count] = piece->span->first_line + cell->line;
-            rows[count++] = cell->row;
-        }
-        int rc = add_cells(piece, member->column, &batch, lines, &count, err);
-        if (rc == -EINVAL) {
-            piece->row_count = rows[count];
-            piece->is_beyond_repair = true;
-        }
-        TRY(rc);
-        rows += count;
-    }
-    return 0;
-}
-
-/* Adds the cells that still wait. A misfit among them comes before the `outcome` so far. */
-static int add_rest(struct json_reader *reader, int outcome, struct error *err)
-{
-    int rc = add_batch(reader, err);
-
-    for (size_t i = 0; (!rc || rc == -EINVAL) && i < reader->member_count; i++) {
-        outcome = rc ? rc : outcome;
-        rc = reader->members[i]->first ? add_listed(reader->piece, reader->members[i], err) : 0;
-    }
-    return rc ? rc : outcome;
 }
 
 static bool take_mark(struct json_scanner *scanner)
@@ -399,7 +243,7 @@ static int read_objects(struct json_reader *reader, struct error *err)
 
     for (;;) {
         const char *fault = seek_row(reader), *start = scanner->at;
-        uint64_t line = reader->lines[reader->row_count] = line_here(reader);
+        uint64_t line = reader->cells.lines[reader->cells.row_count] = line_here(reader);
         reader->piece->end_line = line;
         if (start == reader->span_end)
             return 0;
@@ -410,8 +254,8 @@ static int read_objects(struct json_reader *reader, struct error *err)
             return refuse_long_row(reader, line, err);
         TRY(rc);
         reader->place = reader->piece->head->in_array ? AFTER_ROW : OUTSIDE;
-        if (++reader->row_count == reader->batch_rows)
-            TRY(add_batch(reader, err));
+        if (++reader->cells.row_count == reader->cells.max_rows)
+            TRY(json_cells_flush(&reader->cells, err));
     }
 }
 
@@ -419,8 +263,6 @@ static int read_rows(struct text_piece *piece, struct error *err)
 {
     struct text text = piece->span->text;
     size_t bad_byte = csv_scan_kernels_for(piece->isa)->find_bad_byte(text);
-    size_t affordable =
-        BATCH_CELLS / MAX(piece->column_count ? piece->column_count : piece->dense_count, 1);
     struct json_reader reader = {
         .piece = piece,
         .options = piece->head->plan.options,
@@ -430,14 +272,12 @@ static int read_rows(struct text_piece *piece, struct error *err)
         .counted = text.data,
         .line = piece->span->first_line,
         .place = piece->head->in_array && !piece->span->is_first ? AFTER_ROW : OUTSIDE,
-        .batch_rows =
-            MIN(MIN(MAX(affordable, BATCH_MIN_ROWS), TEXT_BATCH_ROWS), piece->span->max_rows + 1),
     };
 
     TRY(json_keys_init(&reader.keys, piece, err));
-    TRY(add_members(&reader, err));
+    TRY(json_cells_init(&reader.cells, piece, err));
     int rc = read_objects(&reader, err);
-    return rc && rc != -EINVAL ? rc : add_rest(&reader, rc, err);
+    return rc && rc != -EINVAL ? rc : json_cells_finish(&reader.cells, rc, err);
 }
 
 static void split(const struct text_head *head, struct text text, size_t max_rows, enum isa isa,
