@@ -207,6 +207,8 @@ static int finish(struct load *load, bool is_last, bool *unfinished, struct erro
     if (load->decoder)
         TRY(input_decoder_check_end(load->decoder, err));
     *unfinished = false;
+    if (load->decoder && is_last)
+        TRY(input_decoder_flush(load->decoder, err));
     for (int attempt = 1; (rc = record(load, is_last, &recorded, unfinished, err)); attempt++)
         if (rc != -EAGAIN || load->mode == LOAD_REPLACE || attempt == MAX_ATTEMPTS ||
             !loader->retry || !loader->retry(load))

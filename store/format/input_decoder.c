@@ -203,6 +203,17 @@ int input_decoder_write(struct input_decoder *decoder, const char *data, size_t 
     return 0;
 }
 
+int input_decoder_flush(struct input_decoder *decoder, struct error *err)
+{
+    char *out = decoder->converted;
+    size_t room = sizeof decoder->converted;
+
+    if (*decoder->encoding)
+        iconv(decoder->converter, NULL, NULL, &out, &room);
+    size_t size = out - decoder->converted;
+    return size ? decoder->sink(decoder->context, decoder->converted, size, err) : 0;
+}
+
 int input_decoder_check_end(const struct input_decoder *decoder, struct error *err)
 {
     if (decoder->is_in_member)

@@ -22,5 +22,8 @@ void input_decoder_destroy(struct input_decoder *decoder);
 int input_decoder_write(struct input_decoder *decoder, const char *data, size_t size,
                         struct error *err) MUST_CHECK;
 
+/* At the end of the file, gives the sink a letter that was held back in case an accent followed. */
+int input_decoder_flush(struct input_decoder *decoder, struct error *err) MUST_CHECK;
+
 /* EINVAL if the file cannot end here. Otherwise every checksum so far has been verified. */
 int input_decoder_check_end(const struct input_decoder *decoder, struct error *err) MUST_CHECK;

@@ -189,6 +189,7 @@ static const struct good_file good_files[] = {
       { "date-order=mdy", "decimal=comma" } },
     { "a,b\n007,1e5\n", "integer|text", "a,b\n7,1e5\n", "", NULL, { "type=A=int", "type=b=text" } },
     { "a\ncaf\xe9\n", "text", "a\ncafé\n", "read as latin1\n", NULL, { "encoding=latin1" } },
+    { "a\nx\xe0", "text", "a\nxא\n", "read as cp1255\n", NULL, { "encoding=cp1255" } },
 
     /* JSON. */
     { "{\"a\":1,\"b\":\"x\"}\r\n\n{\"b\":\"y\", \"a\" : 2}", AB, "", "t.jsonl" },
