@@ -108,12 +108,27 @@ int load_read_options(struct load *load, struct error *err)
     return 0;
 }
 
-bool load_column_is_typed(const struct load *load, const struct column *column)
+bool load_column_is_fixed(const struct load *load, const struct column *column)
 {
     const char *ids = recall(load->target, LOAD_TYPED_KEY);
     char id[16];
 
-    return ids && snprintf(id, sizeof id, " %u ", column->id) && strstr(ids, id);
+    return load->target->contents.declared ||
+           (ids && snprintf(id, sizeof id, " %u ", column->id) && strstr(ids, id));
+}
+
+int load_column_is_open(const struct load *load, size_t column, bool *out, struct error *err)
+{
+    const struct row_group *groups;
+    size_t count;
+
+    *out = type_equal(load->target->contents.schema.columns[column].type, TYPE_OF(TYPE_TEXT));
+    if (!*out)
+        return 0;
+    TRY(table_row_groups(load->target, &groups, &count, err));
+    for (size_t i = 0; i < count && *out; i++)
+        *out = groups[i].chunks[column].null_count == groups[i].row_count;
+    return 0;
 }
 
 struct memory {

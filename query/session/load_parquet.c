@@ -3,11 +3,10 @@
  * The file's row groups are joined or cut into those of the store. A thread takes one column of a
  * stretch of them and encodes it a chunk at a time, so memory does not grow with a row group.
  */
-#include "query/session/load_state.h"
+#include "query/session/load_fit.h"
 #include "store/format/parquet/convert.h"
 #include "store/format/parquet/read.h"
 #include "store/format/text_notes.h"
-#include "store/vector/value_text.h"
 
 enum { SEGMENT_MAX_GROUPS = 256 };
 
@@ -31,6 +30,7 @@ struct conversion {
     struct parquet_file file;
     struct text_notes notes;
     struct schema schema;
+    struct column *columns;      /* of that, if it is a target's */
     const struct field **fields; /* for each column; NULL if the file lacks it */
     size_t stretch_count, chunk_count;
     struct stretch *stretches;
@@ -82,7 +82,9 @@ static int match_columns(struct conversion *work, const struct schema *target, s
 {
     const struct field **fields = ARENA_NEW(arena, const struct field *, target->column_count);
 
-    if (!fields)
+    work->columns =
+        arena_copy(arena, target->columns, target->column_count * sizeof *work->columns);
+    if (!fields || !work->columns)
         return error_memory(err);
     for (size_t i = 0; i < work->schema.column_count; i++) {
         const char *name = work->schema.columns[i].name;
@@ -101,9 +103,20 @@ static int match_columns(struct conversion *work, const struct schema *target, s
         if (!fields[i])
             text_note(&work->notes, "column \"%s\" is not in the file, so it is NULL",
                       target->columns[i].name);
-    work->schema = *target;
+    work->schema = (struct schema){ target->column_count, work->columns };
     work->fields = fields;
     return 0;
+}
+
+static int fit_column(struct load *load, void *context, size_t index, struct workspace *workspace,
+                      struct error *err)
+{
+    struct conversion *work = context;
+
+    if (!work->fields[index])
+        return 0;
+    return fit_type(load, index, &work->file, work->fields[index], &workspace->scratch,
+                    &work->columns[index].type, err);
 }
 
 /* The bytes of the group's largest field, as far as the footer tells. */
@@ -152,29 +165,6 @@ static int plan_stretches(struct conversion *work, double max_bytes, struct aren
     return 0;
 }
 
-/* Goes by way of text, so a value fits exactly when it would in a CSV file. */
-static int change_type(struct vector *vector, struct type from, struct type to, uint64_t *row,
-                       size_t row_count, struct arena *arena, struct error *err)
-{
-    struct vector changed;
-    void *values = vector_create(&changed, type_lane(to), row_count, arena);
-
-    if (!values)
-        return error_memory(err);
-    for (size_t i = 0; i < row_count; i++, ++*row) {
-        struct value value = vector_value(vector, i);
-        struct text text;
-        if (value.is_null)
-            continue;
-        TRY(value_format(from, &value, arena, &text, err));
-        TRY(value_parse(to, text, ROUNDING_REFUSED, arena, &value, err));
-        vector_store(changed.lane, values, i, &value);
-    }
-    changed.nulls = vector->nulls;
-    *vector = changed;
-    return 0;
-}
-
 static int make_nulls(struct type type, size_t row_count, struct arena *arena, struct vector *out,
                       struct error *err)
 {
@@ -205,7 +195,7 @@ static int read_chunk(const struct conversion *work, size_t index, struct field_
                              "row %" PRIu64 " has no value for column \"%s\", which is NOT NULL",
                              row + i, column->name);
     if (!type_equal(type, column->type) &&
-        change_type(out, type, column->type, &row, row_count, arena, err))
+        fit_vector(out, type, column->type, &row, row_count, arena, err))
         return error_wrap(err, error_code(err->code), "row %" PRIu64 ", column \"%s\"", row,
                           column->name);
     return 0;
@@ -275,8 +265,10 @@ static int convert(struct parquet_load *self, struct conversion *work, struct er
 
     TRY(parquet_settle(&work->file, &load->runtime, load->job, err));
     TRY(name_columns(work, arena, err));
-    if (load->target)
+    if (load->target) {
         TRY(match_columns(work, &load->target->contents.schema, arena, err));
+        TRY(load_for_each(load, work->schema.column_count, load->width, fit_column, work, err));
+    }
     TRY(text_notes_finish(&work->notes, err));
     TRY(plan_stretches(work, (double)load->piece_bytes, arena, err));
 

@@ -102,8 +102,11 @@ int load_publish(struct load *load, struct table_contents *contents, struct erro
 /* load_options.c */
 
 int load_read_options(struct load *load, struct error *err) MUST_CHECK;
-/* Whether a column of the target was given its type by an option. */
-bool load_column_is_typed(const struct load *load, const struct column *column);
+/* Whether a column of the target was declared, or given its type by an option. */
+bool load_column_is_fixed(const struct load *load, const struct column *column);
+/* Whether one that is not fixed is text only for want of a value. */
+int load_column_is_open(const struct load *load, size_t column, bool *out, struct error *err)
+    MUST_CHECK;
 /* Gives `out`, which has its schema, those of the options that later appends should follow. */
 int load_remember(const struct load *load, const struct read_options *found, struct arena *arena,
                   struct table_contents *out, struct error *err) MUST_CHECK;

@@ -2,31 +2,18 @@
  * and the contents, notes and options that the file gives to it. */
 #include "query/session/load_text.h"
 
-static int is_all_null(struct table *table, size_t column, bool *out, struct error *err)
-{
-    const struct row_group *groups;
-    size_t count;
-
-    TRY(table_row_groups(table, &groups, &count, err));
-    *out = true;
-    for (size_t i = 0; i < count && *out; i++)
-        *out = groups[i].chunks[column].null_count == groups[i].row_count;
-    return 0;
-}
-
 static int make_rule(const struct load *load, size_t index, struct cell_rule *out,
                      struct error *err)
 {
     const struct column *column = &load->target->contents.schema.columns[index];
-    bool is_open = false;
+    bool is_open;
 
     *out = (struct cell_rule){ CELL_DECLARED, column->type, CELL_AS_WRITTEN, column->not_null };
-    if (load->target->contents.declared || load_column_is_typed(load, column))
+    if (load_column_is_fixed(load, column))
         return 0;
     if (cell_type_is_inferable(column->type))
         out->typing = CELL_WIDENED;
-    else if (type_equal(column->type, TYPE_OF(TYPE_TEXT)))
-        TRY(is_all_null(load->target, index, &is_open, err));
+    TRY(load_column_is_open(load, index, &is_open, err));
     if (is_open)
         out->typing = CELL_INFERRED;
     return 0;

@@ -8,3 +8,4 @@ libquery_a_SOURCES += %D%/load_text.c %D%/load_text.h
 libquery_a_SOURCES += %D%/load_parquet.c
 libquery_a_SOURCES += %D%/catalogue.c %D%/catalogue.h %D%/change.c %D%/change.h
 libquery_a_SOURCES += %D%/load_commit.c %D%/load_options.c %D%/load_table.c
+libquery_a_SOURCES += %D%/load_fit.c %D%/load_fit.h

@@ -41,7 +41,14 @@ def run(tap, scratch, shared, seed):
         for number in range(2 * len(CODECS)):
             check = partial(_check_generated, mount, scratch, seed, number)
             tap.test(f"pyarrow's Parquet loads, with options {number}", check)
-        for check in (_exact_text, _duckdb_types, _row_groups, _declared_table, _refusals):
+        for check in (
+            _exact_text,
+            _duckdb_types,
+            _row_groups,
+            _declared_table,
+            _appends,
+            _refusals,
+        ):
             tap.test(check.__doc__, partial(check, mount, scratch))
         for path in sorted(shared.glob("parquet/*.parquet")):
             tap.test(f"{path.name} loads", partial(_check_public, mount, path))
@@ -247,10 +254,15 @@ def _row_groups(mount, scratch):
         _check_table(mount, scratch, table, expected, row_group_size=size)
 
 
-def _refused(mount, data, cause):
+def _write(mount, data, mode="wb"):
+    with (mount.path / "tables/t.parquet").open(mode) as file:
+        file.write(data)
+
+
+def _refused(mount, data, cause, mode="wb"):
     before = (mount.path / "tables/t.csv").read_bytes()
     try:
-        (mount.path / "tables/t.parquet").write_bytes(data)
+        _write(mount, data, mode)
     except OSError:
         (mount.path / "tables/t").stat()
         reason = (mount.path / "log").read_text().splitlines()[-1]
@@ -275,6 +287,46 @@ def _declared_table(mount, _):
     _refused(mount, _bytes_of({"a": [1], "b": [0.25]}), 'row 1, column "b"')
     _refused(mount, _bytes_of({"a": [1, None]}), "row 2 has no value")
     _refused(mount, _bytes_of({"a": [1], "z": [1]}), '"z" matches no column')
+
+
+def _appends(mount, _):
+    """an append widens the columns of an inferred table as far as its values need"""
+    day, moment = datetime.date(2024, 3, 9), datetime.datetime(2024, 3, 9, 8, 30)
+    small = pa.array([1], pa.int32())
+    cases = [
+        (small, [2], "integer", "1", "2"),
+        (small, [1 << 40], "bigint", "1", "1099511627776"),
+        ([1], [2.0], "bigint", "1", "2"),
+        ([1], [2.75], "numeric(21,2)", "1.00", "2.75"),
+        ([1], [1e20], "numeric(21,0)", "1", "100000000000000000000"),
+        ([Decimal("1.5")], [Decimal("10.2500")], "numeric(4,2)", "1.50", "10.25"),
+        ([0.5], [7], "double precision", "0.5", "7"),
+        (
+            pa.array([0.5], pa.float32()),
+            [0.123456789012],
+            "double precision",
+            "0.5",
+            "0.123456789012",
+        ),
+        ([day], [moment], "timestamp", "2024-03-09 00:00:00", "2024-03-09 08:30:00"),
+        (pa.array([None], pa.string()), [True], "boolean", "", "true"),
+        (["a"], [7], "text", "a", "7"),
+    ]
+    mount.execute("DROP TABLE t")
+    for old, new, kind, *values in cases:
+        _write(mount, _bytes_of({"c": old}))
+        _write(mount, _bytes_of({"c": new}), "ab")
+        expect((mount.path / "tables/t.csv").read_text().splitlines(), ["c", *values], kind)
+        schema = (mount.path / "tables/t/schema.yaml").read_text()
+        expect(kind if kind in schema else schema, kind, "the type")
+    for old, new, cause in [
+        ([1], [0.5, math.nan], 'row 2, column "c"'),
+        ([1], ["x"], 'row 1, column "c"'),
+        ([0.5], [2**53 + 1], "would lose digits"),
+        ([Decimal(10**37)], [0.5], 'widening column "c"'),
+    ]:
+        _write(mount, _bytes_of({"c": old}))
+        _refused(mount, _bytes_of({"c": new}), cause, "ab")
 
 
 def _refusals(mount, _):
