@@ -227,9 +227,9 @@ static int loadable_open(struct call *call, struct node *node, int flags, struct
                                 : replace_open(call, node, flags, out);
     if (node->format)
         return content_open(call, node, flags, out);
-    error_format(&call->err, -EOPNOTSUPP, "a file of this kind can be loaded, but not read");
+    error_format(&call->err, -EACCES, "a compressed file can be loaded, but not read");
     error_hint(&call->err, "read the table as NAME.csv");
-    return -EOPNOTSUPP;
+    return -EACCES;
 }
 
 const struct node_kind loadable_kind = {
@@ -239,6 +239,16 @@ const struct node_kind loadable_kind = {
     .setattr = loadable_setattr,
     .open = loadable_open,
     .generate = data_generate,
+};
+
+/* It has no bytes to read, and its mode says so. Were it readable, tar would believe the size of 0
+ * and archive an empty file without opening it. */
+const struct node_kind compressed_kind = {
+    .mode = S_IFREG | 0200,
+    .identity = NODE_FRESH,
+    .getattr = loadable_getattr,
+    .setattr = loadable_setattr,
+    .open = loadable_open,
 };
 
 /* tables/NAME/, its slices, and trash/NAME@TIME/ */

@@ -5,8 +5,8 @@
 #include "fs/tree/node.h"
 
 extern const struct node_kind table_kind, slice_kind, trashed_kind;
-/* tables/NAME.EXT, in a format that can only be read, or in one that can be loaded. */
-extern const struct node_kind table_data_kind, loadable_kind;
+/* tables/NAME.EXT, in a format that can only be read, that can be loaded too, or only loaded. */
+extern const struct node_kind table_data_kind, loadable_kind, compressed_kind;
 
 /* The whole table that the node is part of. The caller releases out->rows. */
 int table_open_view(struct call *call, const struct node *node, struct table_view *out) MUST_CHECK;

@@ -32,7 +32,6 @@ bool tables_find_loadable(const char *name, struct input_kind *kind, struct file
     return size > 0;
 }
 
-/* It has no format, and so cannot be read, if colfs does not write such a file. */
 static struct node_target loadable_target(const char *name, const char *table)
 {
     struct file_name stem, extension = { 0 };
@@ -40,7 +39,9 @@ static struct node_target loadable_target(const char *name, const char *table)
 
     for (size_t i = 0; given[i]; i++)
         extension.text[i] = (char)tolower(given[i]);
-    return (struct node_target){ &loadable_kind, table, format_find(extension.text) };
+    const struct format *format =
+        format_find(strcmp(extension.text, "ndjson") == 0 ? "jsonl" : extension.text);
+    return (struct node_target){ format ? &loadable_kind : &compressed_kind, table, format };
 }
 
 /* What a name in tables/ stands for, if not a scratch file. The subject is kept in `table`. */

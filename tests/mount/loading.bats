@@ -51,6 +51,23 @@ has_rows() { [[ $(t tail -n +2 db/tables/t.csv | wc -l) == "$1" ]]; }
     holds tables/t.csv n 5
 }
 
+@test "a compressed name is write-only, and the usual tools can write it" {
+    local tool n=0
+    for tool in 'cp -p' 'rsync -a' 'rsync -a --inplace' mv; do
+        n=$((n + 1))
+        printf 'n\n%d\n' $n | gzip >z.csv.gz
+        shell "$tool z.csv.gz db/tables/" </dev/null
+        holds tables/z.csv n $n
+    done
+    same "$(t stat -c '%A %s' db/tables/z.csv.gz)" '--w------- 0'
+    fails_with 'Permission denied' 'cat db/tables/z.csv.gz'
+    fails_with 'Permission denied' 'tar cf z.tar db/tables/z.csv.gz'
+    fails_with 'Permission denied' 'mv db/tables/z.csv.gz .'
+    holds tables/z.ndjson '{"n":4}'
+    t rm db/tables/z.csv.gz
+    fails_with 'No such file' 'stat db/tables/z'
+}
+
 @test "a table's TSV and JSON load back equal" {
     ctl "insert into t values (2, e'tab\\tline\\nback\\\\n \"q\"'), (null, '\"x');"
     for format in tsv json jsonl; do
