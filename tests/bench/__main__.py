@@ -22,6 +22,8 @@ def parse_options():
     )
     add("--scale", type=float, default=1, help="of every table (default: 1)")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every system")
+    add("--memory", type=int, metavar="MIB", help="a limit for every system")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of colfs")
     add(
         "--data",
         type=Path,
@@ -31,6 +33,7 @@ def parse_options():
     add("--tpc", type=Path, default=SHARED_DATA / "tpc", help="the folder with tpch/ and tpcds/")
     add("--reuse", action="store_true", help="keep colfs's tables from the last run")
     add("--no-cold", action="store_true", help="leave out cold runs and peak memory")
+    add("--no-forced", action="store_true", help="leave out the runs with a feature on and off")
     add("--no-clickhouse", action="store_true", help="take DuckDB as the only peer")
     add("--prepare", action="store_true", help="only make the data and the peers' databases")
     return parser.parse_intermixed_args()

@@ -43,7 +43,7 @@ def run(benchmark, wanted, race, lineitem_csv):
         if not any(map(wanted, names.values())):
             continue
         with ExitStack() as stack:
-            systems = [kind(directory, benchmark.options.threads) for kind in (Colfs, DuckDB)]
+            systems = [kind(directory, benchmark.setup) for kind in (Colfs, DuckDB)]
             for system in systems:
                 system.erase()
                 stack.callback(system.erase)

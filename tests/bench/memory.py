@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -67,7 +67,8 @@ def run(benchmark, wanted, progress):
             continue
         directory = benchmark.directory / "memory" / database
         files = _generate(directory / "parquet", database, scale * options.scale)
-        with _open(directory, files, limit_bytes, options) as (colfs, oracle):
+        setup = replace(benchmark.setup, memory_mebibytes=limit_bytes // MEBIBYTE)
+        with _open(directory, files, setup, options) as (colfs, oracle):
             for name in filter(wanted, rows):
                 row = Run(name, limit_bytes)
                 _measure(row, colfs, rows[name], partial(check, oracle))
@@ -87,10 +88,9 @@ def _generate(directory, database, scale):
 
 
 @contextmanager
-def _open(directory, files, limit_bytes, options):
+def _open(directory, files, setup, options):
     """colfs, which loads under the same limit, and a DuckDB that reads the files in place."""
-    colfs, oracle = Colfs(directory, options.threads), connect_oracle()
-    colfs.mount.options += ("--set", f"memory_limit={limit_bytes // MEBIBYTE}MB")
+    colfs, oracle = Colfs(directory, setup), connect_oracle()
     oracle.execute("SET memory_limit = '2GB'")
     oracle.execute(f"SET temp_directory = {quote(directory / 'duckdb')}")
     if not options.reuse:

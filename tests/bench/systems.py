@@ -9,6 +9,9 @@ import re
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -29,16 +32,37 @@ def timed(function, *arguments):
     return time.perf_counter() - start, answer
 
 
+def _timed_at_once(clients, scripts):
+    """Each client, a function of one query, runs its script in a thread of its own."""
+    with ThreadPoolExecutor(len(scripts)) as pool:
+        runs = partial(pool.map, lambda client, script: list(map(client, script)), clients, scripts)
+        return timed(lambda: [answer for answers in runs() for answer in answers])
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every system is given, and colfs's own settings as KEY=VALUE."""
+
+    threads: int
+    memory_mebibytes: int | None = None
+    settings: tuple = ()
+
+    def __str__(self):
+        memory = [f"{self.memory_mebibytes} MiB each"] if self.memory_mebibytes else []
+        return ", ".join([f"{self.threads} threads", *memory, *self.settings])
+
+
 class PeerError(Exception):
     pass
 
 
 class System:
-    """Subclasses have name, pid, start, stop, query, create, load, export and append."""
+    """Subclasses have name, pid, start, stop, reopen, query, query_at_once, list_tables, execute,
+    create, load, export and append."""
 
-    def __init__(self, parent, threads):
+    def __init__(self, parent, setup):
         self.directory = parent / self.name.lower()
-        self.threads = threads
+        self.setup = setup
 
     def __enter__(self):
         self.directory.mkdir(parents=True, exist_ok=True)
@@ -88,10 +112,13 @@ class System:
 class Colfs(System):
     name = "colfs"
 
-    def __init__(self, parent, threads):
-        super().__init__(parent, threads)
-        options = ["--data", self.directory, "--set", f"threads={threads}"]
-        self.mount = Mount(parent / "mount", *options)
+    def __init__(self, parent, setup):
+        super().__init__(parent, setup)
+        settings = [f"threads={setup.threads}", *setup.settings]
+        if setup.memory_mebibytes:
+            settings.append(f"memory_limit={setup.memory_mebibytes}MB")
+        options = [f"--set={setting}" for setting in settings]
+        self.mount = Mount(parent / "mount", "--data", self.directory, *options)
 
     @property
     def pid(self):
@@ -105,6 +132,22 @@ class Colfs(System):
 
     def query(self, sql, settings=None):
         return timed(self.mount.query, sql, settings)
+
+    def reopen(self):
+        """From starting the program until its mount answers."""
+        self.stop()
+        return timed(self.start)
+
+    def query_at_once(self, scripts):
+        clients = [partial(self.mount.query, name=f"client{n}") for n in range(len(scripts))]
+        return _timed_at_once(clients, scripts)
+
+    def list_tables(self):
+        seconds, names = timed(os.listdir, self.mount.path / "tables")
+        return seconds, pa.table([names], ["name"])
+
+    def execute(self, statement):
+        self.mount.execute(statement)
 
     def create(self, table, columns, csv):
         self.mount.execute(declaration(table, columns))
@@ -135,7 +178,7 @@ class Colfs(System):
 
 
 class Peer(System):
-    """Subclasses have connect and fetch, which run in the peer's process."""
+    """Subclasses have connect, fetch and fetch_at_once, which run in the peer's process."""
 
     @property
     def pid(self):
@@ -144,7 +187,7 @@ class Peer(System):
     def start(self):
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        arguments = (type(self), self.directory, self.threads, far_end)
+        arguments = (type(self), self.directory, self.setup, far_end)
         self.process = context.Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         far_end.close()
@@ -154,8 +197,21 @@ class Peer(System):
         self.pipe.close()
         self.process.join()
 
+    def reopen(self):
+        """Only the database is opened again; the process and its libraries stay."""
+        return self._call(None, None)
+
     def query(self, sql):
         return self._call(self.fetch, sql)
+
+    def query_at_once(self, scripts):
+        return self._call(self.fetch_at_once, scripts)
+
+    def list_tables(self):
+        return self.query(self.LIST_TABLES)
+
+    def execute(self, statement):
+        self.query(statement)
 
     def append(self, rows):
         self.query("DROP TABLE IF EXISTS events")
@@ -168,23 +224,36 @@ class Peer(System):
         run = getattr(connection, "execute", connection.query)
         return timed(lambda: sum(run(sql) is not None for sql in statements))
 
-    def _call(self, function, sql):
+    def _call(self, function, sql, patience_seconds=None):
         self.pipe.send((function, sql))
-        reply = self.pipe.recv()
+        if not self.pipe.poll(patience_seconds):
+            self.process.kill()
+        try:
+            reply = self.pipe.recv()
+        except (EOFError, ConnectionResetError):
+            self.stop()
+            self.start()
+            reply = "its process died, or was ended for taking too long"
         if isinstance(reply, str):
-            raise PeerError(f"{self.name}: {reply}")
+            raise PeerError(reply)
         return reply
 
 
-def _serve(peer, directory, threads, pipe):
-    connection = peer.connect(directory, threads)
+def _serve(peer, directory, setup, pipe):
+    """Calls each function that it is sent; for None, opens the database again."""
+    connection = peer.connect(directory, setup)
     while True:
         try:
             function, sql = pipe.recv()
         except EOFError:
             break
         try:
-            pipe.send(function(connection, sql))
+            if function:
+                pipe.send(function(connection, sql))
+            else:
+                connection.close()
+                seconds, connection = timed(peer.connect, directory, setup)
+                pipe.send((seconds, None))
         except Exception as error:
             pipe.send(str(error))
     connection.close()
@@ -193,6 +262,7 @@ def _serve(peer, directory, threads, pipe):
 class DuckDB(Peer):
     name = "DuckDB"
     ENGINE = ""
+    LIST_TABLES = "SELECT table_name FROM duckdb_tables()"
     # Setting up an Arrow result takes about half a millisecond.
     TUPLES_MAX_ROWS = 100
 
@@ -201,9 +271,11 @@ class DuckDB(Peer):
         return duckdb.__version__
 
     @staticmethod
-    def connect(directory, threads):
+    def connect(directory, setup):
         connection = connect_oracle(directory / "data.duckdb")
-        connection.execute(f"SET threads = {threads}")
+        connection.execute(f"SET threads = {setup.threads}")
+        if setup.memory_mebibytes:
+            connection.execute(f"SET memory_limit = '{setup.memory_mebibytes}MiB'")
         connection.execute("CREATE TEMP MACRO regexp_like(text, p) AS regexp_matches(text, p)")
         return connection
 
@@ -215,13 +287,23 @@ class DuckDB(Peer):
     def fetch_tuples(connection, sql):
         return timed(lambda: connection.execute(sql).fetchall())
 
+    @staticmethod
+    def fetch_at_once(connection, scripts):
+        def client(cursor):
+            return lambda sql: cursor.execute(sql).fetchall()
+
+        return _timed_at_once([client(connection.cursor()) for _ in scripts], scripts)
+
     def query_like(self, sql, expected):
         """Fetches in the way that is faster for a result like `expected`."""
         if not 0 < expected.num_rows <= self.TUPLES_MAX_ROWS:
             return self.query(sql)
         seconds, rows = self._call(self.fetch_tuples, sql)
-        columns = [list(column) for column in zip(*rows, strict=True)]
-        return seconds, pa.table(columns, schema=expected.schema)
+        return seconds, self.as_table(rows, expected.schema)
+
+    @staticmethod
+    def as_table(rows, schema):
+        return pa.table([[row[n] for row in rows] for n in range(len(schema))], schema=schema)
 
     def create(self, table, columns, csv):
         self.query(declaration(table, columns))
@@ -248,7 +330,9 @@ class ClickHouse(Peer):
         ("date", "Date32"),
         ("timestamp", "DateTime64(6, 'UTC')"),
     )
-    PATIENCE_SECONDS = 30
+    # It is given this many times DuckDB's time for a query, and at least so long.
+    PATIENCE_FACTOR, PATIENCE_SECONDS = 5, 1
+    LIST_TABLES = "SHOW TABLES"
     ENGINE = """ENGINE = MergeTree ORDER BY tuple()
                 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"""
 
@@ -257,13 +341,17 @@ class ClickHouse(Peer):
         return f"{metadata.version('chdb-core')} (chdb {metadata.version('chdb')})"
 
     @staticmethod
-    def connect(directory, threads):
+    def connect(directory, setup):
         # Imported here so that its memory is counted in this peer's process only.
         from chdb.session import Session
 
         session = Session(str(directory))
+        # Half of the machine is also colfs's default.
+        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        memory = setup.memory_mebibytes << 20 if setup.memory_mebibytes else half
         session.query(
-            f"""SET max_threads = {threads}, max_insert_threads = {threads}, join_use_nulls = 1,
+            f"""SET max_threads = {setup.threads}, max_insert_threads = {setup.threads},
+                max_memory_usage = {memory}, join_use_nulls = 1,
                 use_query_condition_cache = 0, session_timezone = 'UTC',
                 output_format_arrow_compression_method = 'none',
                 input_format_csv_trim_whitespaces = 0, schema_inference_use_cache_for_file = 0,
@@ -271,13 +359,28 @@ class ClickHouse(Peer):
         )
         session.query("CREATE DATABASE IF NOT EXISTS bench")
         session.query("USE bench")
+        session.another = partial(ClickHouse.connect, directory, setup)
         return session
 
     @staticmethod
     def fetch(session, sql):
         seconds, result = timed(session.query, sql, "ArrowStream")
+        return seconds, ClickHouse._as_table(result)
+
+    @staticmethod
+    def fetch_at_once(session, scripts):
+        sessions = [session.another() for _ in scripts]
+        clients = [partial(own.query, fmt="ArrowStream") for own in sessions]
+        seconds, results = _timed_at_once(clients, scripts)
+        answers = list(map(ClickHouse._as_table, results))
+        for own in sessions:
+            own.close()
+        return seconds, answers
+
+    @staticmethod
+    def _as_table(result):
         data = result.bytes()
-        return seconds, pa.ipc.open_stream(data).read_all() if data else None
+        return pa.ipc.open_stream(data).read_all() if data else None
 
     def _type(self, declared):
         name = declared.removesuffix(" not null")
@@ -286,12 +389,12 @@ class ClickHouse(Peer):
             name = re.sub(f"^({pattern})", own, name)
         return f"Nullable({name})" if nullable else name
 
-    def query(self, sql):
-        """It cannot unnest every subquery, and would take hours over some."""
-        if sql.lstrip().lower().startswith(("select", "with")):
-            limit = f"SETTINGS max_execution_time = {self.PATIENCE_SECONDS}"
-            sql = f"{sql.strip().removesuffix(';')}\n{limit}"
-        return super().query(sql)
+    def query_beside(self, sql, duckdb_seconds):
+        """It cannot unnest every subquery, and would take hours over some. It does not look at its
+        own time limit in every phase."""
+        seconds = max(self.PATIENCE_FACTOR * duckdb_seconds, self.PATIENCE_SECONDS)
+        sql = f"{sql.strip().removesuffix(';')}\nSETTINGS max_execution_time = {seconds:.2f}"
+        return self._call(self.fetch, sql, 3 * seconds)
 
     def create(self, table, columns, csv):
         types = {name: self._type(declared) for name, declared in columns.items()}

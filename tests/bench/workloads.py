@@ -10,6 +10,8 @@ WIDE_ROWS = 10_000_000
 WIDE_DOMAIN = 10_000_000
 DIM_CLASSES = 10_000
 TRIPS_ROWS = 12_000_000
+CHURN_ROWS, CHURN_APPENDS, CHURN_DELETES = 3_000_000, 1000, 50
+TENANT_TABLES, TENANT_ROWS = 1000, 1000
 
 COLUMNS = {
     "wide": {f"c{n}": "integer" for n in range(20)},
@@ -39,7 +41,10 @@ DATABASES = {
     "trips": ["trips"],
     "lineitem": ["lineitem"],
     "logs": list(logs.COLUMNS),
+    "churn": ["trips", "arrivals"],
+    "tenants": [f"tenant{n}" for n in range(TENANT_TABLES)],
 }
+COLUMNS |= dict.fromkeys(["arrivals", *DATABASES["tenants"]], COLUMNS["trips"])
 
 
 def tables(database, tpc_folder):
@@ -52,6 +57,33 @@ def tables(database, tpc_folder):
         table: {name: f"{type_name} not null" for name, type_name in COLUMNS[table].items()}
         for table in DATABASES[database]
     }
+
+
+def changes(database, scale):
+    """The statements that follow the load. In `churn`, they add the last sixth of the trips a few
+    at a time, and delete those of a bike or of a stretch of time."""
+    if database != "churn":
+        return
+    count = int(CHURN_ROWS * scale)
+    start, step = _first_arrival(count), max(count // 6 // CHURN_APPENDS, 1)
+    for n in range(CHURN_APPENDS):
+        yield f"INSERT INTO trips SELECT * FROM arrivals WHERE {_ids(start + n * step, step)}"
+        turn, rest = divmod(n, CHURN_APPENDS // CHURN_DELETES)
+        if not rest:
+            stretch = _ids(turn * start // CHURN_DELETES, step)
+            yield f"DELETE FROM trips WHERE {stretch if turn % 2 else f'bike = {_bike(turn)}'}"
+
+
+def _first_arrival(count):
+    return count - count // 6
+
+
+def _ids(first, count):
+    return f"id >= {first} AND id < {first + count}"
+
+
+def _bike(number):
+    return f"'W{20000 + number}'"
 
 
 @dataclass(frozen=True)
@@ -82,9 +114,21 @@ def write_csv(oracle, database, table, columns, scale, path):
     if database in tpc.SUITES or table == "lineitem":
         tpc.write_csv("tpcds" if database == "tpcds" else "tpch", table, columns, scale, path)
     else:
-        makers = {"wide": _wide_rows, "dim": _dim_rows, "trips": _trips_rows}
-        rows = logs.rows(table, scale) if database == "logs" else makers[table](scale)
-        oracle.execute(f"COPY ({rows}) TO {quote(path)} (FORMAT csv)")
+        oracle.execute(f"COPY ({_rows(database, table, scale)}) TO {quote(path)} (FORMAT csv)")
+
+
+def _rows(database, table, scale):
+    if database == "logs":
+        return logs.rows(table, scale)
+    if database == "tenants":
+        return _trips_rows(TENANT_ROWS + int(table.removeprefix("tenant")))
+    if database == "churn":
+        count = int(CHURN_ROWS * scale)
+        side = "<" if table == "trips" else ">="
+        return f"FROM ({_trips_rows(count)}) WHERE id {side} {_first_arrival(count)}"
+    if database == "trips":
+        return _trips_rows(int(TRIPS_ROWS * scale))
+    return _wide_rows(scale) if table == "wide" else _dim_rows(scale)
 
 
 def _dim_rows(scale):
@@ -97,9 +141,8 @@ def _wide_rows(scale):
     return f"SELECT {values} FROM range({int(WIDE_ROWS * scale)}) t(n)"
 
 
-def _trips_rows(scale):
+def _trips_rows(count):
     """A year of trips in time order. Short trips and low station numbers are the commoner."""
-    count = int(TRIPS_ROWS * scale)
     u = [f"(hash(n * 5 + {k}) % 1000000 / 1e6)" for k in range(5)]
     return f"""
         SELECT n + 1 AS id, 60 + floor(-900 * ln(1 - {u[0]}))::int AS duration,

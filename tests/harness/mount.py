@@ -39,7 +39,7 @@ class Mount:
             if self.daemon.poll() is not None or time.monotonic() > deadline:
                 self.kill()
                 self._give_up(f"colfs did not mount {self.path}")
-            time.sleep(0.01)
+            time.sleep(0.001)
 
     def _answers(self):
         try:
@@ -89,14 +89,14 @@ class Mount:
         finally:
             os.close(descriptor)
 
-    def query(self, sql, settings=None):
+    def query(self, sql, settings=None, name="q"):
         """Writes a query file and returns the bytes of its CSV."""
-        self.save("q", sql, settings)
+        self.save(name, sql, settings)
         try:
-            with open(f"{self.path}/results/q.csv", "rb", buffering=0) as result:
+            with open(f"{self.path}/results/{name}.csv", "rb", buffering=0) as result:
                 return result.read()
         except OSError as error:
-            reason = (self.path / "results/q/error").read_text().strip()
+            reason = (self.path / "results" / name / "error").read_text().strip()
             raise ColfsError(reason or str(error)) from error
 
     def _last_log_line(self):
