@@ -30,6 +30,7 @@ struct join {
 
     struct relation build;
     struct join_index index;      /* on the plan's keys */
+    bool is_decided;              /* by an early filter: each left row that comes has one match */
     struct join_marks *marks;     /* if there are more keys */
     const struct join_band *band; /* or NULL */
 

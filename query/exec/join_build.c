@@ -243,9 +243,13 @@ static int index_rows(struct join_build *b, const struct execution *execution, s
 
     const struct key_bitmap *bitmap = join->index.bitmap.bits ? &join->index.bitmap : NULL;
     /* The scans under a spilled join have run already. */
-    for (size_t i = 0; !execution->part && i < plan->join.filter_count; i++)
-        TRY(join_filter_build(plan->join.filters[i], &keys, bitmap, join->runtime, job, arena,
-                              err));
+    for (size_t i = 0; !execution->part && i < plan->join.filter_count; i++) {
+        struct join_filter *filter = plan->join.filters[i];
+        TRY(join_filter_build(filter, &keys, bitmap, join->runtime, job, arena, err));
+        filter->decides =
+            filter->may_decide && filter->kind == FILTER_BITMAP && !join->index.has_ids;
+        join->is_decided |= filter->decides;
+    }
 
     if (asks_about_right(plan->join.kind) &&
         !(join->matched = ARENA_NEW(arena, atomic_uchar, keys.row_count)))

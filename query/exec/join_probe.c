@@ -248,6 +248,10 @@ static int match(struct prober *p, uint64_t *ungiven)
     /* An outer join to unique keys that adds no column changes nothing. */
     if (!index->has_ids && join_pads_left(join->plan->join.kind))
         return 0;
+    if (join->is_decided) {
+        mask_copy(p->matched, ungiven);
+        return 0;
+    }
     mask_copy(open, ungiven);
     if (p->keys)
         TRY(program_run(p->keys, p->batch, p->key_vectors, &p->worker->err));

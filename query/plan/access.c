@@ -128,13 +128,11 @@ static double read_cost(struct column_cost columns, double share)
 
 static double fetch_cost(const struct scan_spec *spec, double share)
 {
-    struct column_cost sum = { 0 };
+    double cost = 0;
 
-    for (size_t i = 0; i < spec->output_count; i++) {
-        sum.decode += spec->columns[i].cost.decode;
-        sum.gather += spec->columns[i].cost.gather;
-    }
-    return read_cost(sum, share);
+    for (size_t i = 0; i < spec->output_count; i++)
+        cost += read_cost(spec->columns[i].cost, share);
+    return cost;
 }
 
 static double predicate_share(const struct scan_spec *spec)
@@ -153,6 +151,19 @@ static size_t probe_place(const struct scan_spec *spec, const struct join_probe 
     return place;
 }
 
+/* Of reading its keys and testing them, for `share` of a block's rows, for each of its rows. */
+static double probe_cost(const struct scan_spec *spec, const struct join_probe *probe, double share)
+{
+    const struct scan_column *first = &spec->columns[spec->places[probe->columns[0]]];
+    double cost = probe->cost * share;
+
+    for (size_t k = 0; k < probe->filter->key_count; k++)
+        cost += read_cost(spec->columns[spec->places[probe->columns[k]]].cost, share);
+    if (probe->filter->key_count == 1 && first->run_share > 0)
+        return MIN(cost, cost_by_runs(probe->cost + first->cost.decode, first->run_share));
+    return cost;
+}
+
 /* For each candidate row, with `extra` among the probes unless it is NULL. The rows that pass all
  * lie in the blocks that are read. */
 static double implied_index_cost(const struct scan_spec *spec, const struct join_probe *extra,
@@ -165,13 +176,17 @@ static double implied_index_cost(const struct scan_spec *spec, const struct join
     for (size_t i = 0; i < spec->probe_count + (extra != NULL); i++) {
         const struct join_probe *probe =
             i == extra_place ? extra : &spec->probes[i - (i > extra_place)];
-        cost += probe->cost * share;
-        for (size_t k = 0; k < probe->filter->key_count; k++)
-            cost += read_cost(spec->columns[spec->places[probe->columns[k]]].cost, share);
+        cost += probe_cost(spec, probe, share);
         passing *= probe->selectivity;
         share = MIN(share, passing / read_share);
     }
-    return read_share * (cost + fetch_cost(spec, share));
+    cost += fetch_cost(spec, share);
+    for (size_t i = 0; i <= spec->probe_count; i++) {
+        const struct join_probe *probe = i < spec->probe_count ? &spec->probes[i] : extra;
+        if (probe && probe->spares_keys)
+            cost -= read_cost(spec->columns[spec->places[probe->columns[0]]].cost, share);
+    }
+    return read_share * cost;
 }
 
 static void choose_reading(const struct planner *p, struct plan *scan)

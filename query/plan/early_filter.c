@@ -2,6 +2,7 @@
 
 #include "query/func/function.h"
 #include "query/plan/access.h"
+#include "query/plan/decided_joins.h"
 #include "query/scan/sample.h"
 
 enum { FILTER_MAX_KEYS = 8 };
@@ -42,8 +43,7 @@ static bool is_filterable(struct type type)
     return lane == LANE_I32 || lane == LANE_I64 || lane == LANE_TEXT;
 }
 
-/* Whether the expression is a column's value in that column's representation. */
-static bool as_column(const struct expr *expr, column_id *id)
+bool early_filter_column(const struct expr *expr, column_id *id)
 {
     while (expr->kind == EXPR_CAST && expr->type.id <= TYPE_BIGINT &&
            expr->args[0]->type.id > TYPE_BOOLEAN && expr->args[0]->type.id <= expr->type.id)
@@ -117,8 +117,13 @@ static bool is_implied(const struct push *push, const struct join_probe *probe,
     return overlaps && probes_under(push->join->right, probe->filter);
 }
 
-/* Sets the probe's selectivity and cost, and returns the share of the scan's blocks that the
- * filter's bounds leave. */
+static bool is_unique(const struct column_estimate *key, const struct plan *plan)
+{
+    return key->distinct > UNIQUE_MIN_SHARE * plan->rows;
+}
+
+/* Sets the probe's selectivity and cost and whether it is expected to decide its join, and returns
+ * the share of the scan's blocks that the filter's bounds leave. */
 static double estimate_probe(const struct push *push, const struct plan *scan,
                              struct join_probe *probe)
 {
@@ -139,6 +144,10 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
 
     probe->filter->build_keys = keys;
     probe->cost = cost_of_filter_test(keys, span, key_cost);
+    probe->spares_keys =
+        keys_are_dense(keys, span) && push->join->join.key_count == 1 &&
+        (push->join->join.kind == JOIN_SEMI || is_unique(key, push->join->right)) &&
+        join_may_be_decided(push->join, scan);
     probe->selectivity = estimate_match(&tested, &built) * keys;
     /* A filter that has confined a sorted table to a range is taken to have left these keys. */
     if (has_span && key->sorted && key->origin && key->origin->kind == PLAN_SCAN)
@@ -190,9 +199,11 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
                                                  scan->notes->read_share) +
                     scan->cost - access_cost_with(scan, &probe, read_share) -
                     (push->filter ? 0 : cost_of_filter_build(join->right->rows));
-    if (p->settings->early_join_filter == CHOICE_AUTO &&
-        (saving <= 0 || probe.selectivity > FILTER_MAX_SHARE)) {
-        join->notes->filter_refused |= probe.selectivity <= FILTER_MAX_SHARE;
+    bool is_strong = probe.selectivity <= FILTER_MAX_SHARE || probe.spares_keys;
+    if (probe.spares_keys)
+        saving += join->notes->costs.input * join->input->rows * probe.selectivity;
+    if (p->settings->early_join_filter == CHOICE_AUTO && (saving <= 0 || !is_strong)) {
+        join->notes->filter_refused |= is_strong;
         if (!join->join.filter_count)
             join->notes->filter_saving = fmax(join->notes->filter_saving, MIN(saving, 0));
         return 0;
@@ -243,8 +254,9 @@ static bool cross_join(const struct planner *p, const struct plan *join, bool to
     for (size_t i = 0; i < join->join.key_count; i++) {
         const struct join_key *key = &join->join.keys[i];
         column_id from;
-        if (as_column(to_right ? key->left : key->right, &from) && are_equal(p, join, from, *id) &&
-            as_column(to_right ? key->right : key->left, id))
+        if (early_filter_column(to_right ? key->left : key->right, &from) &&
+            are_equal(p, join, from, *id) &&
+            early_filter_column(to_right ? key->right : key->left, id))
             return true;
     }
     return false;
@@ -308,10 +320,10 @@ static bool cross(const struct plan *plan, bool fragile, column_id *id)
 
     switch (plan->kind) {
     case PLAN_PROJECT:
-        return as_column(plan->project.exprs[place], id);
+        return early_filter_column(plan->project.exprs[place], id);
     case PLAN_AGGREGATE:
         return !fragile && (size_t)place < plan->aggregate.key_count &&
-               as_column(plan->aggregate.keys[place], id);
+               early_filter_column(plan->aggregate.keys[place], id);
     case PLAN_WINDOW:
         for (size_t i = 0; !fragile && i < plan->window.partition_count; i++)
             if (plan->window.keys[i].column == *id)
@@ -356,7 +368,7 @@ struct exposure early_filter_exposure(struct planner *planner, struct plan *plan
     struct push push = { .planner = planner, .key_count = 1 };
     struct position at = { 0 };
 
-    if (is_filterable(key->type) && as_column(key, &at.columns[0]) &&
+    if (is_filterable(key->type) && early_filter_column(key, &at.columns[0]) &&
         plan_find_column(plan, at.columns[0]) >= 0)
         push_down(&push, plan, at);
     return push.exposure;
@@ -399,7 +411,7 @@ static int make_filters(struct planner *p, struct plan *join)
         const struct join_key *key = &join->join.keys[i];
         struct position at = { 0 };
         if (key->nulls_match || !is_filterable(key->left->type) ||
-            !is_filterable(key->right->type) || !as_column(key->left, &at.columns[0]))
+            !is_filterable(key->right->type) || !early_filter_column(key->left, &at.columns[0]))
             continue;
         TRY(push_keys((struct push){ p, join, 1, { i } }, at));
         all_at.columns[all.key_count] = at.columns[0];

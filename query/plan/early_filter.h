@@ -16,6 +16,9 @@ struct exposure {
 /* Whether a join of this kind may make filters, under the query's settings. */
 bool early_filter_allowed(const struct planner *planner, enum join_kind kind);
 
+/* Whether the expression is a column's value in that column's representation. */
+bool early_filter_column(const struct expr *expr, column_id *id);
+
 /* Whether it might fail on ordinary values, as a division can; overflow does not count. */
 bool early_filter_is_fragile(const struct expr *expr);
 

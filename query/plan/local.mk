@@ -28,3 +28,4 @@ libquery_a_SOURCES += %D%/physical.c %D%/planner.h
 libquery_a_SOURCES += %D%/profile.c
 libquery_a_SOURCES += %D%/plan_list.c %D%/plan_list.h
 libquery_a_SOURCES += %D%/pushdown.c %D%/pushdown.h
+libquery_a_SOURCES += %D%/decided_joins.c %D%/decided_joins.h

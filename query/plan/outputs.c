@@ -1,30 +1,5 @@
 #include "query/plan/outputs.h"
 
-static int mark_expr(void *used, const struct expr **expr)
-{
-    expr_mark_columns(*expr, used);
-    return 0;
-}
-
-static void mark_keys(const struct sort_key *keys, size_t count, bool *used)
-{
-    for (size_t i = 0; i < count; i++)
-        used[keys[i].column] = true;
-}
-
-void outputs_mark_read(struct plan *plan, bool *used)
-{
-    if (plan_visit_exprs(plan, mark_expr, used))
-        assert(false);
-    if (plan->kind == PLAN_SORT)
-        mark_keys(plan->sort.keys, plan->sort.key_count, used);
-    if (plan->kind == PLAN_WINDOW)
-        mark_keys(plan->window.keys, plan->window.key_count, used);
-    if (plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSIVE)
-        for (size_t i = 0; i < plan->column_count; i++)
-            used[plan->merge.from_input[i]] = used[plan->merge.from_right[i]] = true;
-}
-
 static int narrow_join(struct planner *p, struct plan *join, const bool *needed)
 {
     struct plan_column *columns = ARENA_NEW(p->arena, struct plan_column, join->column_count);
@@ -80,7 +55,7 @@ int outputs_narrow(struct planner *p, struct plan *plan, bool *needed)
 {
     if (plan->kind == PLAN_JOIN)
         TRY(narrow_join(p, plan, needed));
-    outputs_mark_read(plan, needed);
+    plan_mark_read(plan, needed);
     if (plan->right)
         TRY(outputs_narrow(p, plan->right, needed));
     if (!plan->input)

@@ -3,9 +3,6 @@
 
 #include "query/plan/planner.h"
 
-/* Sets used[id] for each column of its inputs that the operator itself reads. */
-void outputs_mark_read(struct plan *plan, bool *used);
-
 /* Renews the columns of an operator that hands on all of its input's. */
 int outputs_follow_input(struct planner *planner, struct plan *plan) MUST_CHECK;
 

@@ -1,12 +1,13 @@
 /* The order of the physical passes, and the estimates of the operators that offer no choice. */
 #include "query/plan/access.h"
+#include "query/plan/decided_joins.h"
 #include "query/plan/early_filter.h"
 #include "query/plan/early_group.h"
 #include "query/plan/join_tree.h"
 #include "query/plan/outputs.h"
 #include "query/plan/partial_calls.h"
 #include "query/plan/pushdown.h"
-#include "query/scan/cost.h"
+#include "query/scan/scan.h"
 
 struct plan *planner_create(struct planner *p, enum plan_kind kind, struct plan *input)
 {
@@ -269,6 +270,9 @@ int planner_plan(struct planner *p, struct plan **link)
         TRY(early_group_try(p, plan, &results));
     if (plan->kind == PLAN_AGGREGATE && !results)
         TRY(pushdown_aggregate(p, plan, &results));
+    if (plan->kind == PLAN_AGGREGATE && !plan->aggregate.key_count &&
+        plan->input->kind == PLAN_SCAN)
+        plan->input->scan.access->thin_batches_do = true;
     if (plan->kind == PLAN_SORT || plan->kind == PLAN_LIMIT)
         TRY(pushdown_limit(p, plan));
     TRY(planner_estimate(p, plan));
@@ -293,7 +297,7 @@ static void survey(struct planner *p, struct plan *plan, uint64_t keep)
 {
     p->has_joins |= plan->kind == PLAN_JOIN;
     p->has_groups |= plan->kind == PLAN_AGGREGATE && plan->aggregate.key_count;
-    outputs_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);
+    plan_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);
 
     if (plan->kind == PLAN_SCAN)
         p->stored_rows = MAX(p->stored_rows, (double)plan->scan.table->rows.row_count);
@@ -326,7 +330,8 @@ static int plan_whole(struct planner *p, struct plan **root, bool *needed)
     TRY(planner_plan(p, root));
     TRY(outputs_narrow(p, *root, needed));
     TRY(early_filters_place(p, *root));
-    return outputs_restore(p, root, columns, count);
+    TRY(outputs_restore(p, root, columns, count));
+    return p->filter_count ? decided_joins_mark(p, *root) : 0;
 }
 
 /* A reader may take over the columns' ids, so the others need a copy of their estimates. */

@@ -81,6 +81,24 @@ void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *i
     }
 }
 
+static int mark_expr(void *read, const struct expr **expr)
+{
+    expr_mark_columns(*expr, read);
+    return 0;
+}
+
+static void mark_id(void *read, column_id *id)
+{
+    ((bool *)read)[*id] = true;
+}
+
+void plan_mark_read(struct plan *plan, bool *read)
+{
+    if (plan_visit_exprs(plan, mark_expr, read))
+        assert(false);
+    plan_visit_ids(plan, mark_id, read);
+}
+
 static int note_volatile(void *context, const struct expr **expr)
 {
     (void)context;

@@ -210,6 +210,9 @@ int plan_visit_tree(struct plan *plan, plan_expr_visitor *visit, void *context) 
 /* Calls `visit` with each place where an operator names a column that it reads by a bare id. */
 void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *id), void *context);
 
+/* Sets read[id] for each column that the operator itself reads, in either way. */
+void plan_mark_read(struct plan *plan, bool *read);
+
 /* Whether an expression in such a tree is volatile. */
 bool plan_is_volatile(struct plan *plan);
 /* Whether it always gives just one row. */

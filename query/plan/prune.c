@@ -68,17 +68,6 @@ static int narrow(struct optimizer *o, struct plan *plan, const bool *needed)
     }
 }
 
-static int mark_expr(void *needed, const struct expr **expr)
-{
-    expr_mark_columns(*expr, needed);
-    return 0;
-}
-
-static void mark_id(void *needed, column_id *id)
-{
-    ((bool *)needed)[*id] = true;
-}
-
 static bool gives_needed(const struct plan *plan, const bool *needed)
 {
     for (size_t i = 0; i < plan->column_count; i++)
@@ -149,8 +138,7 @@ int prune_columns(struct optimizer *o, struct plan **link, bool *needed)
         *link = plan->input;
         return prune_columns(o, link, needed);
     }
-    TRY(plan_visit_exprs(plan, mark_expr, needed));
-    plan_visit_ids(plan, mark_id, needed);
+    plan_mark_read(plan, needed);
     TRY(prune_columns(o, &plan->input, needed));
     TRY(prune_columns(o, &plan->right, needed));
     return edit_refresh(o, plan);

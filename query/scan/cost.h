@@ -31,6 +31,19 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 /* How much dearer it is to test a value alone than as part of a whole block. */
 #define COST_SPARSE_FILTER_FACTOR 30.0
 
+/* Blocks with up to this share of their rows left are packed into full batches. */
+#define HARVEST_MAX_SHARE 0.4
+#define COST_COMPRESS 0.06 /* for each row of a decoded block, keeping its survivors */
+
+/* A key that is stored as runs is tested once for each, unless gathering the rows costs less. */
+#define RUNS_PER_GATHERED_ROW 12
+#define COST_RUN_VERDICT 0.6 /* reading one run, and giving its verdict to its rows */
+
+static inline double cost_by_runs(double test_cost, double run_share)
+{
+    return run_share * (test_cost + COST_RUN_VERDICT);
+}
+
 /* Indexes. */
 #define COST_INDEX_SEARCH 1500.0 /* finding a range's postings in one run */
 #define COST_POSTING 2.0         /* decoding one and marking its row */
@@ -142,7 +155,7 @@ static inline double cost_of_filter_test(double keys, double span, double key_co
  * is what that saves the operators above, when a filter thins `rows` out of `read_rows`. */
 static inline double saving_of_fuller_batches(double rows, double selectivity, double read_rows)
 {
-    const double per_row = 0.6, sparse_share = 0.15;
+    const double per_row = 0.6, sparse_share = HARVEST_MAX_SHARE;
 
     return per_row *
            MAX(MIN(rows / sparse_share, read_rows) - rows * selectivity / sparse_share, 0);
@@ -150,6 +163,7 @@ static inline double saving_of_fuller_batches(double rows, double selectivity, d
 
 /* A filter that passes more than this share would trip the probe-side breaker. */
 #define FILTER_MAX_SHARE 0.7
+#define UNIQUE_MIN_SHARE 0.9 /* a key with so many values for its rows is expected to be unique */
 /* In ordering joins, a filter is taken to pass this share of the rows that it should reject, so
  * that no order is chosen which only a filter saves from ruin. */
 #define FILTER_DOUBT 0.02

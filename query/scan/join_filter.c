@@ -140,7 +140,7 @@ void join_filter_release(struct join_filter *filter)
     filter->sieve.words = NULL;
     filter->outline = NULL;
     filter->outline_shift = 0;
-    filter->ready = false;
+    filter->ready = filter->decides = false;
 }
 
 /* Whether any bit from `first` to `last` is set. */

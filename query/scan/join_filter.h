@@ -5,6 +5,9 @@
  *     decides, so a filter that is dropped or skipped changes no answer.
  * J2. A join builds before anything under its probe side starts, so the filter is finished before
  *     any scan that uses it is created.
+ * J3. The exception to J1: where the planner has found that the join would only drop the rows that
+ *     the filter rejects, and the filter turns out exact, it `decides`. One scan must then test
+ *     every row, and the join tests none.
  */
 #pragma once
 
@@ -25,8 +28,10 @@ struct join_filter {
     size_t *keys;      /* which of its join's keys it covers; none of them has nulls_match */
     double build_keys; /* the estimated distinct ones; the build-side breaker goes by this */
     bool bloom_only;   /* join_filter_kind = bloom */
+    bool may_decide;
     /* The executor's own state follows. */
     enum join_filter_kind kind;
+    bool decides;
     bool abandoned; /* by the build-side breaker */
     bool ready;     /* it is built, and not yet released */
     struct build_keys built;
@@ -59,10 +64,17 @@ struct join_probe {
     double selectivity; /* estimated, among the rows that the other probes pass */
     double cost;        /* of testing one row */
     bool uses_index;    /* its keys are looked up, if they are as few as expected */
+    bool may_decide;    /* it is the one that J3 speaks of */
+    bool spares_keys;   /* then nothing but that join reads its columns; at first a guess */
     /* The executor's own state follows. */
     atomic_uint_fast64_t rows_in, rows_out; /* rows that it was not tried on count in both */
     atomic_bool paused;                     /* by the probe-side breaker, at some time */
 };
+
+static inline bool join_probe_decides(const struct join_probe *probe)
+{
+    return probe->may_decide && probe->filter->decides;
+}
 
 static inline enum filter_breaker join_probe_breaker(const struct join_probe *probe)
 {

@@ -15,3 +15,4 @@ libquery_a_SOURCES += %D%/index_test.c %D%/index_test.h
 libquery_a_SOURCES += %D%/quota.c %D%/quota.h
 libquery_a_SOURCES += %D%/selection.c %D%/selection.h
 libquery_a_SOURCES += %D%/summary.c %D%/summary.h
+libquery_a_SOURCES += %D%/harvest.c %D%/harvest.h

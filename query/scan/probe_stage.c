@@ -17,6 +17,7 @@ struct probe_state {
     struct join_probe *probe;
     struct predicate leaf, *ranges;
     bool is_range; /* the filter has all the values between its bounds */
+    bool by_runs;  /* then a test of its bounds first would save nothing */
     uint64_t rows_in, rows_out;
     double cost;            /* for each row */
     double tried, rejected; /* rows of the samples; the older count for less */
@@ -45,8 +46,11 @@ static int init_probe(struct probe_state *state, struct join_probe *probe, struc
     for (size_t k = 0; k < count; k++) {
         const struct vector *built = &filter->built.vectors[k];
         places[k] = s->spec->places[probe->columns[k]];
-        state->cost += state->is_range ? s->spec->columns[places[k]].cost.filter
-                                       : s->spec->columns[places[k]].cost.decode;
+        const struct scan_column *column = &s->spec->columns[places[k]];
+        state->by_runs = count == 1 && column->run_share > 0;
+        state->cost += state->is_range ? column->cost.filter : column->cost.decode;
+        if (state->by_runs)
+            state->cost = cost_by_runs(state->cost, column->run_share);
         state->ranges[k] = (struct predicate){
             PREDICATE_RANGE,
             .number = s->leaf_count++,
@@ -108,7 +112,7 @@ static int test_window(struct probe_state *state, struct selector *s, struct win
                        struct error *err)
 {
     for (size_t k = 0; k < state->leaf.column_count; k++)
-        if (state->is_range || is_narrow(state, k, s))
+        if (state->is_range || (!state->by_runs && is_narrow(state, k, s)))
             TRY(selector_apply(s, &state->ranges[k], window, err));
     return state->is_range ? 0 : selector_apply(s, &state->leaf, window, err);
 }
@@ -143,7 +147,7 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
     state->rejected = state->rejected * SAMPLE_DECAY + (double)rejected;
     sample = window->active;
     window->active = rest;
-    if (rejected * USEFUL_SHARE >= tried)
+    if (rejected * USEFUL_SHARE >= tried || join_probe_decides(state->probe))
         TRY(test_window(state, s, window, err));
     else if (rest)
         state->probe->paused = true;

@@ -2,6 +2,7 @@
 
 #include "query/scan/selector.h"
 #include "query/scan/zones.h"
+#include "store/codec/runs.h"
 #include "store/vector/mask_kernels.h"
 
 /* One block in SAMPLE_STRIDE is sampled, so planning stays a small share of the scan. */
@@ -112,6 +113,9 @@ void sample_changes(struct scan_spec *spec, const struct runtime *runtime, doubl
         size_t row_count = selector_block_rows(&selector, 0);
         if (!(rc = selector_read(&selector, i, 0, NULL, row_count, &ignored)))
             shares[i] = share_changing(&selector.vectors[i], MIN(row_count, CHANGE_ROWS));
+        if (!rc && spec->columns[i].source != COLUMN_ROW_ID)
+            spec->columns[i].run_share =
+                (double)chunk_run_count(&selector_reader(&selector, i)->codec, 0) / BATCH_ROWS;
     }
     selector_fini(&selector);
 }

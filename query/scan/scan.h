@@ -22,6 +22,7 @@ enum scan_path { SCAN_PROJECTION, SCAN_IMPLIED_INDEX };
 struct scan_column {
     size_t source; /* its index in the table; COLUMN_ROW_ID for an output that nothing tests */
     struct column_cost cost;
+    double run_share; /* its runs over its rows, if a sampled block is stored as runs; else 0 */
     atomic_uint_fast64_t values_tested, values_fetched;
 
     bool wants_index; /* the scan could use one; then the rest is set, if it has one */
@@ -71,6 +72,7 @@ struct scan_spec {
     double lookup_cost, cost_without_lookup;
 
     bool skip_blocks;
+    bool thin_batches_do; /* the operator above costs too little for a harvest to pay */
     enum scan_path path;
     double other_path_cost;
 

@@ -1,3 +1,4 @@
+#include "query/scan/harvest.h"
 #include "query/scan/probe_stage.h"
 #include "query/scan/quota.h"
 #include "query/scan/zones.h"
@@ -7,13 +8,37 @@ struct scanner {
     struct selector selector;
     struct probe_stage probes;
     struct program *condition; /* of a ProjectionScan */
-    size_t gather_limit;
+    size_t harvest_limit;      /* the most survivors of a block that join those of others */
+    bool *spared;              /* the outputs that nothing will read */
     const struct group_selection *selected;
     size_t next_block, end_block; /* those that no window has covered yet */
     struct window window;
-    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK]; /* the survivors of sparse blocks */
     uint64_t rows_out;
+    struct harvest harvest;
 };
+
+static size_t harvest_limit(const struct scan_spec *spec)
+{
+    size_t limit = selector_gather_limit(spec, NULL, spec->output_count);
+
+    return limit && !spec->thin_batches_do ? MAX(limit, (size_t)(HARVEST_MAX_SHARE * BATCH_ROWS))
+                                           : limit;
+}
+
+static int find_spared(struct scanner *scanner, struct error *err)
+{
+    const struct scan_spec *spec = scanner->selector.spec;
+
+    if (!(scanner->spared = ARENA_NEW(&scanner->selector.arena, bool, spec->column_count)))
+        return error_memory(err);
+    for (size_t i = 0; i < spec->probe_count; i++) {
+        const struct join_probe *probe = &spec->probes[i];
+        for (size_t k = 0; k < probe->filter->key_count; k++)
+            scanner->spared[spec->places[probe->columns[k]]] |=
+                probe->spares_keys && join_probe_decides(probe);
+    }
+    return 0;
+}
 
 int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct scanner **out,
                    struct error *err)
@@ -22,10 +47,13 @@ int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct
     if (!scanner)
         return error_memory(err);
 
-    scanner->gather_limit = selector_gather_limit(spec, NULL, spec->output_count);
+    scanner->harvest_limit = harvest_limit(spec);
+    arena_init(&scanner->harvest.scratch, runtime->budget);
     int rc = selector_init(&scanner->selector, spec, runtime, err);
     if (!rc)
         rc = probe_stage_init(&scanner->probes, &scanner->selector, err);
+    if (!rc)
+        rc = find_spared(scanner, err);
     if (!rc && spec->condition && spec->path == SCAN_PROJECTION)
         rc = program_create(&spec->condition, 1, spec->places, runtime->isa, runtime->budget,
                             &scanner->condition, err);
@@ -52,6 +80,7 @@ void scanner_destroy(struct scanner *scanner)
     program_destroy(scanner->condition);
     probe_stage_fini(&scanner->probes);
     selector_fini(selector);
+    arena_fini(&scanner->harvest.scratch);
     memory_free(scanner);
 }
 
@@ -144,16 +173,28 @@ int scanner_peek(struct scanner *scanner, size_t place, size_t block, const stru
     return selector_read(selector, place, block, NULL, row_count, err);
 }
 
-/* Reads the first `column_count` columns, of a whole block or of the listed rows. */
-static int fetch(struct scanner *scanner, size_t column_count, size_t block, const uint32_t *rows,
-                 size_t row_count, struct batch *out, struct error *err)
+#define HARVESTED SIZE_MAX
+
+/* Reads the first `column_count` columns, of a whole block or of the HARVESTED rows. */
+static int fetch(struct scanner *scanner, size_t column_count, size_t block, struct batch *out,
+                 struct error *err)
 {
     struct selector *selector = &scanner->selector;
+    size_t row_count =
+        block == HARVESTED ? scanner->harvest.row_count : selector_block_rows(selector, block);
 
     arena_reset(&selector->batch_arena);
     for (size_t i = 0; i < column_count; i++) {
-        TRY(selector_read(selector, i, block, rows, row_count, err));
-        selector->columns[i].values_fetched += row_count;
+        if (scanner->spared[i]) {
+            TRY(vector_constant(&selector->vectors[i],
+                                type_lane(scan_column_type(selector->spec, i)),
+                                &(struct value){ .is_null = true }, &selector->batch_arena, err));
+        } else if (block == HARVESTED) {
+            TRY(harvest_fetch(&scanner->harvest, selector, i, err));
+        } else {
+            TRY(selector_read(selector, i, block, NULL, row_count, err));
+            selector->columns[i].values_fetched += row_count;
+        }
     }
     *out = (struct batch){ row_count, NULL, column_count, selector->vectors };
     return 0;
@@ -167,8 +208,7 @@ static int fetch_block(struct scanner *scanner, size_t column_count, struct batc
     size_t block = window->first_block + __builtin_ctz(window->active);
 
     window->active &= window->active - 1;
-    return fetch(scanner, column_count, block, NULL, selector_block_rows(&scanner->selector, block),
-                 out, err);
+    return fetch(scanner, column_count, block, out, err);
 }
 
 static void keep_rows(struct scanner *scanner, const uint64_t *mask, size_t count,
@@ -204,15 +244,16 @@ static int next_projected(struct scanner *scanner, struct batch *out, struct err
     return 0;
 }
 
-/* A block with many survivors is decoded and handed on with its mask. Those of sparse blocks are
- * collected, so that one gather and one batch serve many blocks. */
+/* A block with many survivors is decoded and handed on with its mask. Those of the others are
+ * harvested. */
 static int next_implied(struct scanner *scanner, struct batch *out, struct error *err)
 {
     struct selector *selector = &scanner->selector;
     const struct scan_spec *spec = selector->spec;
     struct window *window = &scanner->window;
-    size_t row_count = 0;
+    struct harvest *harvest = &scanner->harvest;
 
+    harvest_clear(harvest);
     while (window->active || scanner->next_block < scanner->end_block) {
         if (!window->active) {
             TRY(filter_window(scanner, err));
@@ -220,22 +261,19 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
         }
         size_t i = __builtin_ctz(window->active);
         size_t count = mask_count(selector->runtime->isa, window->masks[i]);
-        if (count <= scanner->gather_limit && row_count + count <= BATCH_ROWS) {
-            row_count +=
-                mask_rows(selector->runtime->isa, window->masks[i],
-                          (window->first_block + i) * BATCH_ROWS, scanner->rows + row_count);
+        if (count <= scanner->harvest_limit && harvest->row_count + count <= BATCH_ROWS) {
+            harvest_add(harvest, window->first_block + i, window->masks[i], count);
             window->active &= window->active - 1;
             continue;
         }
-        if (row_count)
+        if (harvest->row_count)
             break;
         TRY(fetch_block(scanner, spec->output_count, out, err));
         keep_rows(scanner, window->masks[i], count, out);
         return 0;
     }
-    scanner->rows_out += row_count;
-    return fetch(scanner, row_count ? spec->output_count : 0, 0, scanner->rows, row_count, out,
-                 err);
+    scanner->rows_out += harvest->row_count;
+    return fetch(scanner, harvest->row_count ? spec->output_count : 0, HARVESTED, out, err);
 }
 
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err)

@@ -1,6 +1,7 @@
 #include "query/scan/selector.h"
 
 #include "query/scan/zones.h"
+#include "store/codec/runs.h"
 #include "store/vector/mask_kernels.h"
 
 /* Visits the numbers of the set bits, as they were at the start. */
@@ -53,7 +54,7 @@ void selector_fini(struct selector *s)
     arena_fini(&s->arena);
 }
 
-static struct column_reader *reader_at(struct selector *s, size_t place)
+struct column_reader *selector_reader(struct selector *s, size_t place)
 {
     struct column_reader *reader = &s->columns[place].reader;
 
@@ -79,7 +80,7 @@ int selector_read(struct selector *s, size_t place, size_t block, const uint32_t
     if (s->spec->columns[place].source == COLUMN_ROW_ID)
         return read_row_ids(s, place, block, rows, row_count, err);
 
-    struct column_reader *reader = reader_at(s, place);
+    struct column_reader *reader = selector_reader(s, place);
     if (rows)
         return column_gather(reader, rows, row_count, &s->batch_arena, &s->vectors[place], err);
     return column_decode(reader, block, &s->batch_arena, &s->vectors[place], err);
@@ -106,7 +107,7 @@ static int apply_range(struct selector *s, const struct predicate *leaf, struct 
                        struct error *err)
 {
     const struct chunk_filter **filter = &s->leaves[leaf->number].filter;
-    struct column_reader *reader = reader_at(s, leaf->places[0]);
+    struct column_reader *reader = selector_reader(s, leaf->places[0]);
     enum verdict verdict = VERDICT_SOME;
     size_t judged_zone = ZONE_WHOLE;
 
@@ -171,14 +172,68 @@ static int test_gathered(struct selector *s, const struct predicate *leaf, const
     return 0;
 }
 
+/* Blocks of the window whose runs fill no more than a batch. */
+struct run_list {
+    size_t block_count, run_count;
+    uint32_t blocks[WINDOW_BLOCKS], first_runs[WINDOW_BLOCKS];
+};
+
+static int test_runs(struct selector *s, const struct predicate *leaf, struct run_list *list,
+                     struct window *window, struct error *err)
+{
+    const struct probe_test *probe = leaf->probe;
+    const struct chunk_reader *reader = &selector_reader(s, leaf->places[0])->codec;
+    uint64_t passed[MASK_WORDS + 1] = { 0 };
+
+    arena_reset(&s->batch_arena);
+    TRY(chunk_decode_runs(reader, list->blocks, list->block_count, &s->batch_arena, probe->keys,
+                          err));
+    mask_fill(passed, list->run_count);
+    join_filter_test(probe->filter, probe->keys, list->run_count, probe->caches, s->runtime,
+                     passed);
+    for (size_t i = 0; i < list->block_count; i++) {
+        size_t block = list->blocks[i];
+        chunk_keep_runs(reader, block, passed, list->first_runs[i],
+                        window->masks[block - window->first_block]);
+        s->columns[leaf->places[0]].values_tested += selector_block_rows(s, block);
+    }
+    list->block_count = list->run_count = 0;
+    return 0;
+}
+
+/* Tests a join filter on those of `*blocks` whose key is stored as runs, and leaves the others. */
+static int apply_by_runs(struct selector *s, const struct predicate *leaf, struct window *window,
+                         uint32_t *blocks, struct error *err)
+{
+    struct column_reader *reader = selector_reader(s, leaf->places[0]);
+    struct run_list list = { 0 };
+
+    FOR_EACH_BIT (i, *blocks) {
+        size_t count;
+        TRY(column_run_count(reader, window->first_block + i, &count, err));
+        if (!count || mask_count(s->runtime->isa, window->masks[i]) * RUNS_PER_GATHERED_ROW < count)
+            continue;
+        if (list.run_count + count > BATCH_ROWS)
+            TRY(test_runs(s, leaf, &list, window, err));
+        list.blocks[list.block_count] = window->first_block + i;
+        list.first_runs[list.block_count++] = list.run_count;
+        list.run_count += count;
+        *blocks &= ~(UINT32_C(1) << i);
+    }
+    return list.block_count ? test_runs(s, leaf, &list, window, err) : 0;
+}
+
 static int apply_expr(struct selector *s, const struct predicate *leaf, struct window *window,
                       struct error *err)
 {
     size_t gather_limit = selector_gather_limit(s->spec, leaf->places, leaf->column_count);
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    uint32_t blocks = window->active;
     size_t row_count = 0;
 
-    FOR_EACH_BIT (i, window->active) {
+    if (leaf->kind == PREDICATE_JOIN && leaf->column_count == 1)
+        TRY(apply_by_runs(s, leaf, window, &blocks, err));
+    FOR_EACH_BIT (i, blocks) {
         size_t block = window->first_block + i;
         size_t count = mask_count(s->runtime->isa, window->masks[i]);
         if (count > gather_limit) {

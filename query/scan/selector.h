@@ -54,6 +54,9 @@ static inline size_t selector_block_rows(const struct selector *selector, size_t
     return MIN(selector->group->row_count - block * BATCH_ROWS, BATCH_ROWS);
 }
 
+/* The reader of the column at `place`, in the row group in hand. */
+struct column_reader *selector_reader(struct selector *selector, size_t place);
+
 /* Sets the vector at `place` to a whole block or, given `rows`, to those rows of the row group. */
 int selector_read(struct selector *selector, size_t place, size_t block, const uint32_t *rows,
                   size_t row_count, struct error *err) MUST_CHECK;

@@ -176,6 +176,19 @@ static ALWAYS_INLINE uint64_t simd_deposit(uint64_t bits, uint64_t mask)
 #endif
 }
 
+/* The reverse: the bits at the set places of `mask`, side by side. */
+static ALWAYS_INLINE uint64_t simd_extract(uint64_t bits, uint64_t mask)
+{
+#if defined(__AVX512F__)
+    return _pext_u64(bits, mask);
+#else
+    uint64_t packed = 0;
+    for (bits &= mask; bits; bits &= bits - 1)
+        packed |= UINT64_C(1) << __builtin_popcountll(mask & ((bits & -bits) - 1));
+    return packed;
+#endif
+}
+
 /* Lane i of the result is all ones if bit i is set, else zero. */
 static ALWAYS_INLINE simd_i32 simd_lanes32(uint64_t bits)
 {

@@ -35,14 +35,9 @@ static void runs_write(const uint32_t *codes, const struct code_survey *survey, 
     }
 }
 
-static const uint16_t *runs_ends(const struct block *block)
-{
-    return (const uint16_t *)(block->codes + block->header->parameter * sizeof(uint32_t));
-}
-
 static bool runs_check(const struct block *block)
 {
-    const uint16_t *ends = runs_ends(block);
+    const uint16_t *ends = block_runs(block).ends;
     size_t row = 0;
     for (size_t run = 0; run < block->header->parameter; row = ends[run++])
         if (ends[run] <= row)
@@ -52,24 +47,18 @@ static bool runs_check(const struct block *block)
 
 static void runs_expand(const struct block *block, uint32_t offset, uint32_t *codes)
 {
-    const uint32_t *run_codes = (const uint32_t *)block->codes;
-    size_t size = block_lead_bytes(block->header->flags) + encoding_bytes(block->header);
-
-    /* The next block is likely of this size too, and is read in an order that no prefetcher sees.
-     */
-    for (size_t at = 0; at < size; at += LINE_BYTES)
-        __builtin_prefetch((const char *)block_tail(block) + at);
-    key_kernels_for(block->isa)->repeat(run_codes, runs_ends(block), offset, codes);
+    runs_prefetch_next(block);
+    key_kernels_for(block->isa)->repeat(block_runs(block), offset, codes);
 }
 
 static uint32_t runs_pick(const struct block *block, size_t row)
 {
-    const uint16_t *ends = runs_ends(block);
+    const uint16_t *ends = block_runs(block).ends;
     size_t run = 0;
 
     for (size_t count = block->header->parameter; count > 1; count -= count / 2)
         run += count / 2 & -(size_t)(ends[run + count / 2 - 1] <= row);
-    return ((const uint32_t *)block->codes)[run];
+    return block_runs(block).codes[run];
 }
 
 /* Deltas are taken within a lane and not between neighbours. That costs two or three bits, and
@@ -119,7 +108,7 @@ const struct encoding encodings[] = {
                           .write = packed_write,
                           .expand = packed_expand },
     [ENCODING_RUNS] = { .parameter = runs_count,
-                        .max_parameter = UINT8_MAX,
+                        .max_parameter = RUNS_MAX,
                         .unit_bytes = sizeof(uint32_t) + sizeof(uint16_t),
                         .weight = 200,
                         .write = runs_write,

@@ -43,3 +43,26 @@ static inline const void *block_tail(const struct block *block)
 {
     return block->codes + encoding_bytes(block->header);
 }
+
+/* Whether its keys are stored as runs, whole. */
+static inline bool block_has_runs(const struct block_header *header)
+{
+    return (header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_RUNS;
+}
+
+static inline struct code_runs block_runs(const struct block *block)
+{
+    const uint32_t *codes = (const uint32_t *)block->codes;
+    size_t count = block->header->parameter;
+
+    return (struct code_runs){ count, codes, (const uint16_t *)(codes + count) };
+}
+
+/* The next block is likely of this size too, and is read in an order that no prefetcher sees. */
+static inline void runs_prefetch_next(const struct block *block)
+{
+    size_t size = block_lead_bytes(block->header->flags) + encoding_bytes(block->header);
+
+    for (size_t at = 0; at < size; at += LINE_BYTES)
+        __builtin_prefetch((const char *)block_tail(block) + at);
+}

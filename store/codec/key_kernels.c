@@ -119,19 +119,69 @@ static void accumulate(uint32_t *codes, const uint32_t *seeds, uint32_t offset)
     }
 }
 
-static void repeat(const uint32_t *run_codes, const uint16_t *run_ends, uint32_t offset,
-                   uint32_t *codes)
+static void repeat(struct code_runs runs, uint32_t offset, uint32_t *codes)
 {
     /* A run may write past its end, for the next run to overwrite. */
-    for (size_t run = 0, row = 0; row < BATCH_ROWS; row = run_ends[run++]) {
-        uint32_t code = run_codes[run] + offset;
-        size_t end = run_ends[run];
+    for (size_t run = 0, row = 0; row < BATCH_ROWS; row = runs.ends[run++]) {
+        uint32_t code = runs.codes[run] + offset;
+        size_t end = runs.ends[run];
         for (; row < end && row + PACKED_LANES <= BATCH_ROWS; row += PACKED_LANES)
             for (size_t lane = 0; lane < PACKED_LANES; lane += SIMD_LANES32)
                 *(simd_u32 *)(codes + row + lane) = (simd_u32){ 0 } + code;
         for (; row < end; row++)
             codes[row] = code;
     }
+}
+
+static void run_keys(struct code_runs runs, uint64_t base, uint64_t *restrict keys)
+{
+    for (size_t first = 0; first < runs.count; first += RUNS_SLACK)
+        for (size_t i = 0; i < RUNS_SLACK; i++)
+            keys[first + i] = base + runs.codes[first + i];
+}
+
+/* Marks each row at which the verdict changes. A row's verdict is then the parity of the marks up
+ * to it. */
+static void keep_runs(struct code_runs runs, const uint64_t *passed, size_t first_bit,
+                      uint64_t *restrict mask)
+{
+    uint64_t changes[MASK_WORDS] = { 0 }, before = 0;
+
+    for (size_t first = 0; first < runs.count; first += 64) {
+        size_t at = first_bit + first, count = MIN(runs.count - first, 64);
+        uint64_t bits =
+            (uint64_t)(((uint128)passed[at / 64 + 1] << 64 | passed[at / 64]) >> at % 64);
+        uint64_t turns = (bits ^ (bits << 1 | before)) & UINT64_MAX >> (64 - count);
+        if (first == 0) {
+            changes[0] = turns & 1;
+            turns &= ~UINT64_C(1);
+        }
+        for (; turns; turns &= turns - 1)
+            mask_set(changes, runs.ends[first + __builtin_ctzll(turns) - 1]);
+        before = bits >> 63;
+    }
+    uint64_t carry = 0;
+#pragma GCC unroll 16
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        uint64_t parity = changes[w];
+#pragma GCC unroll 6
+        for (unsigned shift = 1; shift < 64; shift *= 2)
+            parity ^= parity << shift;
+        mask[w] &= parity ^ carry;
+        carry ^= -(parity >> 63);
+    }
+}
+
+static void filter_runs(struct code_runs runs, const struct key_range *range, uint64_t *mask)
+{
+    uint64_t passed[RUNS_MAX / 64 + 2] = { 0 };
+    uint32_t low = range->low, width = range->high - range->low;
+
+    for (size_t i = 0; i < runs.count; i += SIMD_LANES32)
+        passed[i / 64] |= simd_bits32(*(const simd_u32 *)(runs.codes + i) - low <= width) << i % 64;
+    for (size_t w = 0; range->negated && w < COUNT_OF(passed); w++)
+        passed[w] = ~passed[w];
+    keep_runs(runs, passed, 0, mask);
 }
 
 static void filter(const uint64_t *keys, size_t count, const struct key_range *range,
@@ -174,6 +224,9 @@ const struct key_kernels WITH_ISA(key_kernels) = {
     .scale_keys = scale_keys,
     .accumulate = accumulate,
     .repeat = repeat,
+    .run_keys = run_keys,
+    .keep_runs = keep_runs,
+    .filter_runs = filter_runs,
     .filter = filter,
     .order_reals = order_reals,
     .alp_decode = alp_decode,

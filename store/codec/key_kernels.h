@@ -20,6 +20,16 @@ struct code_survey {
     int32_t min_delta, max_delta;
 };
 
+/* A block's codes as runs. The ends ascend to BATCH_ROWS. Kernels may read, and write keys for, up
+ * to RUNS_SLACK more. */
+struct code_runs {
+    size_t count;
+    const uint32_t *codes;
+    const uint16_t *ends;
+};
+
+enum { RUNS_SLACK = 16, RUNS_MAX = UINT8_MAX };
+
 /* ALP keys are whole numbers biased by 2^51; a key stands for (key - 2^51) * up * down. */
 struct alp_factors {
     double up, down;
@@ -71,9 +81,13 @@ struct key_kernels {
                        void *out);
     /* Makes each code the sum of its lane so far, its seed and `offset`. */
     void (*accumulate)(uint32_t *codes, const uint32_t *seeds, uint32_t offset);
-    /* The ends ascend to BATCH_ROWS. */
-    void (*repeat)(const uint32_t *run_codes, const uint16_t *run_ends, uint32_t offset,
-                   uint32_t *codes);
+    void (*repeat)(struct code_runs runs, uint32_t offset, uint32_t *codes);
+    /* keys = base + the runs' codes */
+    void (*run_keys)(struct code_runs runs, uint64_t base, uint64_t *keys);
+    /* Clears the runs whose bits, from `first_bit` on, are clear; and those outside a range. */
+    void (*keep_runs)(struct code_runs runs, const uint64_t *passed, size_t first_bit,
+                      uint64_t *mask);
+    void (*filter_runs)(struct code_runs runs, const struct key_range *range, uint64_t *mask);
     /* Clears the rows outside the range. Reads keys up to a multiple of 64. */
     void (*filter)(const uint64_t *keys, size_t count, const struct key_range *range,
                    uint64_t *mask);

@@ -133,8 +133,12 @@ void keys_filter(const struct block *block, const struct key_range *range, uint6
     }
     struct key_range offsets = { MAX(range->low, base) - base, MIN(range->high, top) - base,
                                  range->negated };
-    if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED)
+    if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED) {
         packed_kernels_for(block->isa)->filter(block->codes, header->parameter, &offsets, mask);
-    else
+    } else if (block_has_runs(header)) {
+        runs_prefetch_next(block);
+        key_kernels_for(block->isa)->filter_runs(block_runs(block), &offsets, mask);
+    } else {
         filter_expanded(block, &offsets, mask);
+    }
 }

@@ -19,6 +19,8 @@ libstore_a_SOURCES += \
 	%D%/page_writer.c \
 	%D%/page_writer.h \
 	%D%/plain.c \
+	%D%/runs.c \
+	%D%/runs.h \
 	%D%/scaled.c \
 	%D%/scheme.h \
 	%D%/text.c \

@@ -1,5 +1,6 @@
 #include "store/table/column_reader.h"
 
+#include "store/codec/runs.h"
 #include "store/table/footer.h"
 
 static_assert(CHUNK_MAX_BLOCKS <= 128, "a set of blocks or pages is one uint128");
@@ -169,6 +170,13 @@ int column_filter(struct column_reader *reader, size_t block, const struct chunk
 {
     TRY(need_block(reader, block, err));
     return chunk_filter(&reader->codec, block, filter, mask, scratch, err);
+}
+
+int column_run_count(struct column_reader *reader, size_t block, size_t *out, struct error *err)
+{
+    TRY(need_block(reader, block, err));
+    *out = chunk_run_count(&reader->codec, block);
+    return 0;
 }
 
 int column_distinct(struct column_reader *reader, struct vector *out, size_t *count,

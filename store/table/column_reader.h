@@ -33,6 +33,10 @@ int column_filter_create(struct column_reader *reader, const struct range *range
 int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
                   uint64_t *mask, struct arena *scratch, struct error *err) MUST_CHECK;
 
+/* Its chunk_run_count(). The rest of runs.h then works on `codec` for this block. */
+int column_run_count(struct column_reader *reader, size_t block, size_t *out, struct error *err)
+    MUST_CHECK;
+
 /* The chunk's values, each once and without NULL, as codebook_values() gives them; a `*count` of 0
  * if it has no dictionary of them. */
 int column_distinct(struct column_reader *reader, struct vector *out, size_t *count,
