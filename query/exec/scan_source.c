@@ -143,6 +143,9 @@ int scan_source_create(struct execution *execution, const struct plan *plan, boo
         return error_memory(err);
 
     *scan = (struct scan_source){ { 0, produce, destroy }, spec, NULL, threads, scanners };
+    /* Outside the rounds of a recursion, only spilling makes a scan run twice. */
+    if (!execution->depth)
+        scan_refund(spec);
     size_t step = small_morsels ? MORSEL_MIN_BLOCKS : morsel_blocks(spec->candidate_rows, threads);
     int rc = select_rows(scan, execution, err);
     return source_unless_failed(&scan->source, rc ? rc : add_morsels(scan, step, execution, err),

@@ -61,3 +61,11 @@ int scan_charge(struct scan_spec *spec, uint64_t row_count, struct error *err)
     advise(spec, err);
     return -EDQUOT;
 }
+
+void scan_refund(struct scan_spec *spec)
+{
+    if (!spec->quota)
+        return;
+    spec->quota->used -= spec->rows_scanned - spec->rows_refunded;
+    spec->rows_refunded = spec->rows_scanned;
+}

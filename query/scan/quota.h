@@ -10,3 +10,5 @@ struct scan_quota {
 
 /* Counts rows as scanned. Past the quota it is EDQUOT, and the hint says what to index. */
 int scan_charge(struct scan_spec *spec, uint64_t row_count, struct error *err) MUST_CHECK;
+/* Gives back all that the scan has been charged, before it starts again. */
+void scan_refund(struct scan_spec *spec);

@@ -77,6 +77,7 @@ struct scan_spec {
     double other_path_cost;
 
     struct scan_quota *quota; /* NULL if there is none */
+    uint64_t rows_refunded;   /* those of rows_scanned that no longer count against it */
     atomic_uint_fast64_t rows_scanned, rows_out, rows_summarised, postings_read;
 };
 

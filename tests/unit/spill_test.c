@@ -316,6 +316,33 @@ START_TEST(a_sort_larger_than_the_limit_is_stable)
 }
 END_TEST
 
+/* The first try reads most of the table, and is dropped. A TopN fetches `s` after its sort. */
+START_TEST(a_table_that_is_read_again_is_charged_once)
+{
+    static const char *const queries[] = {
+        "select count(*) from (select s, sum(g) from big group by s) b",
+        "select k, s from big order by k limit 150000",
+        "select k, s from big where g % 10 > 0 order by k, s limit 120000 offset 30000",
+    };
+    struct answer expected, answer;
+
+    ASSERT_OK(execute("set memory_limit = '512MB'"), &err);
+    ASSERT_OK(execute("create table big as " BIG), &err);
+    ASSERT_OK(execute("set scan_quota = 200000"), &err);
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        ASSERT_OK(execute("set memory_limit = '512MB'"), &err);
+        ASSERT_OK(run(queries[i], FETCH_ALL, &expected), &err);
+        ASSERT_OK(execute("reset memory_limit"), &err);
+        ASSERT_OK(run(queries[i], FETCH_ALL, &answer), &err);
+        ck_assert(answer.spilled && !expected.spilled && answer.descents == 0);
+        ck_assert(answer.row_count == expected.row_count);
+        ck_assert(answer.row_hashes == expected.row_hashes);
+    }
+    ASSERT_OK(execute("set scan_quota = 199999"), &err);
+    ck_assert_int_eq(run(queries[0], FETCH_ALL, &answer), -EDQUOT);
+}
+END_TEST
+
 static void *run_beside(void *query)
 {
     assert_large_answer(*(size_t *)query);
@@ -376,6 +403,7 @@ Suite *test_suite(void)
                         COUNT_OF(small_queries) * (FAULT_COUNT + 1));
     tcase_add_loop_test(all, a_query_larger_than_the_limit_finishes, 0, COUNT_OF(large_queries));
     tcase_add_loop_test(all, a_sort_larger_than_the_limit_is_stable, 0, 2);
+    tcase_add_test(all, a_table_that_is_read_again_is_charged_once);
     tcase_add_test(all, queries_share_the_limit);
     tcase_add_test(all, what_cannot_be_divided_is_named);
     tcase_add_test(all, a_full_budget_can_be_raised);
