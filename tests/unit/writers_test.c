@@ -248,6 +248,69 @@ START_TEST(appends_that_widen_do_not_conflict)
 }
 END_TEST
 
+/* A CREATE INDEX that stops in a write, once it has done some of its rows. */
+static struct {
+    const struct vfs_ops *real_ops;
+    struct job job;
+    atomic_bool has_stopped;
+    pthread_barrier_t meeting;
+} build;
+
+static int pausing_write(struct vfs *in, struct vfs_file *file, const void *data, size_t size,
+                         uint64_t offset, struct error *error)
+{
+    if (build.job.rows_done && !atomic_exchange(&build.has_stopped, true)) {
+        pthread_barrier_wait(&build.meeting);
+        pthread_barrier_wait(&build.meeting);
+    }
+    return build.real_ops->write(in, file, data, size, offset, error);
+}
+
+static void *create_index(void *unused)
+{
+    static const char sql[] = "create index on big (v)";
+    struct query *query;
+
+    ASSERT_OK(engine->ops->session_execute(other, (struct text){ sql, strlen(sql) }, 1, &build.job,
+                                           &query, &err),
+              &err);
+    return unused;
+}
+
+START_TEST(an_index_is_built_beside_readers_and_writers)
+{
+    static struct vfs_ops ops;
+    pthread_t thread;
+
+    RUN(one, "create table big as select i k, i %% 1000 v from generate_series(1, 200000) i");
+    close_engine();
+    ops = *(build.real_ops = vfs->ops);
+    ops.write = pausing_write;
+    vfs->ops = &ops;
+    open_engine();
+    pthread_barrier_init(&build.meeting, NULL, 2);
+    ck_assert(!pthread_create(&thread, NULL, create_index, NULL));
+
+    pthread_barrier_wait(&build.meeting);
+    ck_assert(build.job.rows_total == 200000 && build.job.rows_done < 200000);
+    EXPECT(200, one, "select count(*) from big where v = 7");
+    RUN(one, "insert into big values (0, 7)");
+    RUN(one, "insert into big select -i, i %% 1000 from generate_series(1, 50000) i");
+    RUN(one, "delete from big where k = 7");
+    pthread_barrier_wait(&build.meeting);
+    pthread_join(thread, NULL);
+
+    /* Under this quota, every segment must have its index. */
+    for (int opening = 0; opening < 2; opening++) {
+        RUN(one, "set scan_quota = 0");
+        EXPECT(250, one, "select count(k) from big where v = 7");
+        EXPECT(-EDQUOT, one, "create table none as select * from big where k %% 2 = 2");
+        close_engine();
+        open_engine();
+    }
+}
+END_TEST
+
 enum { ROUNDS = 120, ACCOUNTS = 3000, APPENDERS = 3 };
 
 static void *append_rows(void *number)
@@ -320,6 +383,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, only_appends_and_compaction_keep_the_origin);
     tcase_add_test(tests, the_trash_keeps_tables_until_their_time);
     tcase_add_test(tests, appends_that_widen_do_not_conflict);
+    tcase_add_test(tests, an_index_is_built_beside_readers_and_writers);
     tcase_add_test(tests, many_writers_keep_the_books_straight);
 
     Suite *suite = suite_create("writers");
