@@ -118,8 +118,9 @@ static struct plan *bind_clauses(struct binder *b, const PgQuery__SelectStmt *se
     struct plan *plan = bind_source(&parts, purpose.destination);
     if (!plan || select_list_read(&clause, select, purpose.is_tested, &parts.list) ||
         !(plan = bind_where(b, select->where_clause, &parts.scope, plan)) ||
-        bind_group_by(&parts) || windows_define(b, select, &parts.windows) ||
-        bind_outputs(&parts, purpose) || bind_having(&parts) || bind_order_by(&parts))
+        bind_group_by(&parts) || grouping_add_dependents(b, &parts.grouping, plan) ||
+        windows_define(b, select, &parts.windows) || bind_outputs(&parts, purpose) ||
+        bind_having(&parts) || bind_order_by(&parts))
         return NULL;
     return make_prefix(b, add_order(&parts, add_outputs(&parts, plan)), parts.list.count);
 }

@@ -106,6 +106,47 @@ int grouping_close_keys(struct binder *b, struct scope *scope, struct grouping *
     return 0;
 }
 
+static bool is_key(const struct grouping *grouping, column_id id)
+{
+    for (size_t i = 0; i < grouping->keys.count; i++)
+        if (grouping->keys.exprs[i]->kind == EXPR_COLUMN &&
+            grouping->keys.exprs[i]->column.id == id)
+            return true;
+    return false;
+}
+
+static bool groups_by_primary_key(const struct grouping *grouping, const struct plan *scan)
+{
+    const struct table_contents *table = &scan->scan.table->contents;
+
+    for (const struct table_index *index = table->indexes;
+         index < table->indexes + table->index_count; index++) {
+        bool is_whole = index->kind == INDEX_PRIMARY_KEY;
+        for (size_t i = 0; is_whole && i < index->column_count; i++)
+            is_whole =
+                is_key(grouping,
+                       scan->columns[schema_find_id(&table->schema, index->column_ids[i], 0)].id);
+        if (is_whole)
+            return true;
+    }
+    return false;
+}
+
+int grouping_add_dependents(struct binder *b, struct grouping *grouping, const struct plan *input)
+{
+    if (!input || !grouping->keys.count || grouping->set_count)
+        return 0;
+    if (input->kind != PLAN_SCAN) {
+        TRY(grouping_add_dependents(b, grouping, input->input));
+        return grouping_add_dependents(b, grouping, input->right);
+    }
+    size_t count = groups_by_primary_key(grouping, input) ? input->column_count : 0;
+    for (size_t i = 0; i < count; i++)
+        if (!lookup_add(&grouping->dependents, b->scratch, input->columns[i].id))
+            return error_memory(b->err);
+    return 0;
+}
+
 const struct expr *grouping_add_call(struct binder *b, struct grouping *grouping,
                                      const struct aggregate_call *call, const char *name)
 {
@@ -126,6 +167,20 @@ const struct expr *grouping_add_call(struct binder *b, struct grouping *grouping
     return read_column(b, &grouping->columns[grouping->keys.count + found]);
 }
 
+/* All the rows of a group have the same value there, so any will do. */
+static const struct expr *substitute_dependent(const struct clause *clause, const struct expr *expr)
+{
+    struct binder *b = clause->binder;
+    struct aggregate_call call = { 0 };
+
+    if (expr->kind != EXPR_COLUMN ||
+        lookup_first(&clause->grouping->dependents, expr->column.id) < 0)
+        return expr;
+    if (aggregate_resolve(&b->exprs, "any_value", &expr, 1, &call))
+        return NULL;
+    return grouping_add_call(b, clause->grouping, &call, expr->column.name);
+}
+
 const struct expr *grouping_substitute(const struct clause *clause, const struct expr *expr)
 {
     const struct grouping *grouping = clause->grouping;
@@ -134,7 +189,7 @@ const struct expr *grouping_substitute(const struct clause *clause, const struct
         return expr;
     int found = expr_list_find(&grouping->patterns, expr);
     if (found < 0)
-        return expr;
+        return substitute_dependent(clause, expr);
     return read_column(clause->binder, &grouping->columns[grouping->pattern_keys[found]]);
 }
 

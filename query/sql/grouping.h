@@ -31,6 +31,7 @@ struct grouping {
     struct plan_column set_column;
     struct subqueries subqueries; /* of the keys, then of the calls' arguments */
     size_t key_subquery_count;
+    struct lookup dependents; /* the ids of the columns that the keys determine */
 };
 
 const struct expr *bind_item(const struct clause *clause, const struct item *item);
@@ -40,6 +41,11 @@ int grouping_add_key(const struct clause *clause, struct grouping *grouping, str
                      size_t *key) MUST_CHECK;
 /* After the last key and the sets, and before anything below. */
 int grouping_close_keys(struct binder *b, struct scope *scope, struct grouping *grouping)
+    MUST_CHECK;
+
+/* After that: lets the columns of each table in `input` whose primary key is among the keys be read
+ * as if they were keys too. */
+int grouping_add_dependents(struct binder *b, struct grouping *grouping, const struct plan *input)
     MUST_CHECK;
 
 /* The column that holds the call's result. Equal calls share one. */
