@@ -207,11 +207,24 @@ static bool clock_follows(struct reader ahead)
     return take_number(&ahead, &hours) && take_char(&ahead, ':');
 }
 
+/* Its sign may stand apart, as in "1 month - 1 day". */
+static bool take_signed_number(struct reader *reader, struct number *number)
+{
+    bool negative = take_char(reader, '-'), has_plus = !negative && take_char(reader, '+');
+
+    skip_spaces(reader);
+    if (!take_number(reader, number) || number->negative || number->has_plus)
+        return false;
+    number->negative = negative;
+    number->has_plus = has_plus;
+    return true;
+}
+
 static bool read_quantity(struct reader *reader)
 {
     struct number number;
 
-    if (!take_number(reader, &number) || number.has_exponent)
+    if (!take_signed_number(reader, &number) || number.has_exponent)
         return false;
     if (take_char(reader, ':'))
         return read_clock(reader, &number) && claim(reader, SECOND, MICROSECOND);
