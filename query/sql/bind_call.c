@@ -126,6 +126,11 @@ const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCal
         return bind_window_call(clause, call, name);
     if (aggregate_exists(name))
         return bind_aggregate(clause, call, name);
+    if (word_is_among((struct text){ name, strlen(name) }, "array_agg json_agg jsonb_agg")) {
+        refuse_feature(b, call->location, name);
+        error_hint(b->err, "string_agg joins values as text");
+        return NULL;
+    }
     if (call->agg_star || call->agg_distinct || call->agg_filter || call->n_agg_order)
         return bind_failure(b, call->location, "%s needs an aggregate, and %s is not one",
                             call->agg_star           ? "*"
@@ -148,7 +153,9 @@ const struct expr *bind_call(const struct clause *clause, const PgQuery__FuncCal
     const struct expr **args = bind_exprs(clause, call->args, call->n_args);
     if (!args)
         return NULL;
-    if (call->n_args == 1 && type_named(name).id)
+    if (names_json(name))
+        name = "json";
+    else if (call->n_args == 1 && type_named(name).id)
         return cast_explicitly(b, args[0], type_named(name), false);
     return expr_call(&b->exprs, name, args, call->n_args);
 }

@@ -108,8 +108,11 @@ static const struct expr *bind_cast(const struct clause *clause, const PgQuery__
     bool tries =
         cast->location >= 0 &&
         source_is_word(&b->source, source_token_at(&b->source, cast->location), "try_cast");
-    return (tries ? try_cast : cast_explicitly)(b, bind_expr(clause, cast->arg), type,
-                                                cast->type_name->n_typmods > 0);
+    const PgQuery__TypeName *name = cast->type_name;
+    const struct expr *arg = bind_expr(clause, cast->arg);
+    if (names_json(name->names[name->n_names - 1]->string->sval))
+        return expr_call(&b->exprs, tries ? "try_json" : "json", &arg, 1);
+    return (tries ? try_cast : cast_explicitly)(b, arg, type, name->n_typmods > 0);
 }
 
 static const struct expr *bind_logic(const struct clause *clause, const PgQuery__BoolExpr *logic)

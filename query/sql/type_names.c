@@ -29,6 +29,8 @@ static const struct {
     { "text", TYPE_TEXT },
     { "varchar", TYPE_TEXT },
     { "bpchar", TYPE_TEXT },
+    { "json", TYPE_TEXT },
+    { "jsonb", TYPE_TEXT },
     { "bytea", TYPE_BYTEA },
     { "date", TYPE_DATE },
     { "time", TYPE_TIME },
@@ -61,6 +63,11 @@ struct type type_named(const char *name)
                        ? TYPE_NUMERIC_OF(NUMERIC_MAX_DIGITS, NUMERIC_DEFAULT_SCALE)
                        : TYPE_OF(types[i].id);
     return (struct type){ 0 };
+}
+
+bool names_json(const char *name)
+{
+    return strcasecmp(name, "json") == 0 || strcasecmp(name, "jsonb") == 0;
 }
 
 static int refuse_type(struct binder *b, const char *name, int location)
@@ -116,7 +123,8 @@ static int apply_modifiers(struct binder *b, const PgQuery__TypeName *name, cons
         return first == SECOND_DECIMALS
                    ? 0
                    : refuse_feature(b, name->location, "a precision of seconds other than 6");
-    if (type->id != TYPE_TEXT || strcmp(word, "text") == 0 || name->n_typmods > 1)
+    if (type->id != TYPE_TEXT || strcmp(word, "text") == 0 || names_json(word) ||
+        name->n_typmods > 1)
         return sql_error(b->err, name->location, "invalid modifier for type \"%s\"", word);
     if (first < 1 || first > VARCHAR_MAX_LENGTH)
         return sql_error(b->err, name->location, "the length of varchar must be from 1 to %d",

@@ -11,5 +11,8 @@ const char *bind_builtin_name(struct binder *b, PgQuery__Node *const *parts, siz
 /* The type that `name` stands for with no modifiers; its id is 0 if there is none. */
 struct type type_named(const char *name);
 
+/* Whether it is one of the names for text that a cast checks to be JSON. */
+bool names_json(const char *name);
+
 /* Refuses an interval with fields, which only a literal may have. */
 int bind_type(struct binder *b, const PgQuery__TypeName *name, struct type *out) MUST_CHECK;
