@@ -36,6 +36,11 @@ static struct type double_type(struct type arg)
     return TYPE_OF(TYPE_DOUBLE);
 }
 
+static struct type mean_type(struct type arg)
+{
+    return (struct type){ TYPE_DOUBLE, .is_decimal = arg.is_decimal || type_is_exact(arg.id) };
+}
+
 static struct type widest_numeric_type(struct type arg)
 {
     return TYPE_NUMERIC_OF(NUMERIC_MAX_DIGITS, arg.scale);
@@ -69,9 +74,9 @@ const struct aggregate aggregates[] = {
     { "sum", 1, EXACT, widest_numeric_type, &integer_sum_accumulator, finish_integer_sum },
     { "sum", 1, FLOATS, same_type, &float_sum_accumulator, finish_float_sum },
     { "sum", 1, INTERVALS, same_type, &interval_sum_accumulator, finish_interval_sum },
-    { "avg", 1, EXACT, double_type, &integer_sum_accumulator, finish_integer_avg, "avg(x)",
+    { "avg", 1, EXACT, mean_type, &integer_sum_accumulator, finish_integer_avg, "avg(x)",
       "The mean of numbers, as a double, or of intervals.", "avg(x)", "3" },
-    { "avg", 1, FLOATS, double_type, &float_sum_accumulator, finish_float_avg },
+    { "avg", 1, FLOATS, mean_type, &float_sum_accumulator, finish_float_avg },
     { "avg", 1, INTERVALS, same_type, &interval_sum_accumulator, finish_interval_avg },
     { "min", 1, ANY_TYPE, same_type, &min_accumulator, finish_extreme, "min(x)", "The least value.",
       "min(x)", "1", AGGREGATE_IGNORES_REPEATS },

@@ -303,7 +303,7 @@ static bool resolve_exact(struct expr_builder *b, struct expr *call)
     if (operation == OPERATION_MULTIPLY)
         return type_product(b, call, left + right);
     if (operation == OPERATION_DIVIDE) {
-        call->type = TYPE_OF(TYPE_DOUBLE);
+        call->type = (struct type){ TYPE_DOUBLE, .is_decimal = true };
         return true;
     }
 

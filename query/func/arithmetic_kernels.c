@@ -266,6 +266,30 @@ static ALWAYS_INLINE double sign_of(double x)
     return (x > 0) - (x < 0);
 }
 
+/* Adding 0 drops the sign of a zero, which a numeric does not have. */
+static ALWAYS_INLINE double decimal_floor(double x)
+{
+    return floor(x + decimal_slack(fabs(x))) + 0.0;
+}
+
+static ALWAYS_INLINE double decimal_ceil(double x)
+{
+    return ceil(x - decimal_slack(fabs(x))) + 0.0;
+}
+
+static ALWAYS_INLINE double decimal_trunc(double x)
+{
+    return copysign(decimal_floor(fabs(x)), x) + 0.0;
+}
+
+/* With a half itself, a sum that is rounded could reach the next whole number. */
+static ALWAYS_INLINE double decimal_round(double x)
+{
+    const double under_half = 0x1.fffffffffffffp-2;
+
+    return copysign(floor(fabs(x) + decimal_slack(fabs(x)) + under_half), x) + 0.0;
+}
+
 static ALWAYS_INLINE bool map_with(double (*function)(double), const double *restrict a,
                                    size_t word_count, double *restrict out)
 {
@@ -293,6 +317,14 @@ static bool map_floats(enum float_map map, const double *a, size_t word_count, d
         return map_with(trunc, a, word_count, out);
     case FLOAT_SIGN:
         return map_with(sign_of, a, word_count, out);
+    case DECIMAL_ROUND:
+        return map_with(decimal_round, a, word_count, out);
+    case DECIMAL_FLOOR:
+        return map_with(decimal_floor, a, word_count, out);
+    case DECIMAL_CEIL:
+        return map_with(decimal_ceil, a, word_count, out);
+    case DECIMAL_TRUNC:
+        return map_with(decimal_trunc, a, word_count, out);
     default:
         return map_with(sqrt, a, word_count, out);
     }

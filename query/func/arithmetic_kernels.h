@@ -32,8 +32,20 @@ enum float_map {
     FLOAT_CEIL,
     FLOAT_TRUNC,
     FLOAT_SIGN,
-    FLOAT_SQRT
+    FLOAT_SQRT,
+    /* For a double that stands for a numeric; see decimal_slack(). Halves go away from zero. */
+    DECIMAL_ROUND,
+    DECIMAL_FLOOR,
+    DECIMAL_CEIL,
+    DECIMAL_TRUNC,
 };
+
+/* How far a few operations may have left a double from the numeric that it stands for: 29 / 100.0 *
+ * 100 is just under 29. It is capped, since large numbers can truly be that near to a whole one. */
+static ALWAYS_INLINE double decimal_slack(double magnitude)
+{
+    return MIN(magnitude * 0x1p-50, 0x1p-30);
+}
 
 struct arithmetic_kernels {
     /* Adds, subtracts or multiplies into I32 or I64, wrapping around. */

@@ -50,9 +50,21 @@ static bool resolve_sign(struct expr_builder *b, struct expr *call)
     return true;
 }
 
+/* The mark is kept in the call, since a rewrite may give it an argument that has lost it. */
+static bool resolve_decimal(struct expr_builder *b, struct expr *call)
+{
+    static const char mark;
+
+    (void)b;
+    call->prepared = call->type.is_decimal ? &mark : NULL;
+    return true;
+}
+
 static int plain_float(const struct call *call, struct result *out)
 {
     enum float_map map = call->expr->function->variant;
+    if (call->expr->prepared)
+        map += DECIMAL_ROUND - FLOAT_ROUND;
     struct vector a = call->args[0];
 
     TRY(vector_flatten(&a, LANE_F64, call->row_count, call->isa, call->arena, call->err));
@@ -144,6 +156,8 @@ static int round_double(const struct call *call, const struct value *args, struc
         return 0;
     }
     int64_t kept = (int64_t)scaled;
+    if (call->expr->prepared && scaled > 0)
+        magnitude += magnitude * (decimal_slack(scaled) / scaled);
     if (call->expr->function->variant == TOWARD_ZERO)
         kept += (decimal_to_double(kept + 1, -decimals) <= magnitude) -
                 (decimal_to_double(kept, -decimals) > magnitude);
@@ -243,6 +257,7 @@ static int random_kernel(const struct call *call, struct result *out)
 #define OF_DOUBLE { TYPE_DOUBLE }, TYPE_DOUBLE
 #define OF_NUMERIC { TYPE_NUMERIC }, TYPE_NUMERIC
 #define PLAIN(which) .kernel = plain_float, .variant = (which), .flags = FUNCTION_NEVER_FAILS
+#define WHOLE(which) PLAIN(which), .resolve = resolve_decimal
 #define ROUNDED(mode) .kernel = round_kernel, .resolve = resolve_rounding, .variant = (mode)
 
 /* clang-format off */
@@ -252,29 +267,29 @@ const struct function math_functions[] = {
     { "abs", { TYPE_REAL }, TYPE_REAL, NULL, "abs(-1.5::real)", "1.5", PLAIN(FLOAT_ABS) },
     { "abs", OF_DOUBLE, NULL, "abs(-1.5::float8)", "1.5", PLAIN(FLOAT_ABS) },
     { "round", OF_DOUBLE, "The nearest whole number; a half goes to the even one.",
-      "round(2.5::float8)", "2", PLAIN(FLOAT_ROUND) },
+      "round(2.5::float8)", "2", WHOLE(FLOAT_ROUND) },
     { "round", OF_NUMERIC, "The nearest whole number; a half goes away from zero.",
       "round(2.5)", "3", ROUNDED(TO_NEAREST) },
     { "round", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC,
       "Rounded to that many decimals, or tens if negative; a half goes away from zero.",
       "round(1234.5, -2)", "1200", ROUNDED(TO_NEAREST) },
     { "round", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
-      "round(2.675::float8, 2)", "2.68", .row = round_double },
+      "round(2.675::float8, 2)", "2.68", .row = round_double, .resolve = resolve_decimal },
     { "floor", OF_DOUBLE, "The nearest whole number that is not greater.",
-      "floor(2.5::float8)", "2", PLAIN(FLOAT_FLOOR) },
+      "floor(2.5::float8)", "2", WHOLE(FLOAT_FLOOR) },
     { "floor", OF_NUMERIC, NULL, "floor(-2.5)", "-3", ROUNDED(DOWNWARD) },
     { "ceil", OF_DOUBLE, "The nearest whole number that is not less.",
-      "ceil(2.5::float8)", "3", PLAIN(FLOAT_CEIL) },
+      "ceil(2.5::float8)", "3", WHOLE(FLOAT_CEIL) },
     { "ceil", OF_NUMERIC, NULL, "ceil(-2.5)", "-2", ROUNDED(UPWARD) },
-    { "ceiling", OF_DOUBLE, NULL, "ceiling(0.1::float8)", "1", PLAIN(FLOAT_CEIL) },
+    { "ceiling", OF_DOUBLE, NULL, "ceiling(0.1::float8)", "1", WHOLE(FLOAT_CEIL) },
     { "ceiling", OF_NUMERIC, NULL, "ceiling(0.1)", "1", ROUNDED(UPWARD) },
     { "trunc", OF_DOUBLE, "Without its fraction, or cut to that many decimals.",
-      "trunc(-2.7::float8)", "-2", PLAIN(FLOAT_TRUNC) },
+      "trunc(-2.7::float8)", "-2", WHOLE(FLOAT_TRUNC) },
     { "trunc", OF_NUMERIC, NULL, "trunc(2.7)", "2", ROUNDED(TOWARD_ZERO) },
     { "trunc", { PARAM_EXACT, TYPE_INTEGER }, TYPE_NUMERIC, NULL,
       "trunc(2.789, 2)", "2.78", ROUNDED(TOWARD_ZERO) },
     { "trunc", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
-      "trunc(0.29::float8, 2)", "0.29", .row = round_double, .variant = TOWARD_ZERO },
+      "trunc(0.29::float8, 2)", "0.29", .row = round_double, .resolve = resolve_decimal, .variant = TOWARD_ZERO },
     { "sign", OF_DOUBLE, "-1, 0 or 1.", "sign(-8)", "-1", PLAIN(FLOAT_SIGN) },
     { "sign", OF_NUMERIC, NULL, "sign(0.25)", "1",
       .row = sign_exact, .resolve = resolve_sign, .flags = FUNCTION_NEVER_FAILS },

@@ -88,7 +88,9 @@ const struct expr *expr_cast(struct expr_builder *b, const struct expr *arg, str
             error_hint(b->err, "add an explicit cast");
         return NULL;
     }
-    if (type.length && arg->type.id != TYPE_TEXT)
+    if (arg->type.is_decimal && type_is_exact(type.id) && type.id != TYPE_NUMERIC)
+        arg = expr_call(b, "round", &arg, 1);
+    else if (type.length && arg->type.id != TYPE_TEXT)
         arg = expr_cast(b, arg, TYPE_OF(TYPE_TEXT), context);
 
     struct expr *expr = build_node(b, EXPR_CAST, type, &arg, 1);
@@ -185,6 +187,7 @@ int expr_unify(struct expr_builder *b, const char *construct, const struct expr 
             whole_digits = MAX(whole_digits, needed_whole_digits(exprs[i]));
             scale = MAX(scale, exprs[i]->type.scale);
         }
+        type.is_decimal |= exprs[i]->type.is_decimal;
         type.length = i == 0 || exprs[i]->type.length == type.length ? exprs[i]->type.length : 0;
     }
     if (type.id == TYPE_NUMERIC)

@@ -115,6 +115,7 @@ int bind_create_table_as(struct binder *b, const PgQuery__CreateTableAsStmt *cre
         if (!name_list_add(&names, b->scratch, column->name))
             return error_memory(b->err);
         columns[i] = (struct column){ .name = column->name, .type = column->type, .id = i + 1 };
+        columns[i].type.is_decimal = false;
     }
 
     struct statement *statement = b->statement;
