@@ -1,4 +1,3 @@
-EXTRA_DIST += %D%/setup %D%/venv
 EXTRA_DIST += %D%/setup %D%/venv %D%/deb
 
 sbin_SCRIPTS = %D%/mount.fuse.colfs

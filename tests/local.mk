@@ -12,7 +12,7 @@ include %D%/listener/local.mk
 include %D%/fuzz/local.mk
 include %D%/bench/local.mk
 
-EXTRA_DIST += %D%/run %D%/tally.awk
+EXTRA_DIST += %D%/release %D%/run %D%/tally.awk
 
 .PHONY: test-programs
 test-programs: config.h
