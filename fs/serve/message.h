@@ -6,25 +6,9 @@
 
 #include "store/base/arena.h"
 #include "store/base/error.h"
-#include "store/vector/value.h"
+#include "store/format/pg_binary.h"
 
 #define error_protocol(err, ...) error_set(err, -EPROTO, __VA_ARGS__)
-
-static inline uint64_t big_endian_load(const char *at, size_t size)
-{
-    uint64_t bytes = 0;
-
-    memcpy(&bytes, at, size);
-    return __builtin_bswap64(bytes) >> (64 - 8 * size);
-}
-
-static inline char *big_endian_store(char *out, uint64_t number, size_t size)
-{
-    uint64_t bytes = __builtin_bswap64(number << (64 - 8 * size));
-
-    memcpy(out, &bytes, size);
-    return out + size;
-}
 
 /* A message is its type, a length that counts itself, and its body. The first has no type. */
 enum { LENGTH_BYTES = 4, HEADER_BYTES = 1 + LENGTH_BYTES };

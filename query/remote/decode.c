@@ -8,85 +8,6 @@ static int refuse_value(const struct incoming *column, struct error *err)
                      type_name(column->type).text);
 }
 
-struct wire_numeric {
-    int count, weight, sign, scale;
-    const char *digits;
-};
-
-static bool read_numeric(struct text cell, struct wire_numeric *out)
-{
-    if (cell.size < NUMERIC_HEAD_BYTES)
-        return false;
-    *out = (struct wire_numeric){ get16(cell.data), (int16_t)get16(cell.data + 2),
-                                  get16(cell.data + 4), get16(cell.data + 6),
-                                  cell.data + NUMERIC_HEAD_BYTES };
-    return cell.size == NUMERIC_HEAD_BYTES + 2 * (size_t)out->count;
-}
-
-static unsigned numeric_digit(const struct wire_numeric *number, int index)
-{
-    return index >= 0 && index < number->count ? get16(number->digits + 2 * (size_t)index) : 0;
-}
-
-static bool scale_numeric(const struct wire_numeric *number, int scale, int128 *out)
-{
-    static const unsigned powers[] = { 1, 10, 100, 1000 };
-    int end = number->weight + 1 + scale / NUMERIC_BASE_DIGITS, rest = scale % NUMERIC_BASE_DIGITS;
-    uint128 scaled = 0;
-
-    if (number->sign & ~NUMERIC_NEGATIVE || number->scale > scale)
-        return false;
-    for (int i = 0; i < end; i++) {
-        if (scaled > INT128_MAX / NUMERIC_BASE)
-            return false;
-        scaled = scaled * NUMERIC_BASE + numeric_digit(number, i);
-    }
-    if (rest && (__builtin_mul_overflow(scaled, powers[rest], &scaled) || scaled > INT128_MAX))
-        return false;
-    if (rest)
-        scaled += numeric_digit(number, end) / powers[NUMERIC_BASE_DIGITS - rest];
-    *out = (int128)(number->sign ? -scaled : scaled);
-    return scaled <= INT128_MAX;
-}
-
-static char *print_base_digit(char *out, unsigned digit)
-{
-    for (int i = NUMERIC_BASE_DIGITS; i--; digit /= 10)
-        out[i] = (char)('0' + digit % 10);
-    return out + NUMERIC_BASE_DIGITS;
-}
-
-/* As the server spells it. */
-static int spell_numeric(const struct wire_numeric *number, struct arena *arena, struct text *out,
-                         struct error *err)
-{
-    if (number->sign & ~NUMERIC_NEGATIVE) {
-        const char *word = number->sign == NUMERIC_NAN        ? "NaN"
-                           : number->sign == NUMERIC_INFINITY ? "Infinity"
-                                                              : "-Infinity";
-        *out = (struct text){ arena_strdup(arena, word), strlen(word) };
-        return out->data ? 0 : error_memory(err);
-    }
-
-    size_t whole_count = MAX(number->weight, 0) + 1;
-    char *room = arena_bytes(arena, (whole_count + 2) * NUMERIC_BASE_DIGITS + number->scale);
-    if (!room)
-        return error_memory(err);
-    char *start = room + 1, *point = start;
-    for (int i = MIN(number->weight, 0); i <= number->weight; i++)
-        point = print_base_digit(point, numeric_digit(number, i));
-    while (start + 1 < point && *start == '0')
-        start++;
-    if (number->sign)
-        *--start = '-';
-    *point = '.';
-    for (int i = 0; i * NUMERIC_BASE_DIGITS < number->scale; i++)
-        print_base_digit(point + 1 + (size_t)i * NUMERIC_BASE_DIGITS,
-                         numeric_digit(number, number->weight + 1 + i));
-    *out = (struct text){ start, point - start + (number->scale ? 1 + number->scale : 0) };
-    return 0;
-}
-
 static int spell_uuid(struct text cell, struct arena *arena, struct text *out, struct error *err)
 {
     char *start = arena_bytes(arena, 2 * UUID_BYTES + 4), *at = start;
@@ -124,12 +45,12 @@ bool decode_is_possible(const struct incoming *column)
 static int decode_text(const struct incoming *column, struct text cell, struct arena *arena,
                        struct text *out, struct error *err)
 {
-    struct wire_numeric number;
+    struct pg_numeric number;
 
     switch (column->oid) {
     case OID_NUMERIC:
-        return read_numeric(cell, &number) ? spell_numeric(&number, arena, out, err)
-                                           : refuse_malformed(err);
+        return pg_numeric_read(cell, &number) ? pg_numeric_spell(&number, arena, out, err)
+                                              : refuse_malformed(err);
     case OID_UUID:
         return cell.size == UUID_BYTES ? spell_uuid(cell, arena, out, err) : refuse_malformed(err);
     case OID_JSONB: /* its text follows a version number */
@@ -142,60 +63,39 @@ static int decode_text(const struct incoming *column, struct text cell, struct a
     }
 }
 
+static int decode_numeric(const struct incoming *column, struct text cell, int128 *out,
+                          struct error *err)
+{
+    struct pg_numeric number;
+
+    if (!pg_numeric_read(cell, &number))
+        return refuse_malformed(err);
+    return pg_numeric_scale(&number, column->type.scale, out) ? 0 : refuse_value(column, err);
+}
+
+/* The least and the greatest interval stand for the infinities. */
+static bool is_in_range(const struct incoming *column, const struct value *value)
+{
+    if (column->lane == LANE_INTERVAL)
+        return value->interval.micros != INT64_MIN && value->interval.micros != INT64_MAX;
+    return column->lane == LANE_F64 ||
+           (value->integer >= column->min && value->integer <= column->max);
+}
+
 int decode_binary(const struct incoming *column, struct text cell, size_t row, struct arena *arena,
                   struct error *err)
 {
-    struct wire_numeric number;
-    int128 integer;
+    enum type_id id = column->type.id;
+    struct value value = { 0 };
 
-    if (column->wire_bytes && cell.size != column->wire_bytes)
-        return refuse_malformed(err);
-    switch (column->type.id) {
-    case TYPE_TEXT:
-    case TYPE_BYTEA:
+    if (column->lane == LANE_TEXT)
         return decode_text(column, cell, arena, (struct text *)column->values + row, err);
-    case TYPE_REAL: {
-        float real;
-        memcpy(&real, &(uint32_t){ get32(cell.data) }, sizeof real);
-        ((double *)column->values)[row] = real;
-        return 0;
-    }
-    case TYPE_DOUBLE:
-        memcpy((double *)column->values + row, &(uint64_t){ get64(cell.data) }, sizeof(double));
-        return 0;
-    case TYPE_INTERVAL: {
-        struct interval *interval = (struct interval *)column->values + row;
-        *interval = (struct interval){ (int64_t)get64(cell.data), (int32_t)get32(cell.data + 8),
-                                       (int32_t)get32(cell.data + 12) };
-        /* These stand for the infinities. */
-        bool is_extreme = interval->micros == INT64_MIN || interval->micros == INT64_MAX;
-        return is_extreme ? refuse_value(column, err) : 0;
-    }
-    case TYPE_NUMERIC:
-        if (!read_numeric(cell, &number))
-            return refuse_malformed(err);
-        if (!scale_numeric(&number, column->type.scale, &integer))
-            return refuse_value(column, err);
-        break;
-    case TYPE_BOOLEAN:
-        integer = *cell.data != 0;
-        break;
-    case TYPE_SMALLINT:
-        integer = (int16_t)get16(cell.data);
-        break;
-    case TYPE_INTEGER:
-        integer = (int32_t)get32(cell.data);
-        break;
-    case TYPE_DATE:
-        integer = (int128)(int32_t)get32(cell.data) + SERVER_EPOCH_DAYS;
-        break;
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ:
-        integer = (int128)(int64_t)get64(cell.data) + (int128)SERVER_EPOCH_DAYS * MICROS_PER_DAY;
-        break;
-    default:
-        integer = (int64_t)get64(cell.data);
-    }
-    lane_store(column->lane, column->values, row, integer);
-    return integer < column->min || integer > column->max ? refuse_value(column, err) : 0;
+    if (id == TYPE_NUMERIC)
+        TRY(decode_numeric(column, cell, &value.integer, err));
+    else if (cell.size == (size_t)pg_forms[id].size_bytes)
+        pg_value_read(id, cell.data, &value);
+    else
+        return refuse_malformed(err);
+    vector_store(column->lane, column->values, row, &value);
+    return is_in_range(column, &value) ? 0 : refuse_value(column, err);
 }

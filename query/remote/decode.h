@@ -1,8 +1,6 @@
 /* decode.h: one value of a binary COPY, into its column's array. */
 #pragma once
 
-#include <endian.h>
-
 #include "query/remote/types.h"
 #include "store/vector/value_text.h"
 
@@ -11,32 +9,10 @@ struct incoming {
     enum lane lane;
     unsigned oid;
     bool is_lacking; /* colfs has no such type, so it is text */
-    size_t wire_bytes;
     int128 min, max;
     void *values;
     size_t whole_digits, scale; /* the most so far, of a lacking numeric */
 };
-
-static inline uint16_t get16(const char *at)
-{
-    uint16_t bits;
-
-    memcpy(&bits, at, sizeof bits);
-    return be16toh(bits);
-}
-
-static inline uint32_t get32(const char *at)
-{
-    uint32_t bits;
-
-    memcpy(&bits, at, sizeof bits);
-    return be32toh(bits);
-}
-
-static inline uint64_t get64(const char *at)
-{
-    return be64toh(word_load(at));
-}
 
 static inline int refuse_malformed(struct error *err)
 {

@@ -66,14 +66,14 @@ static int take_copied(struct receiver *r, const char *at, const char *end, stru
         at += COPY_HEADER_BYTES;
         r->has_header = true;
     }
-    if (at == end || (end - at == 2 && get16(at) == UINT16_MAX))
+    if (at == end || (end - at == 2 && big_endian_load(at, 2) == UINT16_MAX))
         return 0;
-    if (end - at < 2 || get16(at) != r->schema.column_count)
+    if (end - at < 2 || big_endian_load(at, 2) != r->schema.column_count)
         return refuse_malformed(err);
     r->size_bytes += end - at;
     at += 2;
     for (size_t i = 0; i < r->schema.column_count; i++) {
-        int32_t size = end - at < 4 ? INT32_MAX : (int32_t)get32(at);
+        int32_t size = end - at < 4 ? INT32_MAX : (int32_t)big_endian_load(at, 4);
         if (size > end - at - 4)
             return refuse_malformed(err);
         TRY(size < 0 ? put_null(r, i, err)
@@ -261,7 +261,6 @@ int receiver_init(struct receiver *r, struct link *link, struct arena *arena, st
         column->oid = server.oid;
         column->is_lacking = !type_from_server(server, &column->type);
         column->lane = type_lane(column->type);
-        column->wire_bytes = type_wire_bytes(column->type.id);
         if (lane_is_integer(column->lane))
             type_limits(column->type, &column->min, &column->max);
         columns[i] = (struct column){ arena_strdup(arena, PQfname(link->result, i)), column->type };

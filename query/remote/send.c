@@ -1,13 +1,12 @@
 #include "query/remote/send.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 #include "store/format/spell.h"
 #include "store/vector/number_text.h"
 
 /* About what a socket takes at once, so that the server works while the next is made. */
-enum { CHUNK_BYTES = 64 << 10, CELL_MAX_BYTES = 40 };
+enum { CHUNK_BYTES = 64 << 10, CELL_MAX_BYTES = sizeof(uint32_t) + PG_VALUE_MAX_BYTES };
 
 struct sender {
     struct link *link;
@@ -20,87 +19,12 @@ struct sender {
     uint64_t row_count; /* before this batch */
 };
 
-static char *put16(char *out, uint16_t bits)
-{
-    return mempcpy(out, &(uint16_t){ htobe16(bits) }, sizeof bits);
-}
-
-static char *put32(char *out, uint32_t bits)
-{
-    return mempcpy(out, &(uint32_t){ htobe32(bits) }, sizeof bits);
-}
-
-static char *put64(char *out, uint64_t bits)
-{
-    return mempcpy(out, &(uint64_t){ htobe64(bits) }, sizeof bits);
-}
-
-static char *put_numeric(char *out, int128 scaled, unsigned scale)
-{
-    static const unsigned powers[] = { 1, 10, 100, 1000 };
-    uint128 rest = scaled < 0 ? -(uint128)scaled : (uint128)scaled;
-    unsigned odd = scale % NUMERIC_BASE_DIGITS;
-    uint16_t digits[NUMERIC_MAX_DIGITS / NUMERIC_BASE_DIGITS + 2];
-    int count = 0;
-
-    if (odd) {
-        uint128 above = rest >> 64 ? rest / powers[odd] : (uint64_t)rest / powers[odd];
-        digits[count++] =
-            (unsigned)(rest - above * powers[odd]) * powers[NUMERIC_BASE_DIGITS - odd];
-        rest = above;
-    }
-    for (; rest >> 64; rest /= NUMERIC_BASE)
-        digits[count++] = rest % NUMERIC_BASE;
-    for (uint64_t narrow = rest; narrow; narrow /= NUMERIC_BASE)
-        digits[count++] = narrow % NUMERIC_BASE;
-
-    out = put16(out, count);
-    out = put16(out, count - 1 - (int)divide_up(scale, NUMERIC_BASE_DIGITS));
-    out = put16(out, scaled < 0 ? NUMERIC_NEGATIVE : 0);
-    out = put16(out, scale);
-    while (count)
-        out = put16(out, digits[--count]);
-    return out;
-}
-
 static char *put_value(char *out, struct type type, const struct vector *vector, size_t row)
 {
-    int128 integer = lane_is_integer(vector->lane) ? lane_load(vector->lane, vector->data, row) : 0;
-
-    switch (type.id) {
-    case TYPE_TEXT:
-    case TYPE_BYTEA: {
-        struct text text = ((const struct text *)vector->data)[row];
-        return mempcpy(out, text.data, text.size);
-    }
-    case TYPE_REAL: {
-        uint32_t bits;
-        memcpy(&bits, &(float){ (float)((const double *)vector->data)[row] }, sizeof bits);
-        return put32(out, bits);
-    }
-    case TYPE_DOUBLE:
-        return put64(out, word_load((const char *)vector->data + row * sizeof(double)));
-    case TYPE_INTERVAL: {
-        struct interval interval = ((const struct interval *)vector->data)[row];
-        return put32(put32(put64(out, interval.micros), interval.days), interval.months);
-    }
-    case TYPE_NUMERIC:
-        return put_numeric(out, integer, type.scale);
-    case TYPE_BOOLEAN:
-        *out = (char)integer;
-        return out + 1;
-    case TYPE_SMALLINT:
-        return put16(out, integer);
-    case TYPE_INTEGER:
-        return put32(out, integer);
-    case TYPE_DATE:
-        return put32(out, integer - SERVER_EPOCH_DAYS);
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ:
-        return put64(out, (int64_t)integer - SERVER_EPOCH_DAYS * MICROS_PER_DAY);
-    default:
-        return put64(out, integer);
-    }
+    if (vector->lane != LANE_TEXT)
+        return pg_value_write(out, type, vector, row);
+    struct text text = ((const struct text *)vector->data)[row];
+    return mempcpy(out, text.data, text.size);
 }
 
 static int flush(struct sender *s, size_t least_bytes, struct error *err)
@@ -125,13 +49,13 @@ static int write_binary_row(struct sender *s, const struct vector *vectors, size
     if (!at)
         return error_memory(err);
 
-    at = put16(at, count);
+    at = big_endian_store(at, count, 2);
     for (size_t i = 0; i < count; i++) {
         bool is_null = vector_is_null(&vectors[i], row);
         char *value = at + sizeof(uint32_t);
         char *end =
             is_null ? value : put_value(value, s->schema->columns[i].type, &vectors[i], row);
-        put32(at, is_null ? UINT32_MAX : end - value);
+        big_endian_store(at, is_null ? UINT32_MAX : end - value, 4);
         at = end;
     }
     s->out.size = at - s->out.data;

@@ -133,7 +133,7 @@ int translation_bind(struct translation *t, const struct sql_call *call, struct 
         return error_memory(err);
     for (size_t i = 0; i < call->parameter_count; i++) {
         const struct parameter *given = &call->parameters[i];
-        t->parameter_types[i] = type_server_oid(given->type);
+        t->parameter_types[i] = pg_forms[given->type].oid;
         if (given->text && !(t->parameters[i] = arena_strdup(t->arena, given->text)))
             return error_memory(err);
     }
