@@ -25,7 +25,7 @@ struct prompt {
     struct client client; /* has no ops while it is closed */
     struct buffer pending, settings;
     struct sql_splitter splitter;
-    bool in_transaction;
+    enum { NO_TRANSACTION, IN_TRANSACTION, FAILED_TRANSACTION } state;
     uint64_t row_count;
 };
 
@@ -149,11 +149,21 @@ static void remember_effect(struct prompt *prompt, struct text sql)
 {
     if (sql_starts_with(sql, "set") || sql_starts_with(sql, "reset"))
         buffer_append(&prompt->settings, sql.data, sql.size);
-    else if (sql_starts_with(sql, "begin") || sql_starts_with(sql, "start"))
-        prompt->in_transaction = true;
-    else if (sql_starts_with(sql, "commit") || sql_starts_with(sql, "end") ||
-             sql_starts_with(sql, "rollback") || sql_starts_with(sql, "abort"))
-        prompt->in_transaction = false;
+    else if (sql_begins_transaction(sql))
+        prompt->state = IN_TRANSACTION;
+    else if (sql_ends_transaction(sql))
+        prompt->state = NO_TRANSACTION;
+}
+
+/* The rest of a transaction, which may have been pasted, must not run outside it. */
+static void pass_over(struct prompt *prompt, struct text sql)
+{
+    if (sql_ends_transaction(sql))
+        prompt->state = NO_TRANSACTION;
+    fputs(prompt->state == NO_TRANSACTION
+              ? "colfs: the transaction was rolled back\n"
+              : "colfs: the transaction has failed; nothing runs until ROLLBACK\n",
+          stderr);
 }
 
 static void drop_pending(struct prompt *prompt, size_t size)
@@ -162,22 +172,26 @@ static void drop_pending(struct prompt *prompt, size_t size)
     prompt->splitter = (struct sql_splitter){ 0 };
 }
 
-/* A failure drops the rest of the line. */
+/* Outside a transaction, a failure drops the rest of the line. */
 static int run_pending(struct prompt *prompt, struct error *err)
 {
     for (size_t size; (size = sql_split(&prompt->splitter, text_in(&prompt->pending)));) {
         struct text sql = { prompt->pending.data, size };
-        if (!client_run(&prompt->client, sql, err)) {
+        if (prompt->state == FAILED_TRANSACTION) {
+            pass_over(prompt, sql);
+        } else if (!client_run(&prompt->client, sql, err)) {
             remember_effect(prompt, sql);
-            drop_pending(prompt, size);
-            continue;
+        } else {
+            sentence_print(err, STDERR_FILENO, prompt->budget);
+            if (prompt->state == IN_TRANSACTION) {
+                prompt->state = FAILED_TRANSACTION;
+                pass_over(prompt, sql);
+            } else {
+                size = prompt->pending.size;
+            }
+            TRY(reconnect(prompt, err));
         }
-        sentence_print(err, STDERR_FILENO, prompt->budget);
-        if (prompt->in_transaction)
-            fputs("colfs: the transaction was rolled back\n", stderr);
-        prompt->in_transaction = false;
-        drop_pending(prompt, prompt->pending.size);
-        TRY(reconnect(prompt, err));
+        drop_pending(prompt, size);
     }
     return 0;
 }

@@ -133,15 +133,6 @@ static int cancel(struct connection *connection, struct text sql, struct error *
                        connection->scope == SCOPE_READER ? &connection->user : NULL, err);
 }
 
-static void follow_transaction(struct connection *connection, struct text sql)
-{
-    static const char *const endings[] = { "commit", "end", "rollback", "abort" };
-
-    connection->is_in_transaction |= sql_starts_with(sql, "begin") || sql_starts_with(sql, "start");
-    for (size_t i = 0; connection->is_in_transaction && i < COUNT_OF(endings); i++)
-        connection->is_in_transaction = !sql_starts_with(sql, endings[i]);
-}
-
 static int execute(struct connection *connection, size_t size, struct error *err)
 {
     struct engine *engine = connection->engine;
@@ -162,7 +153,8 @@ static int execute(struct connection *connection, size_t size, struct error *err
     if (rc || !query || !connection->format)
         work_end(&connection->work);
     TRY(rc);
-    follow_transaction(connection, sql);
+    connection->is_in_transaction =
+        connection->is_in_transaction ? !sql_ends_transaction(sql) : sql_begins_transaction(sql);
     if (!query)
         return 0;
     if (!connection->format) {

@@ -34,3 +34,14 @@ bool sql_starts_with(struct text text, const char *keyword)
                    strncasecmp(text.data + token.start, keyword, strlen(keyword)) == 0;
     return false;
 }
+
+bool sql_begins_transaction(struct text text)
+{
+    return sql_starts_with(text, "begin") || sql_starts_with(text, "start");
+}
+
+bool sql_ends_transaction(struct text text)
+{
+    return sql_starts_with(text, "commit") || sql_starts_with(text, "end") ||
+           sql_starts_with(text, "rollback") || sql_starts_with(text, "abort");
+}

@@ -22,3 +22,7 @@ size_t sql_split(struct sql_splitter *splitter, struct text text);
 
 /* Whether the first token that is no comment is this keyword, in any letter case. */
 bool sql_starts_with(struct text text, const char *keyword);
+
+/* Whether the statement begins a transaction, and whether it ends one. */
+bool sql_begins_transaction(struct text text);
+bool sql_ends_transaction(struct text text);

@@ -81,6 +81,9 @@ load_awkward() {
 
 # Keys that are sent before the terminal is in raw mode would be echoed and edited by the kernel.
 type_at_prompt() {
+    # libedit never frees the names that it is given for a key's function.
+    echo leak:wcsdup >leaks
+    export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
     rm -f shown
     { eventually grep -qs 'colfs> ' shown && printf '%b' "$1" && eventually grep -qs 'e-n-d' shown; } |
         HOME=$PWD SHELL=$BASH t script --quiet --flush --command '$COLFS sql --format csv db' shown |
@@ -88,9 +91,6 @@ type_at_prompt() {
 }
 
 @test "the prompt completes names, goes on after an error, and keeps a history" {
-    # libedit never frees the names that it is given for a key's function.
-    echo leak:wcsdup >leaks
-    export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
     put tables/stations.csv altitude 731
     for state in mounted unmounted; do
         shown=$(type_at_prompt "set scan_quota = 5;\nselect nope; select 2 * 333;\nselect alt\t + 1\nfrom sta\t;
@@ -103,6 +103,14 @@ type_at_prompt() {
         [[ $state == unmounted ]] || unmount_db
     done
     grep -q stations .colfs_history
+}
+
+@test "at the prompt, the rest of a failed transaction does not run" {
+    put tables/t.csv n 1
+    shown=$(type_at_prompt "begin;\nselect nope;\ndelete from t;\ncommit;\ninsert into t values (2);
+        select 'e-n' || '-d';\n")
+    contains "$shown" 'nothing runs until ROLLBACK'
+    holds tables/t.csv n 1 2
 }
 
 @test "colfs load appends Parquet, and refuses the options for text" {
