@@ -34,6 +34,7 @@ struct view_keeper {
 
 struct engine {
     const struct engine_ops *ops;
+    bool is_remote;            /* even the calls that are said to be cheap may wait for a server */
     struct view_keeper keeper; /* set before any session opens; without one, views are not kept */
 };
 
@@ -97,7 +98,8 @@ struct table_view {
     struct rows *rows;
     uint64_t id, version;
     /* Versions with the same origin differ only in rows at the end, so the text of the earlier is
-     * the start of the later's in every line-based format. Their batches may be cut differently. */
+     * the start of the later's in every line-based format. Their batches may be cut differently.
+     * A remote engine cannot know that, and gives the id. */
     uint64_t origin;
     struct timespec modified;
     size_t note_count;
@@ -228,6 +230,6 @@ int engine_open_embedded(struct vfs *vfs, const struct settings *settings, bool 
                          struct engine **out, struct error *err) MUST_CHECK;
 
 /* The engine of the PostgreSQL server at `address`, a URI. `vfs` is borrowed for temporary files.
- * Any of its calls may wait for the server. */
+ */
 int engine_open_remote(const char *address, struct vfs *vfs, const struct settings *settings,
                        bool read_only, struct engine **out, struct error *err) MUST_CHECK;

@@ -10,19 +10,37 @@
 #include "fs/tree/log.h"
 #include "store/base/heap.h"
 
-static void log_for_listener(void *tree, const struct error *err)
+struct mounted {
+    struct mount *mount;
+    struct tree *tree;
+};
+
+static void log_for_listener(void *context, const struct error *err)
 {
+    struct tree *tree = ((struct mounted *)context)->tree;
+
     tree_lock(tree);
     log_error(tree, err);
     tree_unlock(tree);
+}
+
+static void catch_up_for_listener(void *context)
+{
+    const struct mounted *mounted = context;
+
+    mount_catch_up(mounted->mount, mounted->tree);
 }
 
 /* `listener` is NULL without --listen. */
 static int serve_attached(struct mount *mount, struct tree *tree, struct listener *listener,
                           struct engine *engine, struct error *err)
 {
-    struct listener_host host = { engine, mount_is_read_only(mount), log_for_listener, tree,
-                                  tree_work(tree) };
+    struct listener_host host = { .engine = engine,
+                                  .read_only = mount_is_read_only(mount),
+                                  .log = log_for_listener,
+                                  .catch_up = catch_up_for_listener,
+                                  .context = &(struct mounted){ mount, tree },
+                                  .work = tree_work(tree) };
 
     heap_start_decay();
     TRY(tree_start(tree, err));

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <grp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -10,6 +11,8 @@
 #include "fs/mount/obstacle.h"
 #include "fs/mount/operations.h"
 #include "fs/mount/server.h"
+
+enum { CATCH_UP_TRIES = 1000, CATCH_UP_PAUSE_MICROS = 50 };
 
 struct mount {
     struct fuse_session *session;
@@ -136,4 +139,17 @@ void mount_detach(struct mount *mount)
 int mount_serve(struct mount *mount, struct tree *tree, struct error *err)
 {
     return server_run(&mount->server, mount->session, tree, mount->signal_fd, err);
+}
+
+/* A release is in the kernel's queue when close() returns. A busy queue may never be seen empty,
+ * but it is read in order. */
+void mount_catch_up(struct mount *mount, struct tree *tree)
+{
+    struct pollfd device = { fuse_session_fd(mount->session), POLLIN };
+
+    for (int i = 0; i < CATCH_UP_TRIES && poll(&device, 1, 0) > 0 && device.revents == POLLIN; i++)
+        usleep(CATCH_UP_PAUSE_MICROS);
+    tree_lock(tree);
+    tree_await_releases(tree);
+    tree_unlock(tree);
 }

@@ -24,3 +24,7 @@ void mount_detach(struct mount *mount);
 
 /* Answers requests until the file system is unmounted or one of those signals comes. */
 int mount_serve(struct mount *mount, struct tree *tree, struct error *err) MUST_CHECK;
+
+/* On any other thread: returns once every file that was closed before the call has had its effect.
+ */
+void mount_catch_up(struct mount *mount, struct tree *tree);

@@ -173,6 +173,16 @@ static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *stat, int to_
         reply_attributes(req, &attributes);
 }
 
+static void on_statfs(fuse_req_t req, fuse_ino_t id)
+{
+    struct request request;
+    struct statvfs disk;
+
+    (void)id;
+    if (request_succeeded(&request, tree_statfs(request_begin(&request, req), &disk)))
+        fuse_reply_statfs(req, &disk);
+}
+
 static void on_access(fuse_req_t req, fuse_ino_t id, int mask)
 {
     fuse_reply_err(req, -tree_access(node_of(req, id), mask));
@@ -364,6 +374,7 @@ const struct fuse_lowlevel_ops operations = {
     .forget = on_forget,
     .getattr = on_getattr,
     .setattr = on_setattr,
+    .statfs = on_statfs,
     .access = on_access,
     .mkdir = on_mkdir,
     .mknod = on_mknod,

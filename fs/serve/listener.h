@@ -11,6 +11,8 @@ struct listener_host {
     bool read_only;
     /* Is told why a connection was refused or closed, on any thread. */
     void (*log)(void *context, const struct error *err);
+    /* Returns once the writes that others have finished can be seen in the engine. */
+    void (*catch_up)(void *context);
     void *context;
     struct work_list *work; /* in which statements show and can be cancelled; may be NULL */
 };

@@ -7,6 +7,11 @@
 
 int portal_init(struct portal *portal, struct backend *backend, struct text sql)
 {
+    const struct listener_host *host = &backend->service->host;
+
+    /* A transaction has its snapshot, and on a server may hold what those writes wait for. */
+    if (!backend->engine_has_transaction)
+        host->catch_up(host->context);
     *portal = (struct portal){ 0 };
     arena_init(&portal->arena, backend->service->budget);
     portal->request.sql =

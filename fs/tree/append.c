@@ -12,6 +12,7 @@
 
 struct appender {
     struct feed feed;
+    struct tree *tree;
     int64_t due_ns; /* NEVER if nothing has come since the last commit */
     bool ends_line, writer_was_killed;
 };
@@ -22,18 +23,23 @@ static int commit_rows(struct call *call, struct appender *append, bool *unfinis
         return 0;
     append->due_ns = NEVER;
     int rc = feed_checkpoint(call, &append->feed, unfinished);
-    append->feed.truncated &= !table_exists(call->tree, append->feed.handle.node->subject);
+    append->feed.truncated &= !append->feed.row_count;
     return rc;
+}
+
+static int end_step_with_commit(struct call *call, struct appender *append)
+{
+    bool unfinished = false;
+    int rc = commit_rows(call, append, &unfinished);
+
+    return feed_end_step(call, &append->feed, unfinished ? 0 : rc);
 }
 
 /* A step in which a row that is not finished is no fault. */
 static int commit_whole_rows(struct call *call, struct appender *append)
 {
-    bool unfinished = false;
-
     TRY(feed_begin_step(call, &append->feed));
-    int rc = commit_rows(call, append, &unfinished);
-    return feed_end_step(call, &append->feed, unfinished ? 0 : rc);
+    return end_step_with_commit(call, append);
 }
 
 static int append_write(struct call *call, struct handle *handle, uint64_t offset,
@@ -95,7 +101,7 @@ static void append_release(struct call *call, struct handle *handle)
     struct appender *append = (struct appender *)handle;
     struct late_work work;
 
-    /* The janitor may be committing, and may fail. */
+    /* A commit that was due may be running, and may fail. */
     late_work_begin(call, &work, handle->node->subject);
     append->due_ns = NEVER;
     if (!call_claim(call, &append->feed.busy))
@@ -115,41 +121,56 @@ static const struct handle_ops append_ops = {
 
 int append_open(struct call *call, struct node *node, struct handle **out)
 {
-    TRY(late_work_await(call, node->subject));
+    int rc = table_check_exists(call, node->subject);
+    if (rc && rc != -ENOENT)
+        return rc;
     struct appender *append = feed_create(call, node, &append_ops, sizeof *append, LOAD_STREAM);
     if (!append)
         return -ENOMEM;
 
     append->due_ns = NEVER;
-    append->feed.truncated = !table_exists(call->tree, node->subject);
+    append->tree = call->tree;
+    append->feed.truncated = rc == -ENOENT;
     *out = &append->feed.handle;
     return 0;
 }
 
-/* The first that is due and idle. Leaves in `*next_ns` when another may be. */
-static struct appender *find_due(struct tree *tree, int64_t now_ns, int64_t *next_ns)
+/* The feed has been claimed for it, and so is not released before it ends. */
+static void *commit_main(void *context)
 {
+    struct appender *append = context;
+    struct call call = { .tree = append->tree, .job = &append->feed.job };
+
+    tree_lock(call.tree);
+    report_to_opener(&call, &append->feed.handle, end_step_with_commit(&call, append));
+    tree_unlock(call.tree);
+    return NULL;
+}
+
+/* A commit may wait for an UPDATE of its table, or for a server, and must hold up nothing else. */
+static void start_commit(struct appender *append)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, commit_main, append))
+        return;
+    pthread_detach(thread);
+    append->feed.busy = true;
+    append->due_ns = NEVER;
+}
+
+int64_t appends_commit_if_due(struct tree *tree)
+{
+    int64_t now_ns = runtime_clock_ns(), next_ns = NEVER;
     struct handle *handle;
 
-    *next_ns = NEVER;
     LIST_FOREACH (handle, &tree->handles, link) {
         struct appender *append = (struct appender *)handle;
         if (handle->ops != &append_ops || append->feed.failure)
             continue;
         if (append->due_ns <= now_ns && !append->feed.busy)
-            return append;
-        *next_ns = MIN(*next_ns, MAX(append->due_ns, now_ns + BUSY_RETRY_NS));
-    }
-    return NULL;
-}
-
-int64_t appends_commit_if_due(struct tree *tree)
-{
-    int64_t now_ns = runtime_clock_ns(), next_ns;
-
-    for (struct appender *append; (append = find_due(tree, now_ns, &next_ns));) {
-        struct call call = { .tree = tree };
-        report_to_opener(&call, &append->feed.handle, commit_whole_rows(&call, append));
+            start_commit(append);
+        next_ns = MIN(next_ns, MAX(append->due_ns, now_ns + BUSY_RETRY_NS));
     }
     return next_ns;
 }

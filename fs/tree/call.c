@@ -38,6 +38,18 @@ void call_enter(struct call *call)
     after_lock(call);
 }
 
+void call_leave_if_remote(struct call *call)
+{
+    if (call->tree->engine->is_remote)
+        call_leave(call);
+}
+
+void call_enter_if_remote(struct call *call)
+{
+    if (call->tree->engine->is_remote)
+        call_enter(call);
+}
+
 int call_wait(struct call *call)
 {
     if (!call->abandoned) {

@@ -47,6 +47,9 @@ struct call {
 /* Drop the lock for slow work, and take it again. */
 void call_leave(struct call *call);
 void call_enter(struct call *call);
+/* Likewise, around a call on the engine that is quick unless it asks a server. */
+void call_leave_if_remote(struct call *call);
+void call_enter_if_remote(struct call *call);
 
 /* Drops the lock until someone calls calls_wake(). Fails with EINTR once abandoned. */
 int call_wait(struct call *call) MUST_CHECK;

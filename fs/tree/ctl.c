@@ -69,11 +69,14 @@ static int feed_load(struct call *call, struct ctl *ctl, struct text bytes)
     return rc;
 }
 
-/* A CANCEL that comes alone must not wait for the work that it is meant to stop. */
+/* A CANCEL that comes alone must not wait for the work that it is meant to stop, nor a server's
+ * transaction for work that may be waiting for its locks. */
 static int await_earlier_work(struct call *call, struct ctl *ctl, struct text input)
 {
     struct sql_splitter splitter = { 0 }, after = { 0 };
 
+    if (!ctl->busy && ctl->connection.is_in_transaction && call->tree->engine->is_remote)
+        return 0;
     if (!ctl->busy && !input.size && connection_rest_is(&ctl->connection, "cancel"))
         return 0;
     if (sql_starts_with(input, "cancel")) {
@@ -121,8 +124,11 @@ static int ctl_read(struct call *call, struct handle *handle, uint64_t offset, s
     TRY(begin_step(call, ctl));
     *out = text_empty;
     int rc = connection->has_result ? stream_read(call, &connection->result, size, out) : 0;
-    if (rc || (!out->size && !call->abandoned))
+    if (rc || (!out->size && !call->abandoned)) {
+        call_leave_if_remote(call);
         connection_end_result(connection);
+        call_enter_if_remote(call);
+    }
     return end_step(call, ctl, rc);
 }
 

@@ -46,14 +46,21 @@ int directory_open(struct call *call, struct node *node, int flags, struct handl
     return 0;
 }
 
-static int fill_listing(struct call *call, struct node *node, struct listing *listing)
+/* An abandoned call may outlast its handle, so it lists apart. */
+static int fill_listing(struct call *call, struct node *node, struct listing *out)
 {
-    arena_reset(&listing->arena);
-    *listing = (struct listing){ .arena = listing->arena };
-    listing_add(listing, ".", node->ino, S_IFDIR);
-    listing_add(listing, "..", (node->parent ? node->parent : node)->ino, S_IFDIR);
-    TRY(node->kind->list(call, node, listing));
-    return listing->failed ? error_memory(&call->err) : 0;
+    struct listing listing = { 0 };
+
+    arena_init(&listing.arena, &call->tree->budget);
+    listing_add(&listing, ".", node->ino, S_IFDIR);
+    listing_add(&listing, "..", (node->parent ? node->parent : node)->ino, S_IFDIR);
+    int rc = node->kind->list(call, node, &listing);
+    if (!rc)
+        rc = call->abandoned ? -EINTR : listing.failed ? error_memory(&call->err) : 0;
+    arena_fini(rc ? &listing.arena : &out->arena);
+    if (!rc)
+        *out = listing;
+    return rc;
 }
 
 /* The kernel makes one such request at a time for each handle. */

@@ -118,11 +118,13 @@ int feed_read(struct call *call, struct handle *handle, uint64_t offset, size_t 
     return error_set(&call->err, -EBADF, "a descriptor that writes a table cannot read it");
 }
 
-static void follow_commit(struct tree *tree, const struct feed *feed)
+static void follow_commit(struct tree *tree, struct feed *feed)
 {
     const struct node *node = feed->handle.node;
+    struct load_report report = tree->engine->ops->load_report(feed->load);
 
-    log_notes(tree, feed->load, node->parent, node->name, feed->handle.terminal);
+    feed->row_count = report.row_count;
+    log_notes(tree, &report, node->parent, node->name, feed->handle.terminal);
     runs_follow_tables(tree);
 }
 

@@ -16,6 +16,7 @@ struct feed {
     pid_t opener;
     bool truncated; /* the writer sees a file of only what it has written */
     uint64_t size_bytes;
+    uint64_t row_count; /* committed so far */
     struct timespec modified;
     int failure;
     enum {

@@ -69,14 +69,12 @@ void log_error(struct tree *tree, const struct error *err)
     }
 }
 
-void log_notes(struct tree *tree, struct load *load, const struct node *directory, const char *name,
-               int terminal)
+void log_notes(struct tree *tree, const struct load_report *report, const struct node *directory,
+               const char *name, int terminal)
 {
-    struct load_report report = tree->engine->ops->load_report(load);
-
-    for (size_t i = 0; i < report.note_count; i++) {
+    for (size_t i = 0; i < report->note_count; i++) {
         struct error note;
-        error_format(&note, -EINVAL, "note: %s", report.notes[i]);
+        error_format(&note, -EINVAL, "note: %s", report->notes[i]);
         error_locate(&note, directory, name);
         log_error(tree, &note);
         sentence_print(&note, terminal, &tree->budget);

@@ -15,8 +15,8 @@ void node_path(const struct node *node, char *path, size_t capacity);
 
 /* Logs the notes of a load into `directory`'s entry `name`, and prints them unless `terminal` is
  * -1. */
-void log_notes(struct tree *tree, struct load *load, const struct node *directory, const char *name,
-               int terminal);
+void log_notes(struct tree *tree, const struct load_report *report, const struct node *directory,
+               const char *name, int terminal);
 
 /* Puts the path of the node, or of its entry `name`, before the message. */
 void error_locate(struct error *err, const struct node *node, const char *name);

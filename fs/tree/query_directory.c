@@ -300,7 +300,7 @@ static int keep_view(void *context, const char *view, const struct text *sql, st
     return rc;
 }
 
-int query_directory_open(struct call *call, int store_fd)
+int query_directory_open(struct call *call)
 {
     struct tree *tree = call->tree;
     struct query_directory *queries = memory_alloc(&tree->budget, sizeof *queries);
@@ -311,7 +311,7 @@ int query_directory_open(struct call *call, int store_fd)
                                          .last_ino = tree->root->ino,
                                          .sync_due_ns = NEVER };
     tree->queries = queries;
-    TRY(query_disk_open(&queries->disk, store_fd, tree->read_only, &call->err));
+    TRY(query_disk_open(&queries->disk, tree->store_fd, tree->read_only, &call->err));
     TRY(members_lookup(call, tree->root, "queries", &queries->node));
     TRY(query_disk_read(&queries->disk, &tree->budget, restore_file, call, &call->err));
     queries->sync_due_ns = NEVER;

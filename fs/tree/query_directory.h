@@ -12,7 +12,7 @@
 extern const struct node_kind query_directory_kind;
 
 /* Reads the files in the store into tree->queries. */
-int query_directory_open(struct call *call, int store_fd) MUST_CHECK;
+int query_directory_open(struct call *call) MUST_CHECK;
 /* Its nodes have been destroyed. */
 void query_directory_close(struct tree *tree);
 

@@ -62,13 +62,14 @@ static int query_modified(struct call *call, const struct node *node, struct tim
 
 static int plan_generate(struct call *call, struct node *node, struct content *content)
 {
-    const struct engine_ops *engine = call->tree->engine->ops;
     struct query *query;
 
     TRY(query_modified(call, node, &content->modified));
     TRY(run_plan(call, node->subject, &query));
-    int rc = engine->query_explain(query, &content->text, &call->err);
-    engine->query_close(query);
+    call_leave_if_remote(call);
+    int rc = call->tree->engine->ops->query_explain(query, &content->text, &call->err);
+    call_enter_if_remote(call);
+    run_close_plan(call, query);
     return rc;
 }
 
@@ -98,7 +99,7 @@ static int result_columns_lookup(struct call *call, struct node *directory, cons
 
     TRY(run_plan(call, directory->subject, &query));
     int rc = columns_lookup(call, directory, name, &query->schema, &data_kind, out);
-    call->tree->engine->ops->query_close(query);
+    run_close_plan(call, query);
     return rc;
 }
 
@@ -108,7 +109,7 @@ static int result_columns_list(struct call *call, struct node *directory, struct
 
     TRY(run_plan(call, directory->subject, &query));
     int rc = columns_list(call, directory, &query->schema, listing);
-    call->tree->engine->ops->query_close(query);
+    run_close_plan(call, query);
     return rc;
 }
 

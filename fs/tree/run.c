@@ -42,25 +42,53 @@ void run_close(struct run *run)
     destroy_if_unused(run);
 }
 
-static bool is_current(struct run *run)
+/* Its execution may hold much memory. */
+static void close_failed_query(struct run *run)
 {
-    struct query *query = run->query;
-
-    if ((run->job.cancelled && !run->rows) || run->failure.code == -ETIMEDOUT)
-        return false;
-    if (run->expires && !run->readers && runtime_clock_ns() - run->last_used_ns > EXPIRY_NS)
-        return false;
-    if (query)
-        return run->tree->engine->ops->query_is_current(query);
-    return run->generation == tree_engine_status(run->tree).generation;
+    if (!run->failure.code || !run->query || run->reviewers)
+        return;
+    run->tree->engine->ops->query_close(run->query);
+    run->query = NULL;
 }
 
+/* What can be told without asking its query. */
+static bool has_lapsed(struct run *run)
+{
+    if ((run->job.cancelled && !run->rows) || run->failure.code == -ETIMEDOUT)
+        return true;
+    if (run->expires && !run->readers && runtime_clock_ns() - run->last_used_ns > EXPIRY_NS)
+        return true;
+    return (!run->query || run->failure.code) &&
+           run->generation != tree_engine_status(run->tree).generation;
+}
+
+/* Forgets the run, which may be NULL, if a table or a view that it reads has changed. */
+static void review(struct call *call, struct run *run)
+{
+    if (!run || has_lapsed(run) || !run->query || run->failure.code)
+        return;
+    run->readers++;
+    run->reviewers++;
+    call_leave_if_remote(call);
+    bool is_current = call->tree->engine->ops->query_is_current(run->query);
+    call_enter_if_remote(call);
+    run->reviewers--;
+    close_failed_query(run);
+    if (!is_current && run->place)
+        run_forget(run);
+    run_close(run);
+}
+
+/* After any change, nothing that a server has given is known to be current. */
 void runs_follow_tables(struct tree *tree)
 {
+    const struct engine *engine = tree->engine;
+
     tree->tables_modified = time_of_day();
     for (struct run *run = TAILQ_FIRST(&tree->kept_runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, link);
-        if (!is_current(run))
+        if (engine->is_remote || has_lapsed(run) ||
+            (run->query && !engine->ops->query_is_current(run->query)))
             run_forget(run);
     }
 }
@@ -130,6 +158,13 @@ int run_plan_sql(struct call *call, const struct buffer *sql, struct query **out
     return rc;
 }
 
+void run_close_plan(struct call *call, struct query *query)
+{
+    call_leave_if_remote(call);
+    call->tree->engine->ops->query_close(query);
+    call_enter_if_remote(call);
+}
+
 /* Others may look at the run meanwhile, but only at its query and its job. */
 static int execute(struct run *run, struct buffer *text, struct rows **rows, struct error *err)
 {
@@ -164,9 +199,7 @@ static void keep_failure(struct run *run, const struct error *err)
 {
     run->failure = *err;
     run->expires |= err->code != -EINVAL;
-    if (run->query)
-        run->tree->engine->ops->query_close(run->query);
-    run->query = NULL;
+    close_failed_query(run);
     struct error line = locate_failure(run);
     log_error(run->tree, &line);
 }
@@ -222,7 +255,10 @@ int run_open(struct call *call, const char *name, struct run **out)
 
     TRY(find_file(call, name, &file));
     snprintf(path, sizeof path, "queries/%s.sql", name);
-    return run_share(call, &file->run, &file->saved, path, out);
+    struct node *node = node_use(file->node); /* it may be removed while the lock is dropped */
+    int rc = run_share(call, &file->run, &file->saved, path, out);
+    node_unuse(node);
+    return rc;
 }
 
 int run_share(struct call *call, struct run **place, const struct buffer *sql, const char *path,
@@ -231,7 +267,11 @@ int run_share(struct call *call, struct run **place, const struct buffer *sql, c
     struct buffer text;
     int rc = 0;
 
-    bool is_new = !*place || !is_current(*place);
+    /* A run that takes its place meanwhile has begun after this call, and so is new enough. */
+    review(call, *place);
+    if (call->abandoned)
+        return -EINTR;
+    bool is_new = !*place || has_lapsed(*place);
     if (is_new)
         TRY(start(call, place, sql, path, &text));
 

@@ -22,6 +22,7 @@ struct run {
     struct job job;
     uint64_t generation;
     size_t readers;
+    size_t reviewers; /* readers that are asking its query, without the lock */
     bool is_done, expires;
     int64_t last_used_ns;
     TAILQ_ENTRY(run) link;
@@ -31,7 +32,8 @@ struct run {
 /* Gives the current run of the query `name`, which it starts or joins if need be. The query's own
  * failure is no failure of this; it has been logged. */
 int run_open(struct call *call, const char *name, struct run **out) MUST_CHECK;
-/* Likewise for any SQL, whose run is kept in `*place`. `path` names it in messages. */
+/* Likewise for any SQL, whose run is kept in `*place`. Those two must last while the lock is
+ * dropped. `path` names it in messages. */
 int run_share(struct call *call, struct run **place, const struct buffer *sql, const char *path,
               struct run **out) MUST_CHECK;
 /* Fails as the run did. A program that looks several times is told once. */
@@ -41,6 +43,7 @@ void run_close(struct run *run);
 /* Plans the query afresh, for the caller alone. */
 int run_plan(struct call *call, const char *name, struct query **out) MUST_CHECK;
 int run_plan_sql(struct call *call, const struct buffer *sql, struct query **out) MUST_CHECK;
+void run_close_plan(struct call *call, struct query *query);
 
 /* Takes the run, which may be NULL, from where it is kept. Its readers go on. */
 void run_forget(struct run *run);

@@ -201,9 +201,10 @@ static int commit(struct scratch *scratch, const char *name, struct error *err)
 
 static void tell_notes(struct call *call, const struct scratch *scratch, const char *name)
 {
+    struct load_report report = call->tree->engine->ops->load_report(scratch->load);
     int terminal = caller_open_terminal(call->pid, call->uid);
 
-    log_notes(call->tree, scratch->load, scratch->node->parent, name, terminal);
+    log_notes(call->tree, &report, scratch->node->parent, name, terminal);
     if (terminal >= 0)
         close(terminal);
 }

@@ -9,6 +9,7 @@
 #include "fs/tree/run.h"
 #include "fs/tree/stream_file.h"
 #include "fs/tree/table.h"
+#include "query/sql/quote.h"
 #include "store/vector/value_text.h"
 
 /* A node's state. */
@@ -17,35 +18,18 @@ struct slice {
     struct run *run;
 };
 
-/* Doubles each of the bytes in `special`, of which the first is the quote. */
-static void append_quoted(struct buffer *sql, const char *text, const char *special)
-{
-    buffer_append(sql, special, 1);
-    for (; *text; text++) {
-        if (strchr(special, *text))
-            buffer_append(sql, text, 1);
-        buffer_append(sql, text, 1);
-    }
-    buffer_append(sql, special, 1);
-}
-
-void slice_append_name(struct buffer *sql, const char *name)
-{
-    append_quoted(sql, name, "\"");
-}
-
 static void append_condition(struct buffer *sql, const struct column *column, const char *value)
 {
-    slice_append_name(sql, column->name);
+    sql_quote_name(sql, column->name);
     if (*value) {
-        buffer_puts(sql, " = E"); /* read alike whatever standard_conforming_strings is */
-        append_quoted(sql, value, "'\\");
+        buffer_puts(sql, " = ");
+        sql_quote_string(sql, value);
         return;
     }
     buffer_puts(sql, " is null");
     if (column->type.id == TYPE_TEXT) {
         buffer_puts(sql, " or ");
-        slice_append_name(sql, column->name);
+        sql_quote_name(sql, column->name);
         buffer_puts(sql, " = ''");
     }
 }
@@ -53,7 +37,7 @@ static void append_condition(struct buffer *sql, const struct column *column, co
 void slice_append_source(struct buffer *sql, const struct node *directory)
 {
     buffer_puts(sql, " from ");
-    slice_append_name(sql, directory->subject);
+    sql_quote_name(sql, directory->subject);
     for (const struct node *at = directory; at->kind == &slice_kind; at = at->parent) {
         const struct slice *slice = at->state;
         buffer_puts(sql, at == directory ? " where (" : " and (");

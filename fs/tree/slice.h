@@ -18,4 +18,3 @@ int slice_open_stream(struct call *call, struct node *node, struct handle **out)
 
 /* Appends the FROM and WHERE that give the rows of a table's or a slice's directory. */
 void slice_append_source(struct buffer *sql, const struct node *directory);
-void slice_append_name(struct buffer *sql, const char *name);

@@ -11,6 +11,7 @@
 struct tree {
     struct engine *engine;
     struct tree_host host;
+    int store_fd;
     bool read_only, is_shared, stopping;
     uid_t owner;
     gid_t group;

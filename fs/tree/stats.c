@@ -4,6 +4,7 @@
 #include "fs/tree/log.h"
 #include "fs/tree/slice.h"
 #include "fs/tree/table.h"
+#include "query/sql/quote.h"
 #include "store/vector/value_text.h"
 
 /* A node's state. */
@@ -31,7 +32,7 @@ struct survey {
 static void append_aggregate(struct buffer *sql, const char *start, const struct column *column)
 {
     buffer_printf(sql, ", %s", start);
-    slice_append_name(sql, column->name);
+    sql_quote_name(sql, column->name);
     buffer_puts(sql, ")");
 }
 

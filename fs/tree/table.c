@@ -15,17 +15,34 @@
 #include "fs/tree/stream_file.h"
 #include "store/format/render.h"
 
-int table_open_view(struct call *call, const struct node *node, struct table_view *out)
+int table_find(struct call *call, const char *name, bool is_trashed, struct table_view *out)
 {
     struct engine *engine = call->tree->engine;
-    bool is_trashed = node_within(node, &trashed_kind);
+    struct error err;
 
-    TRY(late_work_await(call, node->subject));
-    int rc = (is_trashed ? engine->ops->trash_open : engine->ops->table_open)(engine, node->subject,
-                                                                              out, &call->err);
-    if (rc == -ENOENT)
-        *call->err.message = '\0';
+    call_leave_if_remote(call);
+    int rc =
+        (is_trashed ? engine->ops->trash_open : engine->ops->table_open)(engine, name, out, &err);
+    call_enter_if_remote(call);
+    if (rc && rc != -ENOENT)
+        call->err = err;
     return rc;
+}
+
+int table_open_view(struct call *call, const struct node *node, struct table_view *out)
+{
+    TRY(late_work_await(call, node->subject));
+    return table_find(call, node->subject, node_within(node, &trashed_kind), out);
+}
+
+int table_check_exists(struct call *call, const char *name)
+{
+    struct table_view view;
+
+    TRY(late_work_await(call, name));
+    TRY(table_find(call, name, false, &view));
+    rows_unref(view.rows);
+    return 0;
 }
 
 /* For reading the rows, which an engine may first have to fetch. */
@@ -44,23 +61,6 @@ static int open_rows(struct call *call, const struct node *node, struct table_vi
     if (rc)
         rows_unref(out->rows);
     return rc;
-}
-
-bool table_exists(struct tree *tree, const char *name)
-{
-    struct table_view view;
-    struct error err;
-    int rc = tree->engine->ops->table_open(tree->engine, name, &view, &err);
-
-    if (!rc)
-        rows_unref(view.rows);
-    return rc != -ENOENT;
-}
-
-int table_check_exists(struct call *call, const char *name)
-{
-    TRY(late_work_await(call, name));
-    return table_exists(call->tree, name) ? 0 : -ENOENT;
 }
 
 static int table_getattr(struct call *call, struct node *node, struct stat *stat)
@@ -89,15 +89,14 @@ static int show_view(struct call *call, const struct node *node, struct content 
 /* After any other change, or a drop, the open file keeps what it has. */
 static int follow_appends(struct call *call, const struct node *node, struct content *content)
 {
-    struct engine *engine = call->tree->engine;
     struct table_view view;
-    struct error ignored;
+    int rc = table_find(call, node->subject, false, &view);
 
-    if (engine->ops->table_open(engine, node->subject, &view, &ignored))
-        return 0;
+    if (rc)
+        return rc == -ENOENT ? 0 : rc;
     bool has_grown = view.id == content->table_id && view.origin == content->origin &&
                      view.version > content->version;
-    int rc = has_grown ? show_view(call, node, content, &view) : 0;
+    rc = has_grown ? show_view(call, node, content, &view) : 0;
     rows_unref(view.rows);
     return rc;
 }

@@ -72,15 +72,25 @@ static int resolve(struct call *call, const char *name, struct file_name *table,
     return directory_find_format(call, extension, &out->format);
 }
 
-static int list_tables(struct call *call, struct node *directory, struct listing *listing)
+static int list_names(struct call *call, bool is_trashed, struct arena *arena, const char ***names,
+                      size_t *count)
 {
     struct engine *engine = call->tree->engine;
+
+    call_leave_if_remote(call);
+    int rc = (is_trashed ? engine->ops->trash_list : engine->ops->table_list)(engine, arena, names,
+                                                                              count, &call->err);
+    call_enter_if_remote(call);
+    return rc;
+}
+
+static int list_tables(struct call *call, struct node *directory, struct listing *listing)
+{
     const char **tables;
     size_t count;
 
     TRY(late_work_await(call, NULL));
-    TRY((directory->kind == &trash_kind ? engine->ops->trash_list : engine->ops->table_list)(
-        engine, &listing->arena, &tables, &count, &call->err));
+    TRY(list_names(call, directory->kind == &trash_kind, &listing->arena, &tables, &count));
     for (size_t i = 0; i < count; i++) {
         struct file_name name;
         if (file_name_encode(tables[i], &name))
@@ -132,28 +142,26 @@ static bool is_trash_name_of(const char *name, const char *table)
     return at && (size_t)(at - name) == strlen(table) && strncmp(name, table, at - name) == 0;
 }
 
-/* The last table of this name to go to the trash, if that was no earlier than `since`. */
-static bool find_in_trash(struct tree *tree, const char *table, struct timespec since,
-                          struct file_name *out)
+/* The last table of this name to go to the trash. */
+static bool find_in_trash(struct call *call, const char *table, struct file_name *out)
 {
-    struct engine *engine = tree->engine;
+    struct timespec last = { 0 };
     const char **names;
     struct arena arena;
-    struct error ignored;
     size_t count;
 
     *out->text = '\0';
-    arena_init(&arena, &tree->budget);
-    if (engine->ops->trash_list(engine, &arena, &names, &count, &ignored))
+    arena_init(&arena, &call->tree->budget);
+    if (list_names(call, true, &arena, &names, &count))
         count = 0;
     for (size_t i = 0; i < count; i++) {
         struct table_view view;
         if (!is_trash_name_of(names[i], table) || strlen(names[i]) > FILE_NAME_MAX_BYTES ||
-            engine->ops->trash_open(engine, names[i], &view, &ignored))
+            table_find(call, names[i], true, &view))
             continue;
-        if (view.modified.tv_sec != since.tv_sec ? view.modified.tv_sec > since.tv_sec
-                                                 : view.modified.tv_nsec >= since.tv_nsec) {
-            since = view.modified;
+        if (view.modified.tv_sec != last.tv_sec ? view.modified.tv_sec > last.tv_sec
+                                                : view.modified.tv_nsec >= last.tv_nsec) {
+            last = view.modified;
             memcpy(out->text, names[i], strlen(names[i]) + 1);
         }
         rows_unref(view.rows);
@@ -165,19 +173,21 @@ static bool find_in_trash(struct tree *tree, const char *table, struct timespec 
 static int unlink_table(struct call *call, const struct file_name *table)
 {
     struct tree *tree = call->tree;
-    struct timespec before = time_of_day();
     struct unlinked *unlinked = memory_alloc(&tree->budget, sizeof *unlinked);
     if (!unlinked)
         return error_memory(&call->err);
 
+    *unlinked = (struct unlinked){ caller_process(call->pid), .table = *table };
     int rc = change(call, DROP, table->text, NULL);
-    *unlinked = (struct unlinked){ caller_process(call->pid), runtime_clock_ns(), *table };
-    tables_forget_unlinked(tree, unlinked->at_ns);
-    if (!rc && find_in_trash(tree, table->text, before, &unlinked->in_trash))
-        LIST_INSERT_HEAD(&tree->unlinked, unlinked, link);
-    else
+    if (rc || !tree_engine_status(tree).settings.trash_seconds ||
+        !find_in_trash(call, table->text, &unlinked->in_trash)) {
         memory_free(unlinked);
-    return rc;
+        return rc;
+    }
+    unlinked->at_ns = runtime_clock_ns();
+    tables_forget_unlinked(tree, unlinked->at_ns);
+    LIST_INSERT_HEAD(&tree->unlinked, unlinked, link);
+    return 0;
 }
 
 static int undo_unlink(struct call *call, const char *table)
@@ -188,12 +198,13 @@ static int undo_unlink(struct call *call, const char *table)
     LIST_FOREACH (unlinked, &call->tree->unlinked, link)
         if (strcmp(unlinked->table.text, table) == 0)
             break;
-    if (!unlinked || unlinked->process != caller_process(call->pid) ||
-        table_exists(call->tree, table))
+    if (!unlinked || unlinked->process != caller_process(call->pid))
         return 0;
 
     LIST_REMOVE(unlinked, link);
-    int rc = change(call, RESTORE, unlinked->in_trash.text, table);
+    int rc = table_check_exists(call, table);
+    if (rc == -ENOENT)
+        rc = change(call, RESTORE, unlinked->in_trash.text, table);
     memory_free(unlinked);
     return rc == -ENOENT ? 0 : rc; /* it has been purged meanwhile */
 }
@@ -323,15 +334,11 @@ const struct node_kind tables_kind = {
 static int trash_lookup(struct call *call, struct node *directory, const char *name,
                         struct node **out)
 {
-    struct engine *engine = call->tree->engine;
     struct file_name table = file_name_decode(name);
     struct table_view view;
 
     TRY(late_work_await(call, NULL));
-    int rc = engine->ops->trash_open(engine, table.text, &view, &call->err);
-    if (rc == -ENOENT)
-        *call->err.message = '\0';
-    TRY(rc);
+    TRY(table_find(call, table.text, true, &view));
     rows_unref(view.rows);
     return node_find(call, directory, name, (struct node_target){ &trashed_kind, table.text }, out);
 }

@@ -8,6 +8,7 @@
 #include "fs/tree/directory.h"
 #include "fs/tree/file_name.h"
 #include "fs/tree/janitor.h"
+#include "fs/tree/late_work.h"
 #include "fs/tree/log.h"
 #include "fs/tree/query_directory.h"
 #include "fs/tree/root.h"
@@ -16,13 +17,13 @@
 
 enum { SMALL_BLOCK_BYTES = 4096, STAT_BLOCK_BYTES = 512 };
 
-static int add_first_nodes(struct tree *tree, int store_fd, struct error *err)
+static int add_first_nodes(struct tree *tree, struct error *err)
 {
     struct call call = { .tree = tree };
     int rc = node_create(&call, NULL, "", (struct node_target){ &root_kind }, &tree->root);
 
     if (!rc)
-        rc = query_directory_open(&call, store_fd);
+        rc = query_directory_open(&call);
     *err = call.err;
     return rc;
 }
@@ -39,6 +40,7 @@ int tree_create(const struct tree_options *options, struct tree **out, struct er
     struct timespec now = time_of_day();
     *tree = (struct tree){ .engine = options->engine,
                            .host = options->host,
+                           .store_fd = options->store_fd,
                            .read_only = options->read_only,
                            .owner = geteuid(),
                            .is_shared = options->is_shared,
@@ -53,7 +55,7 @@ int tree_create(const struct tree_options *options, struct tree **out, struct er
     budget_init(&tree->budget, NULL, SIZE_MAX);
     buffer_init(&tree->log, &tree->budget);
 
-    int rc = add_first_nodes(tree, options->store_fd, err);
+    int rc = add_first_nodes(tree, err);
     if (rc) {
         tree_destroy(tree);
         return rc;
@@ -118,6 +120,14 @@ void tree_lock(struct tree *tree)
 void tree_unlock(struct tree *tree)
 {
     pthread_mutex_unlock(&tree->lock);
+}
+
+void tree_await_releases(struct tree *tree)
+{
+    int rc = late_work_await(&(struct call){ .tree = tree }, NULL);
+
+    assert(rc == 0); /* nobody can interrupt it */
+    (void)rc;
 }
 
 struct node *tree_root(struct tree *tree)
@@ -200,6 +210,14 @@ int tree_getattr(struct call *call, struct node *node, struct attributes *out)
     call->purpose = CALL_READS;
     int rc = report(call, node, NULL, describe(call, node_use(node), true, out));
     node_unuse(node);
+    return rc;
+}
+
+int tree_statfs(struct call *call, struct statvfs *out)
+{
+    call_leave(call);
+    int rc = fstatvfs(call->tree->store_fd, out) ? -errno : 0;
+    call_enter(call);
     return rc;
 }
 
@@ -342,5 +360,10 @@ void tree_release(struct call *call, struct handle *handle)
 int tree_list(struct call *call, struct handle *handle, size_t first,
               const struct directory_entry **entries, size_t *count)
 {
-    return report(call, handle->node, NULL, directory_list(call, handle, first, entries, count));
+    struct node *node = node_use(handle->node);
+
+    call->purpose = CALL_READS;
+    int rc = report(call, node, NULL, directory_list(call, handle, first, entries, count));
+    node_unuse(node);
+    return rc;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/types.h>
 
 #include "query/engine.h"
@@ -49,6 +50,10 @@ void tree_destroy(struct tree *tree);
 void tree_lock(struct tree *tree);
 void tree_unlock(struct tree *tree);
 
+/* For work that comes by no file: returns once the releases noted so far have had their effect.
+ * The lock is held, and may be dropped. */
+void tree_await_releases(struct tree *tree);
+
 struct node *tree_root(struct tree *tree);
 /* For work that should show in status.yaml though it comes by no file; see work.h. */
 struct work_list *tree_work(struct tree *tree);
@@ -67,6 +72,8 @@ int tree_lookup(struct call *call, struct node *directory, const char *name, str
 void tree_forget(struct node *node, uint64_t lookups);
 
 int tree_getattr(struct call *call, struct node *node, struct attributes *out) MUST_CHECK;
+/* Of the store's disk. */
+int tree_statfs(struct call *call, struct statvfs *out) MUST_CHECK;
 int tree_access(struct node *node, int mask) MUST_CHECK;
 
 /* NULL stands for what stays as it is. */

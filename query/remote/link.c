@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "query/sql/quote.h"
+
 enum { MAX_IDLE_LINKS = 4, POLL_MILLIS = 20, STOP_SECONDS = 5, OLDEST_SERVER = 120000 };
 #define SECOND_NS INT64_C(1000000000)
 
@@ -128,6 +130,35 @@ static bool discard_input(struct link *link)
     return true;
 }
 
+static void *send_cancel(void *cancel)
+{
+    char ignored[256];
+
+    PQcancel(cancel, ignored, sizeof ignored);
+    PQfreeCancel(cancel);
+    return NULL;
+}
+
+/* PQcancel() waits for the server without limit, so it has a thread that can be left behind. The
+ * request may then still arrive, and must find no later statement. */
+static bool ask_to_stop(struct link *link)
+{
+    PGcancel *cancel = PQgetCancel(link->conn);
+    struct timespec deadline;
+    pthread_t thread;
+
+    if (!cancel || pthread_create(&thread, NULL, send_cancel, cancel)) {
+        PQfreeCancel(cancel);
+        return false;
+    }
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += STOP_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}
+
 /* A request that arrives between two messages is ignored, so it is repeated. */
 void link_stop(struct link *link)
 {
@@ -137,15 +168,11 @@ void link_stop(struct link *link)
     while (!link->is_lost && PQtransactionStatus(link->conn) == PQTRANS_ACTIVE &&
            discard_input(link)) {
         if (now_ns >= next_ns) {
-            PGcancel *cancel = PQgetCancel(link->conn);
-            char ignored[256];
-            if (cancel)
-                PQcancel(cancel, ignored, sizeof ignored);
-            PQfreeCancel(cancel);
+            link->is_lost = !ask_to_stop(link);
             next_ns = now_ns + SECOND_NS / 4;
         }
         now_ns = runtime_clock_ns();
-        link->is_lost = now_ns > deadline_ns || !exchange(link, NULL);
+        link->is_lost |= now_ns > deadline_ns || !exchange(link, NULL);
     }
 }
 
@@ -195,19 +222,6 @@ int link_finish(struct link *link, int sent, struct error *err)
     return link_finish_from(link, first, err);
 }
 
-static void append_quoted(struct buffer *sql, const char *text, char quote, const char *doubled)
-{
-    buffer_append(sql, &quote, 1);
-    for (size_t size; *text; text += size) {
-        size = strcspn(text, doubled);
-        size += text[size] != '\0';
-        buffer_append(sql, text, size);
-        if (strchr(doubled, text[size - 1]))
-            buffer_append(sql, &text[size - 1], 1);
-    }
-    buffer_append(sql, &quote, 1);
-}
-
 static int append_formatted(struct buffer *sql, const char *format, va_list args, struct error *err)
 {
     for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
@@ -217,10 +231,9 @@ static int append_formatted(struct buffer *sql, const char *format, va_list args
         if (mark[1] == 's') {
             buffer_puts(sql, text);
         } else if (mark[1] == 'L') {
-            buffer_puts(sql, "E");
-            append_quoted(sql, text, '\'', "'\\");
+            sql_quote_string(sql, text);
         } else if (strlen(text) <= SERVER_NAME_MAX_BYTES) {
-            append_quoted(sql, text, '"', "\"");
+            sql_quote_name(sql, text);
         } else {
             return error_set(err, -EINVAL,
                              "the server's names have at most %d bytes, unlike \"%s\"",

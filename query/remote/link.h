@@ -1,7 +1,8 @@
 /* link.h: one connection to the server, and the pool of idle ones.
  *
  * L1. No call waits for the server beyond its job's cancellation or, without a job, beyond
- *     LINK_PATIENCE_SECONDS. The server is then told to stop as well.
+ *     LINK_PATIENCE_SECONDS. The server is then told to stop as well. Connecting and stopping
+ *     have shorter limits of their own.
  * L2. A link is taken again only if it is outside any transaction and its server is still there.
  * L3. A lost connection is ECONNRESET, and stays lost.
  */

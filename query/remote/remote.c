@@ -150,7 +150,7 @@ int engine_open_remote(const char *address, struct vfs *vfs, const struct settin
     if (!remote)
         return error_memory(err);
 
-    *remote = (struct remote){ .engine.ops = &remote_ops,
+    *remote = (struct remote){ .engine = { &remote_ops, .is_remote = true },
                                .vfs = vfs,
                                .read_only = read_only,
                                .lock = PTHREAD_MUTEX_INITIALIZER };

@@ -128,13 +128,14 @@ static int copy_description(struct table_rows *self, const struct server_table *
     if (!complete)
         return error_memory(err);
 
-    self->view = (struct table_view){ &self->rows, table->oid, .note_count = contents->note_count,
-                                      .notes = notes };
+    self->view = (struct table_view){ &self->rows, table->oid, .origin = table->oid,
+                                      .note_count = contents->note_count, .notes = notes };
     /* The server does not say when a table changed, so it may have been just now. */
     clock_gettime(CLOCK_REALTIME, &self->view.modified);
     if (self->shelf == SERVER_TRASH) {
         int64_t micros = strtoll(table->namespace + strlen("colfs_trash_"), NULL, 10);
-        self->view.modified = (struct timespec){ micros / MICROS_PER_SECOND };
+        self->view.modified =
+            (struct timespec){ micros / MICROS_PER_SECOND, micros % MICROS_PER_SECOND * 1000 };
     }
     return schema_copy(&contents->schema, &self->arena, &self->rows.schema, err);
 }
@@ -164,7 +165,7 @@ static void keep(struct remote *remote, struct table_rows *self)
     struct table_rows *moving = table_rows_of(rows_ref(&self->rows));
 
     pthread_mutex_lock(&remote->lock);
-    self->view.version = self->view.origin = ++remote->last_version;
+    self->view.version = ++remote->last_version;
     for (size_t i = 0; moving && i < REMOTE_KEPT_TABLES; i++) {
         struct table_rows *next = remote->tables[i];
         remote->tables[i] = moving;

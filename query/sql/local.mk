@@ -39,3 +39,4 @@ libquery_a_SOURCES += \
 libquery_a_SOURCES += %D%/bind_alter.c %D%/bind_update.c %D%/definition.c %D%/definition.h
 libquery_a_SOURCES += %D%/system.c %D%/system.h query/parameter.h
 libquery_a_SOURCES += %D%/bind_index.c
+libquery_a_SOURCES += %D%/quote.c %D%/quote.h

@@ -161,6 +161,16 @@ def test_transactions(server):
         expect(other.execute(upsert + "update set n = excluded.n").rowcount, 2)
 
 
+def test_a_closed_file_is_seen_by_the_next_statement(server):
+    with server.connect() as db:
+        for n in range(100):
+            (server.path / "tables/closed.csv").write_text(f"n\n{n}\n")
+            expect(db.execute("table closed").fetchall(), [(n,)])
+            (server.path / "queries/saved.sql").write_text(f"select {n}")
+            expect(db.execute("table saved").fetchall(), [(n,)])
+        db.execute("drop table closed")
+
+
 def test_cancel(server):
     with server.connect() as db:
         ended = threading.Event()

@@ -189,3 +189,8 @@ limit_is() {
     fails_with 'KEY=VALUE' '$COLFS --set threads db'
     [[ ! -e db ]]
 }
+
+@test "df shows the store's disk" {
+    mount_db
+    same "$(t stat -f -c '%S %b' db)" "$(stat -f -c '%S %b' .)"
+}

@@ -222,3 +222,68 @@ has_stopped() { ! is_running "$1"; }
     holds tables/w.csv N,s 1,a 2,b
     same "$(t ls db/trash)" ''
 }
+
+@test "a server that hangs holds up only the files that need it, and Ctrl-C ends each wait" {
+    put tables/t.csv n 1
+    query q 'table t'
+    holds results/q.csv n 1
+    waiting=()
+    server freeze
+    for command in 'ls db/tables' 'stat db/trash/t' 'cat db/results/q.csv' 'cat db/results/q/plan'; do
+        start bash -c "exec $command"
+        eventually is_waiting "$started"
+        waiting+=("$started")
+    done
+    query r 'select 2'
+    holds queries/r.sql 'select 2'
+    t rm db/queries/q.sql
+    contains "$(t cat db/status.yaml)" version
+    for pid in "${waiting[@]}"; do
+        kill -INT "$pid"
+        ends_with 130 "$pid"
+    done
+    server thaw
+    holds tables/t.csv n 1
+}
+
+@test "a query on a server that hangs can be cancelled" {
+    query q 'select pg_sleep(600)::text'
+    start bash -c 'exec cat db/results/q.csv 2>failure'
+    eventually is_running pg_sleep
+    server freeze
+    ctl "cancel $(t sed -n 's/^- id: //p' db/status.yaml);"
+    ends_with 1 "$started"
+    server thaw
+    contains "$(<failure)" canceled
+}
+
+has_three_rows() { [[ $(t sort db/tables/a.csv) == $'1\n2\n3\nn' ]]; }
+
+@test "an append that waits for its table holds up no other, nor the transaction that it waits for" {
+    put tables/a.csv n 1
+    put tables/b.csv n 1
+    exec 5>db/ctl
+    echo 'begin; lock table a in exclusive mode;' >&5
+    start bash -c 'exec >>db/tables/a.csv; echo 2; exec sleep 600'
+    eventually is_running 'from stdin'
+    start bash -c 'exec >>db/tables/b.csv; echo 2; exec sleep 600'
+    eventually holds tables/b.csv n 1 2
+    ctl 'insert into a values (3)'
+    shell 'echo "commit;" >&5'
+    exec 5>&-
+    eventually has_three_rows
+}
+
+@test "writes to other tables leave a table's inode number, which cp compares" {
+    put tables/t.csv n 1
+    before=$(t stat -c %i db/tables/t.csv)
+    on_server 'create table other (n int)'
+    same "$(t stat -c %i db/tables/t.csv)" "$before"
+}
+
+@test "mv from another file system keeps the server's declaration" {
+    on_server 'create table t (n smallint primary key)'
+    printf 'n\n7\n' >t.csv
+    t mv t.csv db/tables/
+    same "$(on_server 'select pg_typeof(n), n from t')" 'smallint|7'
+}
