@@ -36,6 +36,12 @@ void fill_gaps(uint64_t *keys, const uint64_t *present)
     size_t first = mask_next(present, 0);
     keys[0] = first < BATCH_ROWS ? keys[first] : 0;
     for (size_t w = 0; w < MASK_WORDS; w++) {
+        if (w && !present[w]) {
+            uint64_t last = keys[w * 64 - 1];
+            for (size_t i = 0; i < 64; i++)
+                keys[w * 64 + i] = last;
+            continue;
+        }
         for (uint64_t gaps = ~(present[w] | (w == 0)); gaps; gaps &= gaps - 1) {
             size_t row = w * 64 + __builtin_ctzll(gaps);
             keys[row] = keys[row - 1];

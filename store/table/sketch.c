@@ -35,8 +35,10 @@ static ALWAYS_INLINE void find_least(enum lane lane, const struct vector *values
     const uint64_t *nulls = values->nulls;
 
     for (size_t row = 0; row < row_count; row++) {
-        if (nulls && mask_test(nulls, row))
+        if (nulls && mask_test(nulls, row)) {
+            row |= ~nulls[row / 64] ? 0 : 63;
             continue;
+        }
         uint64_t hash = mix(word_at(lane, data, row));
         if (__builtin_expect(hash < least[hash >> MAX_RANK], 0))
             least[hash >> MAX_RANK] = hash;

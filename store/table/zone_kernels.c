@@ -40,7 +40,7 @@ static ALWAYS_INLINE struct zone summarise_lane(enum lane lane, const void *valu
     if (nulls) {
         for (size_t first = 0; first < row_count; first += 64) {
             uint64_t word = nulls[first / 64];
-            size_t count = MIN(64, row_count - first);
+            size_t count = ~word ? MIN(64, row_count - first) : 0;
             for (size_t i = 0; i < count; i++)
                 add(lane, &totals, key_at(lane, values, first + i), -(int64_t)(word >> i & 1));
         }
