@@ -50,9 +50,9 @@ def main():
     try:
         benchmark.run()
     finally:
-        if report.rows or report.sizes or report.memory:
+        if not report.is_empty():
             print(report.markdown())
-    if not (report.rows or report.sizes or report.memory):
+    if report.is_empty():
         sys.exit(f"no row matches {' '.join(options.rows)}")
     return 1 if report.errors() else 0
 

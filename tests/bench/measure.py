@@ -1,5 +1,6 @@
 """The method: interleaved runs, the best of three after a warm-up, and every answer checked."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +11,7 @@ from tests.harness.mount import ColfsError
 TIMED_ROUNDS = 3
 # A peer whose warm-up takes this long, and this many times the other's, is not the faster one.
 OUTRUN_SECONDS, OUTRUN_FACTOR = 0.1, 3
+ERROR_MAX_CHARACTERS = 200
 
 
 @dataclass
@@ -67,6 +69,22 @@ def _time_rounds(contenders, check):
             contender.warm_seconds.append(_run_once(contender, check)[0])
 
 
+def race_briefly(contenders, check, seconds):
+    """For long work. All take as many rounds, none of them a mere warm-up, and no round starts
+    after `seconds`."""
+    deadline = time.monotonic() + seconds
+    for _ in range(1 + TIMED_ROUNDS):
+        for contender in contenders:
+            contender.warm_seconds.append(_run_once(contender, check)[0])
+        if time.monotonic() > deadline:
+            break
+    return {contender.name: contender for contender in contenders}
+
+
+def first_line(error):
+    return str(error).partition("\n")[0][:ERROR_MAX_CHARACTERS]
+
+
 def _run_once(contender, check):
     """Returns the seconds and the process's peak memory so far."""
     if contender.error:
@@ -76,7 +94,7 @@ def _run_once(contender, check):
         peak_bytes = contender.system.peak_bytes()
         check(contender.system, answer)
     except (ColfsError, PeerError, WrongAnswer) as error:
-        contender.error = str(error).partition("\n")[0]
+        contender.error = first_line(error)
         return None, None
     contender.system.wait_until_idle()
     return seconds, peak_bytes

@@ -72,6 +72,10 @@ class Report:
         self.rows = []
         self.sizes = {}
         self.memory = []
+        self.growth = []
+
+    def is_empty(self):
+        return not (self.rows or self.sizes or self.memory or self.growth)
 
     def errors(self, of_clickhouse=False):
         return [
@@ -79,7 +83,11 @@ class Report:
             for row in self.rows
             for contender in (row.again or row.contenders).values()
             if contender.error and (contender.name == "ClickHouse") == of_clickhouse
-        ] + [f"{run.name}: {run.error}" for run in self.memory if run.error and not of_clickhouse]
+        ] + [
+            f"{run.name}: {run.error}"
+            for run in self.memory + self.growth
+            if run.error and not of_clickhouse
+        ]
 
     def markdown(self):
         sections = {
@@ -93,8 +101,12 @@ class Report:
                 ["Work", "Seconds", "Spilled MB", "Limit MB", "Peak MB", "Of the limit"],
                 [run.cells() for run in self.memory],
             ),
+            "At ten times the rows": _table(
+                ["Work", "Rows", "Time", "Then", "Ratio", "Peak MB", "Then", "Ratio"],
+                [run.cells() for run in self.growth],
+            ),
             "Wrong answers": "\n".join(f"- {error}" for error in self.errors()),
-            "Left to DuckDB": "\n".join(f"- {e[:200]}" for e in self.errors(of_clickhouse=True)),
+            "Left to DuckDB": "\n".join(f"- {e}" for e in self.errors(of_clickhouse=True)),
         }
         parts = [f"## {title}\n\n{body}" for title, body in sections.items() if body]
         return "\n\n".join([self._setting(), *parts])

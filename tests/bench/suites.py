@@ -9,8 +9,8 @@ from functools import partial
 from importlib import resources
 from itertools import product
 
-from tests.bench import formats, memory, scenarios, workloads
-from tests.bench.measure import Contender, race, race_again
+from tests.bench import formats, growth, memory, scenarios, workloads
+from tests.bench.measure import Contender, race, race_again, race_briefly
 from tests.bench.report import MEGABYTE, Report, Row
 from tests.bench.systems import ClickHouse, Colfs, DuckDB, PeerError, Setup, timed
 from tests.harness import tpc
@@ -95,8 +95,11 @@ class Benchmark:
         with ExitStack() as stack:
             yield [stack.enter_context(kind(self.directory / database, setup)) for kind in kinds]
 
-    def race(self, name, contenders, check, *, cold=True, **targets):
-        results = race(contenders, check, cold and not self.options.no_cold)
+    def race(self, name, contenders, check, *, cold=True, seconds=None, **targets):
+        if seconds:
+            results = race_briefly(contenders, check, seconds)
+        else:
+            results = race(contenders, check, cold and not self.options.no_cold)
         row = Row(name, results, **targets)
         if row.loses():
             row = replace(row, again=race_again(results, check))
@@ -191,7 +194,9 @@ class Benchmark:
         scenarios.run(self)
 
     def _formats(self):
-        formats.run(self, self.wanted, self.race, partial(self._csv, "lineitem", "lineitem"))
+        lineitem = partial(self._csv, "lineitem", "lineitem")
+        formats.run(self, lineitem)
+        growth.run(self, lineitem, progress)
 
     def _memory(self):
         memory.run(self, self.wanted, progress)
