@@ -351,7 +351,9 @@ class ClickHouse(Peer):
         memory = setup.memory_mebibytes << 20 if setup.memory_mebibytes else half
         session.query(
             f"""SET max_threads = {setup.threads}, max_insert_threads = {setup.threads},
-                max_memory_usage = {memory}, join_use_nulls = 1,
+                max_memory_usage = {memory}, join_use_nulls = 1, group_by_use_nulls = 1,
+                union_default_mode = 'DISTINCT', intersect_default_mode = 'DISTINCT',
+                except_default_mode = 'DISTINCT',
                 use_query_condition_cache = 0, session_timezone = 'UTC',
                 output_format_arrow_compression_method = 'none',
                 input_format_csv_trim_whitespaces = 0, schema_inference_use_cache_for_file = 0,
