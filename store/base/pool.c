@@ -5,7 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "store/base/runtime.h"
 #include "store/base/settings.h"
+
+/* Waking a thread takes some 50 us in a virtual machine, and a query's pipelines often follow each
+ * other as closely. So a thread watches for this long before it sleeps. */
+enum { LINGER_NS = 150000 };
 
 struct pool_worker {
     pthread_t thread;
@@ -22,7 +27,8 @@ struct pool {
     pthread_cond_t finished;
     struct task *first, **last;
     unsigned queued_count;
-    unsigned worker_limit, worker_count, busy_count;
+    atomic_uint events; /* counts the tasks submitted and finished; read without the lock */
+    unsigned worker_limit, worker_count, busy_count, lingering_count;
     bool closing;
     struct pool_worker *asleep; /* the latest first, since its cache is the warmest */
     struct pool_worker *workers[SETTINGS_MAX_THREADS];
@@ -59,6 +65,21 @@ static void sleep_until_woken(struct pool *pool, struct pool_worker *worker)
     if (worker->steered)
         sched_setaffinity(0, sizeof worker->cpus, &worker->cpus);
     worker->steered = false;
+}
+
+/* Drops the lock until the next event, and says whether that came before the deadline. */
+static bool linger(struct pool *pool, int64_t deadline_ns)
+{
+    unsigned seen = pool->events;
+
+    pthread_mutex_unlock(&pool->lock);
+    while (runtime_clock_ns() < deadline_ns) {
+        if (pool->events != seen && pthread_mutex_trylock(&pool->lock) == 0)
+            return true;
+        sched_yield();
+    }
+    pthread_mutex_lock(&pool->lock);
+    return false;
 }
 
 int pool_create(struct pool **out, struct error *err)
@@ -123,6 +144,7 @@ static void run_unlocked(struct pool *pool, struct task *task)
     task->run(task);
     pthread_mutex_lock(&pool->lock);
     group->unfinished--;
+    pool->events++;
     pthread_cond_broadcast(&pool->finished);
 }
 
@@ -130,17 +152,23 @@ static void *worker_main(void *context)
 {
     struct pool_worker *worker = context;
     struct pool *pool = worker->pool;
+    int64_t linger_until_ns = 0;
 
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
         struct task *task = pool->busy_count < pool->worker_limit ? dequeue(pool, NULL) : NULL;
-        if (!task) {
+        if (task) {
+            pool->busy_count++;
+            run_unlocked(pool, task);
+            pool->busy_count--;
+            linger_until_ns = runtime_clock_ns() + LINGER_NS;
+        } else if (linger_until_ns) {
+            pool->lingering_count++;
+            linger_until_ns = linger(pool, linger_until_ns) ? linger_until_ns : 0;
+            pool->lingering_count--;
+        } else {
             sleep_until_woken(pool, worker);
-            continue;
         }
-        pool->busy_count++;
-        run_unlocked(pool, task);
-        pool->busy_count--;
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -177,7 +205,9 @@ void pool_submit(struct pool *pool, struct task_group *group, struct task *task)
     *pool->last = task;
     pool->last = &task->next;
     pool->queued_count++;
-    if (pool->asleep && pool->busy_count < pool->worker_limit)
+    pool->events++;
+    bool is_watched = pool->queued_count <= pool->lingering_count;
+    if (!is_watched && pool->asleep && pool->busy_count < pool->worker_limit)
         wake_worker(pool);
     else if (pool->worker_count < MIN(pool->worker_limit, pool->busy_count + pool->queued_count))
         start_worker(pool);
@@ -228,10 +258,13 @@ void pool_run(struct pool *pool, unsigned width, void (*work)(void *context, uns
     if (width <= 1)
         return;
 
+    int64_t linger_until_ns = runtime_clock_ns() + LINGER_NS;
     pthread_mutex_lock(&pool->lock);
     while (team.group.unfinished) {
         if (dequeue(pool, &team.group))
             team.group.unfinished--;
+        else if (linger_until_ns)
+            linger_until_ns = linger(pool, linger_until_ns) ? linger_until_ns : 0;
         else
             pthread_cond_wait(&pool->finished, &pool->lock);
     }
