@@ -177,6 +177,15 @@ static struct join_filter *create_filter(const struct push *push)
     return filter;
 }
 
+static double build_cost(const struct plan *join)
+{
+    double rows = join->right->rows;
+
+    return cost_of_filter_build(rows,
+                                join->join.key_count == 1 &&
+                                    keys_are_dense(rows, estimate_span(join->notes->columns)));
+}
+
 /* Gives the scan a probe, if the plan is then strictly cheaper or the settings ask for it. */
 static int offer(struct push *push, struct plan *scan, const struct position *at)
 {
@@ -198,7 +207,7 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
                                              (double)scan->scan.access->candidate_rows *
                                                  scan->notes->read_share) +
                     scan->cost - access_cost_with(scan, &probe, read_share) -
-                    (push->filter ? 0 : cost_of_filter_build(join->right->rows));
+                    (push->filter ? 0 : build_cost(join));
     bool is_strong = probe.selectivity <= FILTER_MAX_SHARE || probe.spares_keys;
     if (probe.spares_keys)
         saving += join->notes->costs.input * join->input->rows * probe.selectivity;
@@ -214,8 +223,7 @@ static int offer(struct push *push, struct plan *scan, const struct position *at
     if (!push->filter) {
         push->filter = probe.filter;
         push->filter->number = ++p->filter_count;
-        join->notes->costs.right +=
-            cost_of_filter_build(join->right->rows) / MAX(join->right->rows, 1);
+        join->notes->costs.right += build_cost(join) / MAX(join->right->rows, 1);
         if (!ARENA_PUSH(p->arena, join->join.filters, join->join.filter_count, probe.filter))
             return error_memory(p->err);
     }
@@ -423,7 +431,7 @@ static int make_filters(struct planner *p, struct plan *join)
 static bool is_worth_trying(const struct planner *p, const struct plan *join)
 {
     return p->settings->early_join_filter == CHOICE_ON ||
-           join->cost - join->right->cost > cost_of_filter_build(0);
+           join->cost - join->right->cost > cost_of_filter_build(0, false);
 }
 
 /* In the order of execution, so that each build side has its final size when it is judged. The step

@@ -36,12 +36,6 @@ struct kept {
     const struct expr *columns[ESTIMATE_MAX_KEYS];
 };
 
-static int stop_at_volatile(void *context, const struct expr **expr)
-{
-    (void)context;
-    return (*expr)->is_volatile;
-}
-
 static bool is_flipped(const struct plan *plan)
 {
     return plan->kind == PLAN_JOIN &&
@@ -55,7 +49,7 @@ static bool is_step(struct plan *plan)
                        join_gives_left(plan->join.kind) && !join_keeps_right(plan->join.kind);
 
     return (by_left_row || is_flipped(plan) || plan->kind == PLAN_FILTER) &&
-           !plan_visit_exprs(plan, stop_at_volatile, NULL);
+           !plan_operator_is_volatile(plan);
 }
 
 /* The step that brings a column, or none if the base does. */

@@ -107,6 +107,28 @@ struct column_estimate estimate_expr(const struct column_estimate *columns, cons
     return result;
 }
 
+/* Counts and sums are taken to be spread evenly around their mean, and extremes as the values. */
+struct column_estimate estimate_call(const struct column_estimate *columns,
+                                     const struct aggregate_call *call, double group_rows,
+                                     struct column_estimate unknown)
+{
+    struct column_estimate result = unknown, arg = { .bounded = true, .min = 1, .max = 1 };
+    bool adds = aggregate_is(call, "count") || aggregate_is(call, "sum");
+
+    if (!adds && !aggregate_is(call, "min") && !aggregate_is(call, "max"))
+        return unknown;
+    if (!aggregate_is(call, "count"))
+        arg = estimate_expr(columns, call->args[0]);
+    if (!arg.bounded || call->filter || call->distinct || (adds && arg.min < 0))
+        return unknown;
+
+    result.bounded = true;
+    result.min = arg.min;
+    result.max = adds ? MAX(group_rows * (arg.min + arg.max) - arg.min, arg.max) : arg.max;
+    result.domain = result.distinct = MIN(result.domain, estimate_span(&result));
+    return result;
+}
+
 /* Branches mostly draw on the same values, unless each has a label of its own. */
 struct column_estimate estimate_union(const struct plan *plan, const struct column_estimate *a,
                                       const struct column_estimate *b)

@@ -35,6 +35,10 @@ struct column_estimate estimate_stored(const struct plan *scan, struct type type
                                        const struct column_summary *summary);
 struct column_estimate estimate_expr(const struct column_estimate *columns,
                                      const struct expr *expr);
+/* The results of a call whose groups have so many rows on average. */
+struct column_estimate estimate_call(const struct column_estimate *columns,
+                                     const struct aggregate_call *call, double group_rows,
+                                     struct column_estimate unknown);
 struct column_estimate estimate_union(const struct plan *plan, const struct column_estimate *a,
                                       const struct column_estimate *b);
 

@@ -7,7 +7,7 @@ enum { MAX_SUMMED_DIGITS = 24 };
 
 static bool sums_quotients(const struct aggregate_call *call)
 {
-    if (strcmp(call->function->name, "sum") != 0 || call->distinct || call->order_count)
+    if (!aggregate_is(call, "sum") || call->distinct || call->order_count)
         return false;
 
     const struct expr *quotient = call->args[0];

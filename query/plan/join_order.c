@@ -56,9 +56,11 @@ static struct exposure exposure_of(const struct join_graph *g, const struct join
                               build.rows + probe.rows * (order->filtered & reached ? share : 1) };
 }
 
-/* Notes the filter on `key` in `order`, if it would gain more than `*best_gain`. */
+/* Notes the filter on `key`, which may be the join's whole key, in `order`, if it would gain more
+ * than `*best_gain`. */
 static void price_filter(const struct join_graph *g, struct join_order *order,
-                         const struct link_key *key, size_t build_side, double *best_gain)
+                         const struct link_key *key, bool is_whole, size_t build_side,
+                         double *best_gain)
 {
     const struct link_side *side = &key->sides[build_side];
     relation_set reached = key->sides[!build_side].reached;
@@ -69,9 +71,10 @@ static void price_filter(const struct join_graph *g, struct join_order *order,
     struct exposure exposure = exposure_of(g, order->probe, reached);
     share += FILTER_DOUBT * (1 - share);
     double saving = exposure.cost * (1 - share);
-    double gain = saving + order->miss_cost * order->probe->rows * (1 - share) -
-                  cost_of_filter_build(order->build->rows) -
-                  exposure.rows * cost_of_filter_test(keys, side->span, key->cost);
+    double gain =
+        saving + order->miss_cost * order->probe->rows * (1 - share) -
+        cost_of_filter_build(order->build->rows, is_whole && keys_are_dense(keys, side->span)) -
+        exposure.rows * cost_of_filter_test(keys, side->span, key->cost);
     if (gain > *best_gain) {
         *best_gain = gain;
         order->filtered = reached;
@@ -90,9 +93,9 @@ static void price_filters(const struct join_graph *g, struct join_order *order,
     order->filter_saving = 0;
     if (!link->key_count || !early_filter_allowed(g->planner, order->kind))
         return;
-    price_filter(g, order, &link->all, build_side, &gain);
+    price_filter(g, order, &link->all, true, build_side, &gain);
     for (size_t i = 0; link->key_count > 1 && i < MIN(link->key_count, LINK_MAX_KEYS); i++)
-        price_filter(g, order, &link->keys[i], build_side, &gain);
+        price_filter(g, order, &link->keys[i], false, build_side, &gain);
     order->cost -= gain;
 }
 

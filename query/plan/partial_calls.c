@@ -10,14 +10,9 @@ struct stages {
     struct plan *first, *second;
 };
 
-static bool is_named(const struct aggregate_call *call, const char *name)
-{
-    return strcmp(call->function->name, name) == 0;
-}
-
 static bool is_extreme(const struct aggregate_call *call)
 {
-    return is_named(call, "min") || is_named(call, "max");
+    return aggregate_is(call, "min") || aggregate_is(call, "max");
 }
 
 static bool can_split(const struct aggregate_call *call)
@@ -25,17 +20,18 @@ static bool can_split(const struct aggregate_call *call)
     if (call->order_count || (call->filter && call->filter->is_volatile) ||
         (call->arg_count && call->args[0]->is_volatile))
         return false;
-    if (is_named(call, "count") || is_extreme(call))
+    if (aggregate_is(call, "count") || is_extreme(call))
         return true;
     /* A real's partial sums would each be rounded. */
-    return (is_named(call, "sum") || is_named(call, "avg")) &&
+    return (aggregate_is(call, "sum") || aggregate_is(call, "avg")) &&
            call->args[0]->type.id != TYPE_INTERVAL && call->args[0]->type.id != TYPE_REAL;
 }
 
 bool partial_calls_exact(const struct aggregate_call *call)
 {
-    return can_split(call) && (!call->arg_count || is_extreme(call) || is_named(call, "count") ||
-                               type_lane(call->args[0]->type) != LANE_F64);
+    return can_split(call) &&
+           (!call->arg_count || is_extreme(call) || aggregate_is(call, "count") ||
+            type_lane(call->args[0]->type) != LANE_F64);
 }
 
 bool partial_calls_possible(const struct plan *aggregate)
@@ -143,7 +139,7 @@ static const struct expr *split_call(const struct stages *s, const struct aggreg
 
     if (call->distinct)
         return edit_add_call(s->o, s->second, call);
-    if (is_named(call, "avg")) {
+    if (aggregate_is(call, "avg")) {
         /* Where the count is 0 the sum is NULL. */
         const struct expr *sum = both_stages(s, "sum", call);
         const struct expr *count = sum ? both_stages(s, "count", call) : NULL;

@@ -117,6 +117,12 @@ static double estimate_aggregate(struct planner *p, struct plan *plan)
 
     for (size_t i = 0; i < plan->aggregate.set_count; i++)
         rows += count_set_groups(p, plan, plan->aggregate.sets[i]);
+    set_unknown(p, plan, key_count, rows);
+    for (size_t i = 0; i < plan->aggregate.call_count; i++) {
+        struct column_estimate *result = &p->columns[plan->columns[key_count + i].id];
+        *result = estimate_call(p->columns, &plan->aggregate.calls[i],
+                                plan->input->rows / MAX(groups, 1), *result);
+    }
     for (size_t i = 0; i < key_count; i++) {
         struct column_estimate *key = &p->columns[plan->columns[i].id];
         *key = estimate_expr(p->columns, keys[i]);
@@ -126,8 +132,6 @@ static double estimate_aggregate(struct planner *p, struct plan *plan)
         key->sorted = false;
         key->change_share = 0;
     }
-    set_unknown(p, plan, key_count, rows);
-
     for (size_t i = 0; i < plan->aggregate.call_count; i++)
         costs.input += plan->aggregate.calls[i].distinct ? COST_NEW_GROUP
                        : key_count                       ? COST_GROUP_CALL

@@ -105,6 +105,11 @@ static int note_volatile(void *context, const struct expr **expr)
     return (*expr)->is_volatile;
 }
 
+bool plan_operator_is_volatile(struct plan *plan)
+{
+    return plan_visit_exprs(plan, note_volatile, NULL) != 0;
+}
+
 bool plan_is_volatile(struct plan *plan)
 {
     return plan_visit_tree(plan, note_volatile, NULL) != 0;

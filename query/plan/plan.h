@@ -213,7 +213,13 @@ void plan_visit_ids(struct plan *plan, void (*visit)(void *context, column_id *i
 /* Sets read[id] for each column that the operator itself reads, in either way. */
 void plan_mark_read(struct plan *plan, bool *read);
 
-/* Whether an expression in such a tree is volatile. */
+static inline bool aggregate_is(const struct aggregate_call *call, const char *name)
+{
+    return strcmp(call->function->name, name) == 0;
+}
+
+/* Whether an expression of one operator, or in such a tree, is volatile. */
+bool plan_operator_is_volatile(struct plan *plan);
 bool plan_is_volatile(struct plan *plan);
 /* Whether it always gives just one row. */
 bool plan_is_one_row(const struct plan *plan);

@@ -22,11 +22,6 @@ static bool is_stored_column(const struct scan_spec *spec, const struct expr *ex
 
 /* Aggregates. */
 
-static bool is_named(const struct aggregate_call *call, const char *name)
-{
-    return strcmp(call->function->name, name) == 0;
-}
-
 /* The least value is as good as any. */
 static int replace_any_values(struct planner *p, struct plan *aggregate)
 {
@@ -38,7 +33,7 @@ static int replace_any_values(struct planner *p, struct plan *aggregate)
 
     for (size_t i = 0; i < count; i++) {
         const struct expr *arg = calls[i].args[0];
-        if (is_named(&calls[i], "any_value") && !calls[i].order_count)
+        if (aggregate_is(&calls[i], "any_value") && !calls[i].order_count)
             TRY(aggregate_resolve(p->exprs, "min", &arg, 1, &calls[i]));
     }
     return 0;
@@ -95,7 +90,7 @@ static int list_calls(struct planner *p, const struct plan *aggregate, struct sc
     summary->call_count = 0;
     for (size_t i = 0; i < aggregate->aggregate.call_count; i++) {
         const struct aggregate_call *call = &aggregate->aggregate.calls[i];
-        bool is_mean = is_named(call, "avg");
+        bool is_mean = aggregate_is(call, "avg");
         if (!call->distinct)
             TRY(add_call(p, spec, summary, call, is_mean ? "sum" : call->function->name));
         if (!call->distinct && is_mean)

@@ -136,10 +136,11 @@ static inline struct table_cost cost_of_table(double rows, double span, double k
     return (struct table_cost){ 8 + key_cost + 12 * misses, 2 + key_cost + 12 * misses };
 }
 
-/* Making an early join filter from a build side of so many rows. */
-static inline double cost_of_filter_build(double rows)
+/* Making an early join filter from a build side of so many rows, unless it borrows the join's own
+ * bitmap. */
+static inline double cost_of_filter_build(double rows, bool borrows)
 {
-    return 8000 + 1.5 * rows;
+    return 4000 + (borrows ? 0 : 4000 + 1.5 * rows);
 }
 
 /* Testing one row's decoded key against it. */
