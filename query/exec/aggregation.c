@@ -140,6 +140,24 @@ static int init_detour(struct detour *detour, struct execution *execution, const
                          kind == INPUT_TALLIES, err);
 }
 
+static void pair_sum_with_count(struct group_state *states,
+                                const struct aggregate_call *const *calls, size_t count)
+{
+    struct group_state *sum = NULL, *row_count = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        if (needs_detour(calls[i]))
+            continue;
+        if (!calls[i]->arg_count && !calls[i]->filter)
+            row_count = &states[i];
+        else if (!sum && (states[i].accumulator == &integer_sum_accumulator ||
+                          states[i].accumulator == &float_sum_accumulator))
+            sum = &states[i];
+    }
+    if (sum)
+        sum->row_count = row_count;
+}
+
 int aggregation_init(struct aggregation *aggregation, struct execution *execution,
                      const struct plan *input, const struct key_column *keys, size_t key_count,
                      const struct aggregate_call *const *calls, size_t call_count,
@@ -153,7 +171,9 @@ int aggregation_init(struct aggregation *aggregation, struct execution *executio
     for (size_t i = 0; i < call_count; i++)
         states[i] =
             (struct group_state){ aggregate_accumulator(calls[i]), aggregate_lane(calls[i]) };
+    pair_sum_with_count(states, calls, call_count);
     TRY(grouping_init(&aggregation->grouping, execution, keys, key_count, states, call_count, err));
+    aggregation->grouping.layout.worker_rows = input->rows / execution->runtime.threads;
     for (size_t i = 0; i < call_count; i++) {
         if (!needs_detour(calls[i]))
             continue;

@@ -5,7 +5,9 @@
 static ALWAYS_INLINE void append_lane(enum lane lane, const void *values, uint32_t low,
                                       uint32_t span, size_t word_count, uint32_t *restrict codes)
 {
-    for (size_t i = 0; i < 64 * word_count; i++)
+    for (size_t i = 0; !span && i < 64 * word_count; i++)
+        codes[i] = (uint32_t)lane_load(lane, values, i) - low;
+    for (size_t i = 0; span && i < 64 * word_count; i++)
         codes[i] = codes[i] * span + (uint32_t)lane_load(lane, values, i) - low;
 }
 

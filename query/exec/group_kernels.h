@@ -7,7 +7,7 @@
 
 struct group_kernels {
     /* codes[i] = codes[i] * span + values[i] - low, wrapping, for values in LANE_I32 or LANE_I64.
-     */
+     * With a span of 0 the codes are only written. */
     void (*append_digit)(enum lane lane, const void *values, uint32_t low, uint32_t span,
                          size_t word_count, uint32_t *codes);
     /* Sets `out` to the rows of `live` that have `code`. */

@@ -6,6 +6,9 @@
 enum { MAX_CODES = 1 << 20, CREDIT_PER_ROW = 16 };
 /* Dictionaries are translated for a map of so many codes, and so many for each entry. */
 enum { TRANSLATED_MIN_CODES = 1024, TRANSLATED_MIN_FACTOR = 4, MAX_NUMBERS = 16 << 10 };
+/* A batch's keys are scattered if their bounds cover one in so many codes. A dictionary lasts for
+ * one row group, in which only so many codes can come often. */
+enum { SCATTERED_SHARE = 4, SCATTERED_DICTIONARY_CODES = 8 << 10 };
 
 /* Numbers texts from 0. Each is a group, whose state is its number plus 1. */
 struct text_numbers {
@@ -29,14 +32,18 @@ static uint128 domain_span(struct key_domain domain)
     return (uint128)((int128)domain.high - domain.low) + 1 + domain.has_null;
 }
 
-int group_map_init(struct group_map *map, size_t key_count, struct arena *arena, struct error *err)
+int group_map_init(struct group_map *map, const struct group_layout *layout, struct arena *arena,
+                   struct error *err)
 {
+    size_t key_count = layout->keys.column_count;
+
     *map = (struct group_map){ arena,
                                key_count,
                                ARENA_NEW(arena, struct key_domain, key_count),
                                ARENA_NEW(arena, struct key_domain, key_count),
                                ARENA_NEW(arena, struct text_numbers *, key_count),
-                               .max_codes = MAX_CODES };
+                               .max_codes = MAX_CODES,
+                               .totals.layout = layout };
     return map->domains && map->proposed && map->numbers ? 0 : error_memory(err);
 }
 
@@ -45,11 +52,13 @@ void group_map_fini(struct group_map *map)
     for (size_t i = 0; map->numbers && i < map->key_count; i++)
         if (map->numbers[i])
             group_table_fini(&map->numbers[i]->table);
+    group_totals_fini(&map->totals);
     memory_free(map->groups);
 }
 
 void group_map_reset(struct group_map *map, size_t max_codes)
 {
+    group_totals_flush(&map->totals, map->groups);
     map->max_codes = MIN(max_codes, MAX_CODES);
     map->code_count = 0;
 }
@@ -146,6 +155,8 @@ static bool extend_domain(struct key_domain *domain, struct key_domain old)
 
 static bool restart(struct group_map *map, size_t code_count)
 {
+    group_totals_flush(&map->totals, map->groups);
+    map->row_count = 0;
     if (code_count > map->capacity) {
         memory_free(map->groups);
         map->groups = memory_alloc(map->arena->budget, code_count * sizeof *map->groups);
@@ -165,8 +176,8 @@ static bool restart(struct group_map *map, size_t code_count)
 
 static bool cover(struct group_map *map, const struct batch *keys, struct arena *scratch)
 {
-    bool covered = map->code_count > 0;
-    uint128 code_count = 1;
+    bool covered = map->code_count > 0, has_dictionary = false;
+    uint128 code_count = 1, batch_codes = 1;
 
     map->credit = MIN(map->credit + CREDIT_PER_ROW * keys->row_count, MAX_CODES);
     for (size_t i = 0; i < keys->column_count; i++) {
@@ -175,12 +186,19 @@ static bool cover(struct group_map *map, const struct batch *keys, struct arena 
         if (translate(map, map->numbers[i], &keys->columns[i], scratch))
             map->proposed[i] = (struct key_domain){ 0, 0, (int64_t)map->numbers[i]->count - 1,
                                                     map->proposed[i].has_null };
+        has_dictionary |= map->proposed[i].dictionary_id != 0;
+        batch_codes *= domain_span(map->proposed[i]);
         if (map->code_count)
             covered &= extend_domain(&map->proposed[i], map->domains[i]);
         code_count *= domain_span(map->proposed[i]);
-        if (code_count > map->max_codes)
+        if (code_count > MAX_CODES)
             return false;
     }
+    map->is_scattered = batch_codes * SCATTERED_SHARE >= code_count &&
+                        (!has_dictionary || code_count <= SCATTERED_DICTIONARY_CODES);
+    if (code_count > map->max_codes &&
+        (!map->is_scattered || code_count > group_totals_max_codes(map->totals.layout)))
+        return false;
     for (size_t i = 0; !covered && code_count >= TRANSLATED_MIN_CODES && i < keys->column_count;
          i++)
         if (map->proposed[i].dictionary_id && !map->numbers[i] &&
@@ -196,7 +214,9 @@ bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa 
     if (!cover(map, keys, scratch))
         return false;
 
-    memset(codes, 0, 64 * word_count * sizeof *codes);
+    map->row_count += keys->row_count;
+    if (!keys->column_count)
+        memset(codes, 0, 64 * word_count * sizeof *codes);
     for (size_t i = 0; i < keys->column_count; i++) {
         const struct vector *key = &keys->columns[i];
         enum lane lane = key->form == FORM_DICTIONARY ? LANE_I32 : key->lane;
@@ -210,7 +230,7 @@ bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa 
                    (64 * word_count - keys->row_count) * sizeof *numbers);
             digits = numbers;
         }
-        group_kernels_for(isa)->append_digit(lane, digits, low, span, word_count, codes);
+        group_kernels_for(isa)->append_digit(lane, digits, low, i ? span : 0, word_count, codes);
 
         /* A NULL row got the digit of its junk, which is now exchanged for the last one. */
         for (size_t w = 0; key->nulls && w < word_count; w++) {

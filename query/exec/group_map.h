@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "query/exec/group_table.h"
+#include "query/exec/group_totals.h"
 
 struct group_map {
     struct arena *arena;
@@ -18,14 +18,18 @@ struct group_map {
     size_t code_count;             /* 0 while there is no map */
     char **groups; /* for each code; NULL where the caller has not yet filled it in */
     size_t capacity, max_codes;
-    size_t credit; /* the entries that the rows seen so far have paid for clearing */
+    size_t credit;     /* the entries that the rows seen so far have paid for clearing */
+    size_t row_count;  /* those that it has served since it started afresh */
+    bool is_scattered; /* the last batch may have any code, and codes are likely to come again */
+    struct group_totals totals; /* flushed before the map forgets its groups */
 };
 
-int group_map_init(struct group_map *map, size_t key_count, struct arena *arena, struct error *err)
-    MUST_CHECK;
+int group_map_init(struct group_map *map, const struct group_layout *layout, struct arena *arena,
+                   struct error *err) MUST_CHECK;
 void group_map_fini(struct group_map *map);
 
-/* Forgets the groups, which are about to move, and from now on has at most `max_codes`. */
+/* Forgets the groups, which are about to move, and from now on has at most `max_codes`, unless
+ * totals keep the rows from the groups. */
 void group_map_reset(struct group_map *map, size_t max_codes);
 
 /* If the map can serve the batch, sets the code of each live row and returns true. */

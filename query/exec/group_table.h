@@ -15,6 +15,8 @@ struct group_state {
     const struct accumulator *accumulator;
     enum lane lane; /* of its argument's type */
     size_t offset;  /* within a group */
+    const struct group_state
+        *row_count; /* for at most one sum: a count(*) that gets every batch that it does */
 };
 
 struct group_layout {
@@ -22,6 +24,7 @@ struct group_layout {
     size_t state_count;
     struct group_state *states;
     size_t size_bytes;
+    double worker_rows; /* those that each worker can expect; 0 if not known */
 };
 
 /* Sets the offsets of `states`, which it borrows. */

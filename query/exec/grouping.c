@@ -22,6 +22,7 @@ struct grouper {
     uint32_t codes[BATCH_ROWS];
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], some_rows[BATCH_ROWS + MASK_ROWS_SLACK];
     char *groups[BATCH_ROWS]; /* of each live row */
+    bool only_totals;         /* the last batch could do without them */
 };
 
 int grouping_init(struct grouping *grouping, struct execution *execution,
@@ -60,8 +61,7 @@ static int create_grouper(struct grouping *grouping, struct worker *worker)
     grouping->groupers[worker->index] = grouper;
     group_table_init(&grouper->table, &grouping->layout, runtime->budget);
     arena_init(&grouper->scratch, runtime->budget);
-    return group_map_init(&grouper->map, grouping->layout.keys.column_count, &grouper->table.arena,
-                          &worker->err);
+    return group_map_init(&grouper->map, &grouping->layout, &grouper->table.arena, &worker->err);
 }
 
 static int find_groups(struct grouper *g, const struct batch *keys, const uint32_t *rows,
@@ -125,13 +125,14 @@ static int add_by_code(const struct grouping *grouping, struct grouper *g, const
     return 0;
 }
 
-static int find_mapped_groups(struct grouper *g, const struct batch *keys, size_t count)
+static int find_mapped_groups(struct grouper *g, const struct batch *keys, const uint32_t *rows,
+                              size_t count)
 {
     char **mapped = g->map.groups;
     size_t missing = 0;
 
     for (size_t i = 0; i < count; i++) {
-        uint32_t row = g->rows[i];
+        uint32_t row = rows[i];
         if (!(g->groups[row] = mapped[g->codes[row]]))
             g->some_rows[missing++] = row;
     }
@@ -140,6 +141,14 @@ static int find_mapped_groups(struct grouper *g, const struct batch *keys, size_
     for (size_t i = 0; i < missing; i++)
         mapped[g->codes[g->some_rows[i]]] = g->groups[g->some_rows[i]];
     return 0;
+}
+
+static bool start_totals(struct grouper *g)
+{
+    struct group_map *map = &g->map;
+
+    return map->totals.code_count ||
+           group_totals_start(&map->totals, map->groups, map->code_count, map->arena->budget);
 }
 
 static int begin_batch(struct grouping *grouping, struct worker *worker, struct grouper **out)
@@ -151,7 +160,13 @@ static int begin_batch(struct grouping *grouping, struct worker *worker, struct 
     g->accumulation =
         (struct accumulation){ worker->execution->runtime.isa, &g->table.arena, &worker->err };
     arena_reset(&g->scratch);
+    bool only_totals = g->only_totals;
+    g->only_totals = false;
     if (!group_table_is_untidy(&g->table))
+        return 0;
+    /* Totals keep rows away from the groups, which then need not fit the cache. */
+    if (only_totals && g->map.code_count <= group_totals_max_codes(&grouping->layout) &&
+        start_totals(g))
         return 0;
 
     /* There are too many groups for the cache, so a map must keep to those that fit. */
@@ -160,24 +175,25 @@ static int begin_batch(struct grouping *grouping, struct worker *worker, struct 
     return group_table_tidy(&g->table, &g->accumulation);
 }
 
-/* Ends the run of rows that have the group of rows[first]. */
-static size_t run_end(const struct grouper *g, size_t first, size_t count)
+/* Ends the run of rows that have the group of rows[first], or its code. */
+static size_t run_end(const struct grouper *g, bool by_code, size_t first, size_t count)
 {
     size_t end = first + 1;
 
-    while (end < count && g->groups[g->rows[end]] == g->groups[g->rows[first]])
+    while (end < count && (by_code ? g->codes[g->rows[end]] == g->codes[g->rows[first]]
+                                   : g->groups[g->rows[end]] == g->groups[g->rows[first]]))
         end++;
     return end;
 }
 
 /* Keys in their stored order, such as hours, come in long runs. Row by row, each update of a state
  * would wait for the one before. */
-static bool has_few_runs(const struct grouper *g, size_t count)
+static bool has_few_runs(const struct grouper *g, bool by_code, size_t count)
 {
     size_t end = 0;
 
     for (size_t runs = 0; runs < count / LONG_RUN_ROWS && end < count; runs++)
-        end = run_end(g, end, count);
+        end = run_end(g, by_code, end, count);
     return end == count;
 }
 
@@ -186,11 +202,77 @@ static int add_by_run(const struct grouping *grouping, struct grouper *g, size_t
 {
     for (size_t first = 0, end; first < count; first = end) {
         uint64_t mask[MASK_WORDS];
-        end = run_end(g, first, count);
+        end = run_end(g, false, first, count);
         mask_fill(mask, g->rows[end - 1] + 1);
         mask_and(mask, live);
         mask_and_not(live, mask);
         TRY(add_to_group(grouping, g, g->groups[g->rows[first]], mask, inputs, input_count));
+    }
+    return 0;
+}
+
+static bool is_total(const struct grouper *g, const struct state_input *input, const uint64_t *live)
+{
+    return group_totals_accept(&g->table.layout->states[input->state], input->values,
+                               input->rows ? input->rows : live, g->accumulation.isa);
+}
+
+/* Whether totals can take every input, and so would find the group of every row. */
+static bool are_totals(const struct grouper *g, const struct state_input *inputs,
+                       size_t input_count, const uint64_t *live)
+{
+    bool has_all_rows = false;
+
+    for (size_t i = 0; i < input_count; i++) {
+        if (!is_total(g, &inputs[i], live))
+            return false;
+        has_all_rows |= !inputs[i].rows;
+    }
+    return has_all_rows;
+}
+
+static int add_to_total(struct grouper *g, const struct batch *keys,
+                        const struct state_input *input, struct coded_rows rows)
+{
+    uint32_t due[BATCH_ROWS];
+    size_t count = group_totals_add(&g->map.totals, input->state, input->values, rows, due);
+
+    TRY(find_mapped_groups(g, keys, due, count));
+    for (size_t i = 0; i < count; i++)
+        group_totals_settle(&g->map.totals, input->state, g->codes[due[i]], g->groups[due[i]]);
+    return 0;
+}
+
+/* The `count` live rows are listed already. */
+static int add_by_row(struct grouper *g, const struct batch *keys, const uint64_t *live,
+                      size_t count, const struct state_input *inputs, size_t input_count,
+                      bool has_totals)
+{
+    const struct group_state *states = g->table.layout->states, *row_count = NULL;
+    uint64_t uncounted[MASK_WORDS];
+
+    for (const struct state_input *input = inputs; has_totals && input < inputs + input_count;
+         input++) {
+        if (states[input->state].row_count && (g->only_totals || is_total(g, input, live))) {
+            row_count = states[input->state].row_count;
+            mask_copy(uncounted, live);
+            mask_and_not(uncounted, input->rows ? input->rows : live);
+        }
+    }
+    for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
+        const struct group_state *state = &states[input->state];
+        const uint64_t *mask = state == row_count ? uncounted : input->rows;
+        struct coded_rows rows = { g->codes, g->rows, count };
+        if (mask && !mask_any(mask))
+            continue;
+        if (mask)
+            rows = (struct coded_rows){ g->codes, g->some_rows,
+                                        mask_rows(g->accumulation.isa, mask, 0, g->some_rows) };
+        if (has_totals && (g->only_totals || is_total(g, input, live)))
+            TRY(add_to_total(g, keys, input, rows));
+        else
+            TRY(state->accumulator->scatter(g->groups, state->offset, input->values, rows.rows,
+                                            rows.count, &g->accumulation));
     }
     return 0;
 }
@@ -209,16 +291,18 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
         return add_by_code(grouping, g, keys, live, inputs, input_count);
 
     size_t count = mask_rows(isa, live, 0, g->rows);
-    TRY(mapped ? find_mapped_groups(g, keys, count) : find_groups(g, keys, g->rows, count));
-    if (input_count && has_few_runs(g, count))
-        return add_by_run(grouping, g, count, live, inputs, input_count);
-    for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
-        const struct group_state *state = &grouping->layout.states[input->state];
-        TRY(state->accumulator->scatter(
-            g->groups, state->offset, input->values, input->rows ? g->some_rows : g->rows,
-            input->rows ? mask_rows(isa, input->rows, 0, g->some_rows) : count, &g->accumulation));
+    bool scattered = mapped && input_count && g->map.is_scattered && !has_few_runs(g, true, count);
+    bool has_totals = scattered &&
+                      (g->map.totals.code_count || g->map.row_count > g->map.code_count) &&
+                      start_totals(g);
+    g->only_totals = scattered && are_totals(g, inputs, input_count, live);
+    if (!has_totals || !g->only_totals) {
+        TRY(mapped ? find_mapped_groups(g, keys, g->rows, count)
+                   : find_groups(g, keys, g->rows, count));
+        if (input_count && has_few_runs(g, false, count))
+            return add_by_run(grouping, g, count, live, inputs, input_count);
     }
-    return 0;
+    return add_by_row(g, keys, live, count, inputs, input_count, has_totals);
 }
 
 int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,
@@ -231,7 +315,7 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
     bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, &g->scratch, g->codes);
-    TRY(mapped ? find_mapped_groups(g, keys, keys->row_count)
+    TRY(mapped ? find_mapped_groups(g, keys, g->rows, keys->row_count)
                : find_groups(g, keys, g->rows, keys->row_count));
     for (size_t s = 0; s < grouping->layout.state_count; s++) {
         const struct group_state *state = &grouping->layout.states[s];
@@ -245,9 +329,12 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
 
 static int partition_table(void *context, struct worker *worker)
 {
-    struct grouper *grouper = ((struct grouping *)context)->groupers[worker->morsel];
+    struct grouper *g = ((struct grouping *)context)->groupers[worker->morsel];
+    if (!g)
+        return 0;
 
-    return grouper ? group_table_partition(&grouper->table, &worker->err) : 0;
+    group_map_reset(&g->map, 0);
+    return group_table_partition(&g->table, &worker->err);
 }
 
 int grouping_close(struct grouping *grouping, struct execution *execution, struct error *err)
@@ -272,6 +359,9 @@ int grouping_close(struct grouping *grouping, struct execution *execution, struc
               ARENA_NEW(&execution->arena, struct group_partition, grouping->partition_count)))
         return error_memory(err);
 
+    for (unsigned i = 0; is_small && i < grouping->worker_count; i++)
+        if (grouping->groupers[i])
+            group_map_reset(&grouping->groupers[i]->map, 0);
     if (!is_small)
         TRY(pipeline_for_each(execution, grouping->worker_count, partition_table, grouping, err));
     for (size_t p = 0; p < grouping->partition_count; p++) {

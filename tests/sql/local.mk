@@ -16,4 +16,5 @@ EXTRA_DIST += %D%/cases.test %D%/clauses.test %D%/from.test %D%/insert_select.te
 EXTRA_DIST += %D%/join_filters.test %D%/sources.test
 EXTRA_DIST += %D%/alter.test %D%/changes.test %D%/keys.test %D%/transactions.test
 EXTRA_DIST += %D%/fast_paths.test
+EXTRA_DIST += %D%/group_totals.test
 EXTRA_DIST += %D%/indexes.test %D%/pushdown.test
