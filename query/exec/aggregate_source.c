@@ -7,6 +7,7 @@
 #include "query/exec/operators.h"
 #include "query/exec/sink_exprs.h"
 #include "query/exec/spill.h"
+#include "query/scan/scan.h"
 
 /* Where one state's rows come from, among the expressions. */
 struct feed {
@@ -99,6 +100,39 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
         TRY(aggregation_add(&set->aggregation, worker,
                             &(struct batch){ batch->row_count, batch->live, set->key_count, keys },
                             inputs));
+    }
+    return 0;
+}
+
+static bool takes_totals(const struct aggregate_call *call)
+{
+    const struct accumulator *accumulator = aggregate_accumulator(call);
+
+    return !call->filter && !call->distinct &&
+           (accumulator == &count_accumulator || accumulator == &integer_sum_accumulator) &&
+           (!aggregate_input_count(call) || aggregate_operand(call, 0)->kind == EXPR_COLUMN);
+}
+
+static int push_totals(struct sink *sink, struct worker *worker, const struct scan_totals *totals)
+{
+    struct aggregate_source *a = CONTAINER_OF(sink, struct aggregate_source, sink);
+    struct grouping *grouping = &a->sets->aggregation.grouping;
+    struct accumulation merging = { worker->execution->runtime.isa, &worker->sink_scratch,
+                                    &worker->err };
+    char *group;
+
+    TRY(grouping_only_group(grouping, worker, &group));
+    for (size_t i = 0; i < a->state_count; i++) {
+        const struct aggregate_call *call = a->state_calls[i];
+        const struct group_state *state = &grouping->layout.states[i];
+        struct integer_total total = { .count = totals->row_count };
+        if (aggregate_input_count(call))
+            total = totals->columns[a->exprs.places[aggregate_operand(call, 0)->column.id]];
+        struct integer_sum sum = { total.sum, total.count };
+        TRY(state->accumulator->merge(group + state->offset,
+                                      state->accumulator == &count_accumulator ? (void *)&sum.count
+                                                                               : &sum,
+                                      state->lane, &merging));
     }
     return 0;
 }
@@ -371,6 +405,11 @@ static int accumulate(struct aggregate_source *a, struct execution *execution, s
     for (size_t i = 0; i < plan->aggregate.key_count; i++)
         TRY(sink_exprs_add(&a->exprs, plan->aggregate.keys[i], NULL, err));
     TRY(assign_states(a, &execution->arena, err));
+    bool only_totals =
+        !plan->aggregate.key_count && !plan->aggregate.set_count && plan->input->kind == PLAN_SCAN;
+    for (size_t i = 0; i < a->state_count; i++)
+        only_totals &= takes_totals(a->state_calls[i]);
+    a->sink.push_totals = only_totals ? push_totals : NULL;
     if (execution->part && execution->part->distinct_apart)
         TRY(set_distinct_apart(a, &execution->arena, err));
     TRY(add_sets(a, execution, err));

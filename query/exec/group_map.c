@@ -215,8 +215,6 @@ bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa 
         return false;
 
     map->row_count += keys->row_count;
-    if (!keys->column_count)
-        memset(codes, 0, 64 * word_count * sizeof *codes);
     for (size_t i = 0; i < keys->column_count; i++) {
         const struct vector *key = &keys->columns[i];
         enum lane lane = key->form == FORM_DICTIONARY ? LANE_I32 : key->lane;

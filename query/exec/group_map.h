@@ -32,6 +32,7 @@ void group_map_fini(struct group_map *map);
  * totals keep the rows from the groups. */
 void group_map_reset(struct group_map *map, size_t max_codes);
 
-/* If the map can serve the batch, sets the code of each live row and returns true. */
+/* If the map can serve the batch, sets the code of each live row and returns true. With no keys it
+ * sets none. */
 bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa isa,
                       struct arena *scratch, uint32_t *codes);

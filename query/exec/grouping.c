@@ -111,7 +111,7 @@ static int add_by_code(const struct grouping *grouping, struct grouper *g, const
 
     mask_copy(left, live);
     for (uint32_t row; (row = mask_next(left, 0)) < BATCH_ROWS;) {
-        char **group = &g->map.groups[g->codes[row]];
+        char **group = &g->map.groups[keys->column_count ? g->codes[row] : 0];
         if (!*group) {
             TRY(find_groups(g, keys, &row, 1));
             *group = g->groups[row];
@@ -305,6 +305,16 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
     return add_by_row(g, keys, live, count, inputs, input_count, has_totals);
 }
 
+int grouping_only_group(struct grouping *grouping, struct worker *worker, char **out)
+{
+    struct grouper *g;
+
+    TRY(begin_batch(grouping, worker, &g));
+    TRY(find_groups(g, &(struct batch){ 1 }, &(uint32_t){ 0 }, 1));
+    *out = g->groups[0];
+    return 0;
+}
+
 int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                    const struct grouping *from, char *const *groups)
 {
@@ -314,7 +324,8 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
     g->table.encoder.input_lasts = true;
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
-    bool mapped = group_map_encode(&g->map, keys, g->accumulation.isa, &g->scratch, g->codes);
+    bool mapped = keys->column_count &&
+                  group_map_encode(&g->map, keys, g->accumulation.isa, &g->scratch, g->codes);
     TRY(mapped ? find_mapped_groups(g, keys, g->rows, keys->row_count)
                : find_groups(g, keys, g->rows, keys->row_count));
     for (size_t s = 0; s < grouping->layout.state_count; s++) {

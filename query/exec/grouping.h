@@ -37,6 +37,9 @@ void grouping_fini(struct grouping *grouping);
 int grouping_add(struct grouping *grouping, struct worker *worker, const struct batch *keys,
                  const struct state_input *inputs, size_t input_count) MUST_CHECK;
 
+/* Gives the worker's one group, where there are no keys. */
+int grouping_only_group(struct grouping *grouping, struct worker *worker, char **out) MUST_CHECK;
+
 /* Merges into the group of each row of `keys` the states of groups[row], which is from a grouping
  * with the same states. It borrows that one's text, and takes no rows in any other way. */
 int grouping_merge(struct grouping *grouping, struct worker *worker, const struct batch *keys,

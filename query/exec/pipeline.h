@@ -79,9 +79,13 @@ struct step {
     struct step *next; /* the pipeline's; NULL before the sink */
 };
 
+struct scan_totals;
+
 struct sink {
     int (*push)(struct sink *sink, struct worker *worker, const struct batch *batch);
     atomic_bool full; /* set by the sink to end this run once the claimed morsels are done */
+    /* Optional. A scan that feeds it directly may give some of its rows in this form. */
+    int (*push_totals)(struct sink *sink, struct worker *worker, const struct scan_totals *totals);
 };
 
 /* These also check for cancellation. */

@@ -35,10 +35,14 @@ static int produce(struct source *source, struct worker *worker)
     struct scan_source *scan = CONTAINER_OF(source, struct scan_source, source);
     const struct morsel *morsel = &scan->morsels[worker->morsel];
     struct scanner **scanner = &scan->scanners[worker->index];
+    struct sink *sink = worker->pipeline->sink;
     struct batch batch;
 
-    if (!*scanner)
+    if (!*scanner) {
         TRY(scanner_create(scan->spec, &worker->execution->runtime, scanner, &worker->err));
+        if (!source->next && sink->push_totals)
+            TRY(scanner_keep_totals(*scanner, &worker->err));
+    }
     scanner_seek(*scanner, morsel->group,
                  &scan->selection.groups[morsel->group - scan->spec->groups], morsel->first_block,
                  morsel->end_block);
@@ -48,6 +52,8 @@ static int produce(struct source *source, struct worker *worker)
             break;
         TRY(worker_emit(worker, &batch));
     }
+    if (scanner_totals(*scanner))
+        TRY(sink->push_totals(sink, worker, scanner_totals(*scanner)));
     worker->execution->job->rows_done += morsel_rows(morsel);
     return 0;
 }

@@ -164,6 +164,20 @@ static double probe_cost(const struct scan_spec *spec, const struct join_probe *
     return cost;
 }
 
+/* An output column that is tested first is still in the CPU's cache when it is fetched. */
+static double cached_by_filter(const struct scan_spec *spec, double share)
+{
+    const struct predicate *first = spec->predicate;
+
+    while (first && first->child_count)
+        first = first->children[0];
+    if (!first || first->kind != PREDICATE_RANGE || first->places[0] >= spec->output_count)
+        return 0;
+
+    struct column_cost cost = spec->columns[first->places[0]].cost;
+    return read_cost(cost, share) * cost.stream / cost.decode;
+}
+
 /* For each candidate row, with `extra` among the probes unless it is NULL. The rows that pass all
  * lie in the blocks that are read. */
 static double implied_index_cost(const struct scan_spec *spec, const struct join_probe *extra,
@@ -180,7 +194,7 @@ static double implied_index_cost(const struct scan_spec *spec, const struct join
         passing *= probe->selectivity;
         share = MIN(share, passing / read_share);
     }
-    cost += fetch_cost(spec, share);
+    cost += fetch_cost(spec, share) - cached_by_filter(spec, share);
     for (size_t i = 0; i <= spec->probe_count; i++) {
         const struct join_probe *probe = i < spec->probe_count ? &spec->probes[i] : extra;
         if (probe && probe->spares_keys)

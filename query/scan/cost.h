@@ -14,6 +14,7 @@ struct column_cost {
     double filter; /* testing a value against a range, still encoded */
     double decode; /* as part of a whole block */
     double gather; /* alone, by position */
+    double stream; /* the part of the first two that brings it from memory */
 };
 
 static inline struct column_cost cost_of_column(enum lane lane, double bytes_per_value)
@@ -24,9 +25,12 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 
     /* Text this small is dictionary codes, which cost what integers do. */
     if (lane == LANE_TEXT && bytes_per_value > 3)
-        return (struct column_cost){ 2 + stream, 2 + 10 * stream, 2 * miss + 10 * stream };
-    return (struct column_cost){ 0.03 + stream, 0.08 + stream, miss };
+        return (struct column_cost){ 2 + stream, 2 + 10 * stream, 2 * miss + 10 * stream, stream };
+    return (struct column_cost){ 0.03 + stream, 0.08 + stream, miss, stream };
 }
+
+/* How much dearer it is to decode a block and add it up than to add it up as it is packed. */
+#define COST_DECODE_OVER_SUM 2
 
 /* How much dearer it is to test a value alone than as part of a whole block. */
 #define COST_SPARSE_FILTER_FACTOR 30.0

@@ -137,7 +137,20 @@ void scanner_seek(struct scanner *scanner, const struct row_group *group,
 /* The next batch of output columns, which lasts until the next call; no rows at the end. */
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err) MUST_CHECK;
 
-/* Instead of that: the rows that pass in the next window of blocks, and one column of a block. */
+/* Rows that were added up instead of being given out. */
+struct scan_totals {
+    uint64_t row_count;
+    struct integer_total columns[];
+};
+
+/* From now on, adds up the blocks that have more than a few survivors, if the output columns and
+ * the path allow. It takes a window of each column in turn, so memory is read in long runs. */
+int scanner_keep_totals(struct scanner *scanner, struct error *err) MUST_CHECK;
+/* Those since the last seek; NULL if there are none. */
+const struct scan_totals *scanner_totals(const struct scanner *scanner);
+
+/* Instead of batches: the rows that pass in the next window of blocks, and one column of a block.
+ */
 struct window;
 int scanner_filter(struct scanner *scanner, const struct window **out, struct error *err)
     MUST_CHECK;

@@ -14,6 +14,7 @@ struct scanner {
     size_t next_block, end_block; /* those that no window has covered yet */
     struct window window;
     uint64_t rows_out;
+    struct scan_totals *totals; /* NULL unless it keeps them */
     struct harvest harvest;
 };
 
@@ -84,6 +85,32 @@ void scanner_destroy(struct scanner *scanner)
     memory_free(scanner);
 }
 
+static size_t totals_bytes(const struct scan_spec *spec)
+{
+    return sizeof(struct scan_totals) + spec->output_count * sizeof(struct integer_total);
+}
+
+int scanner_keep_totals(struct scanner *scanner, struct error *err)
+{
+    const struct scan_spec *spec = scanner->selector.spec;
+
+    for (size_t i = 0; i < spec->output_count; i++)
+        if (spec->columns[i].source == COLUMN_ROW_ID ||
+            type_lane(scan_column_type(spec, i)) > LANE_I64)
+            return 0;
+    if (spec->path == SCAN_PROJECTION && spec->condition)
+        return 0;
+    scanner->harvest_limit =
+        selector_gather_limit(spec, NULL, spec->output_count) / COST_DECODE_OVER_SUM;
+    scanner->totals = arena_alloc(&scanner->selector.arena, totals_bytes(spec));
+    return scanner->totals ? 0 : error_memory(err);
+}
+
+const struct scan_totals *scanner_totals(const struct scanner *scanner)
+{
+    return scanner->totals && scanner->totals->row_count ? scanner->totals : NULL;
+}
+
 void scanner_seek(struct scanner *scanner, const struct row_group *group,
                   const struct group_selection *rows, size_t first_block, size_t end_block)
 {
@@ -92,6 +119,8 @@ void scanner_seek(struct scanner *scanner, const struct row_group *group,
     scanner->next_block = group_selection_is_empty(rows) ? end_block : first_block;
     scanner->end_block = end_block;
     scanner->window.active = 0;
+    if (scanner->totals)
+        memset(scanner->totals, 0, totals_bytes(scanner->selector.spec));
 }
 
 /* Whether the selected rows have yet to be tested for this part of the predicate. */
@@ -244,6 +273,26 @@ static int next_projected(struct scanner *scanner, struct batch *out, struct err
     return 0;
 }
 
+static int add_up_window(struct scanner *scanner, struct error *err)
+{
+    struct selector *selector = &scanner->selector;
+    struct window *window = &scanner->window;
+    uint32_t dense = 0;
+
+    FOR_EACH_BIT (i, window->active) {
+        size_t count = mask_count(selector->runtime->isa, window->masks[i]);
+        if (count > scanner->harvest_limit) {
+            dense |= UINT32_C(1) << i;
+            scanner->totals->row_count += count;
+            scanner->rows_out += count;
+        }
+    }
+    window->active &= ~dense;
+    for (size_t i = 0; dense && i < selector->spec->output_count; i++)
+        TRY(selector_sum(selector, i, window, dense, &scanner->totals->columns[i], err));
+    return 0;
+}
+
 /* A block with many survivors is decoded and handed on with its mask. Those of the others are
  * harvested. */
 static int next_implied(struct scanner *scanner, struct batch *out, struct error *err)
@@ -257,6 +306,8 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
     while (window->active || scanner->next_block < scanner->end_block) {
         if (!window->active) {
             TRY(filter_window(scanner, err));
+            if (scanner->totals)
+                TRY(add_up_window(scanner, err));
             continue;
         }
         size_t i = __builtin_ctz(window->active);
@@ -278,7 +329,8 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
 
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err)
 {
-    if (scanner->selector.spec->path == SCAN_PROJECTION && !scanner->selected->is_partial)
+    if (scanner->selector.spec->path == SCAN_PROJECTION && !scanner->selected->is_partial &&
+        !scanner->totals)
         return next_projected(scanner, out, err);
     return next_implied(scanner, out, err);
 }

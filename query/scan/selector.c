@@ -4,10 +4,6 @@
 #include "store/codec/runs.h"
 #include "store/vector/mask_kernels.h"
 
-/* Visits the numbers of the set bits, as they were at the start. */
-#define FOR_EACH_BIT(i, bits)                                                                      \
-    for (uint32_t rest = (bits), i; rest && (i = __builtin_ctz(rest), true); rest &= rest - 1)
-
 struct spare_window {
     struct window window;
     struct spare_window *next;
@@ -84,6 +80,18 @@ int selector_read(struct selector *s, size_t place, size_t block, const uint32_t
     if (rows)
         return column_gather(reader, rows, row_count, &s->batch_arena, &s->vectors[place], err);
     return column_decode(reader, block, &s->batch_arena, &s->vectors[place], err);
+}
+
+int selector_sum(struct selector *s, size_t place, const struct window *window, uint32_t blocks,
+                 struct integer_total *total, struct error *err)
+{
+    struct column_reader *reader = reader_at(s, place);
+
+    FOR_EACH_BIT (i, blocks) {
+        TRY(column_sum(reader, window->first_block + i, window->masks[i], total, err));
+        s->columns[place].values_fetched += selector_block_rows(s, window->first_block + i);
+    }
+    return 0;
 }
 
 size_t selector_gather_limit(const struct scan_spec *spec, const size_t *places, size_t count)

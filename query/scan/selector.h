@@ -11,6 +11,10 @@
 
 enum { WINDOW_BLOCKS = 32 };
 
+/* Visits the numbers of the set bits, as they were at the start. */
+#define FOR_EACH_BIT(i, bits)                                                                      \
+    for (uint32_t rest = (bits), i; rest && (i = __builtin_ctz(rest), true); rest &= rest - 1)
+
 struct window {
     size_t first_block;
     uint32_t active; /* bit i: masks[i] is valid and has a row set */
@@ -60,6 +64,10 @@ struct column_reader *selector_reader(struct selector *selector, size_t place);
 /* Sets the vector at `place` to a whole block or, given `rows`, to those rows of the row group. */
 int selector_read(struct selector *selector, size_t place, size_t block, const uint32_t *rows,
                   size_t row_count, struct error *err) MUST_CHECK;
+
+/* Adds up the column at `place` over these blocks of the window. */
+int selector_sum(struct selector *selector, size_t place, const struct window *window,
+                 uint32_t blocks, struct integer_total *total, struct error *err) MUST_CHECK;
 
 /* Clears from `window` the rows that do not pass. */
 int selector_apply(struct selector *selector, const struct predicate *predicate,

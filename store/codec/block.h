@@ -113,6 +113,12 @@ static inline size_t row_list_block_end(struct row_list list, size_t first)
     return end;
 }
 
+/* Only as far as the second-level cache, which can have several times as many misses under way. */
+static ALWAYS_INLINE void prefetch_line(const void *address)
+{
+    __builtin_prefetch(address, 0, 2);
+}
+
 static inline uint64_t load_word(const void *bytes)
 {
     uint64_t word;

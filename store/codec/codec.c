@@ -1,4 +1,5 @@
 #include "store/codec/scheme.h"
+#include "store/vector/mask_kernels.h"
 
 static const struct scheme *const schemes[SCHEME_COUNT] = {
     [SCHEME_PLAIN] = &scheme_plain, [SCHEME_SCALED] = &scheme_scaled,
@@ -86,7 +87,7 @@ int page_check(const struct codebook *codebook, const struct page *page, enum is
 
 static void prefetch_next_headers(const struct block *block)
 {
-    __builtin_prefetch((const char *)block->header + LINE_BYTES, 0, 2);
+    prefetch_line((const char *)block->header + LINE_BYTES);
 }
 
 int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *arena,
@@ -116,7 +117,7 @@ static bool gather_nulls(const struct chunk_reader *reader, struct row_list list
             struct block block = reader_block(reader, row / BATCH_ROWS);
             const uint64_t *stored = block_nulls(&block);
             words[i] = stored ? stored + row % BATCH_ROWS / 64 : &no_nulls;
-            __builtin_prefetch(words[i]);
+            prefetch_line(words[i]);
         }
         for (size_t i = 0; i < count; i++)
             bits |= (*words[i] >> list.rows[first + i] % 64 & 1) << i;
@@ -134,7 +135,7 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
 
     /* The codebook is often cold too, and can arrive while the keys do. */
     const struct codebook *codebook = reader->codebook;
-    __builtin_prefetch(codebook);
+    prefetch_line(codebook);
 
     uint64_t keys[BATCH_ROWS] LINE_ALIGNED;
     struct gathered gathered = { reader, { rows, row_count }, keys };
@@ -143,6 +144,23 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
         (has_nulls && !gather_nulls(reader, gathered.list, arena, out)))
         return error_memory(err);
     return 0;
+}
+
+void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
+               struct integer_total *total)
+{
+    struct block found = reader_block(reader, block);
+    uint64_t present[MASK_WORDS];
+
+    prefetch_next_headers(&found);
+    if (block_nulls(&found)) {
+        mask_copy(present, mask);
+        mask_and_not(present, block_nulls(&found));
+        mask = present;
+    }
+    size_t count = mask_count(reader->isa, mask);
+    total->sum += reader->codebook->scheme->sum(reader->codebook, &found, mask, count);
+    total->count += count;
 }
 
 size_t codebook_values(const struct codebook *codebook, struct vector *out)

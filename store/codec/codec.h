@@ -2,7 +2,8 @@
  *
  * C1. A chunk is a codebook, which may be empty, and pages of whole blocks. A block has BATCH_ROWS
  *     values; the chunk's last may have fewer.
- * C2. Every encoding can decode a block, filter it to a mask, and gather from it by position.
+ * C2. Every encoding can decode a block, filter it to a mask, and gather from it by position. Those
+ *     of integers can also add it up.
  * C3. The bytes are the same whichever instruction set wrote them.
  * C4. Whatever bytes pass codebook_open() and page_check() are read without leaving them.
  *
@@ -71,6 +72,16 @@ int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *
 /* The values of 1 to BATCH_ROWS ascending rows, from any of the chunk's blocks. */
 int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t row_count,
                  struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
+
+struct integer_total {
+    int128 sum;
+    uint64_t count;
+};
+
+/* Adds to `total` the values of the rows in `mask`, for a chunk in LANE_I32 or LANE_I64. Packed
+ * values are added where they lie. */
+void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
+               struct integer_total *total);
 
 /* A range, translated once for one codebook. */
 struct chunk_filter;

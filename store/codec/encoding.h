@@ -64,5 +64,5 @@ static inline void runs_prefetch_next(const struct block *block)
     size_t size = block_lead_bytes(block->header->flags) + encoding_bytes(block->header);
 
     for (size_t at = 0; at < size; at += LINE_BYTES)
-        __builtin_prefetch((const char *)block_tail(block) + at);
+        prefetch_line((const char *)block_tail(block) + at);
 }

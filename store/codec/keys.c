@@ -84,7 +84,7 @@ static void prefetch_codes(struct block block)
 {
     if ((block.header->flags & BLOCK_ENCODING) > ENCODING_PACKED)
         for (const char *at = block.codes; at < (const char *)block_tail(&block); at += LINE_BYTES)
-            __builtin_prefetch(at);
+            prefetch_line(at);
 }
 
 bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64_t *keys)
@@ -102,6 +102,29 @@ bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64
         }
     }
     return flags & BLOCK_NULLS;
+}
+
+static __attribute__((noinline)) uint64_t sum_expanded(const struct block *block,
+                                                       const uint64_t *mask)
+{
+    uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
+
+    expand(block, 0, codes);
+    return packed_kernels_for(block->isa)->sum(codes, PACKED_MAX_WIDTH, mask);
+}
+
+uint128 keys_sum(const struct block *block, const uint64_t *mask)
+{
+    const struct packed_kernels *kernels = packed_kernels_for(block->isa);
+    const struct block_header *header = block->header;
+    bool is_packed = (header->flags & BLOCK_ENCODING) == ENCODING_PACKED;
+    uint128 codes = !header->span ? 0
+                    : is_packed   ? kernels->sum(block->codes, header->parameter, mask)
+                                  : sum_expanded(block, mask);
+
+    if (!is_wide(block))
+        return codes;
+    return (codes << 32) + kernels->sum(block_low_halves(block), PACKED_MAX_WIDTH, mask);
 }
 
 /* The range is of keys less the base. */

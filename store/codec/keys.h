@@ -14,5 +14,8 @@ void keys_decode(const struct block *block, struct scale scale, enum lane lane, 
 /* Gives the keys of the listed rows, and says whether any of their blocks has a NULL. */
 bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64_t *keys);
 
+/* The sum of the keys of the rows in `mask`, each less the block's base. */
+uint128 keys_sum(const struct block *block, const uint64_t *mask);
+
 /* Clears the rows whose keys are outside the range. */
 void keys_filter(const struct block *block, const struct key_range *range, uint64_t *mask);

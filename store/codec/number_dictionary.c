@@ -102,6 +102,19 @@ static bool numbers_gather(const struct codebook *codebook, const struct gathere
     return look_up(codebook, gathered->keys, gathered->list.count, bounds, arena, out);
 }
 
+static int128 numbers_sum(const struct codebook *codebook, const struct block *block,
+                          const uint64_t *mask, size_t count)
+{
+    uint32_t keys[BATCH_ROWS] LINE_ALIGNED;
+    int128 sum = 0;
+
+    (void)count;
+    keys_decode(block, SCALE_NONE, LANE_I32, keys);
+    MASK_FOR_EACH (row, mask)
+        sum += (int64_t)codebook->words[keys[row]];
+    return sum;
+}
+
 static bool numbers_translate(const struct codebook *codebook, struct arena *arena,
                               struct chunk_filter *filter)
 {
@@ -117,5 +130,6 @@ const struct scheme scheme_number_dictionary = {
     .open = numbers_open,
     .decode = numbers_decode,
     .gather = numbers_gather,
+    .sum = numbers_sum,
     .translate = numbers_translate,
 };

@@ -9,7 +9,7 @@ enum {
     ROUND_STEPS = 32,
     ROUNDS = BATCH_ROWS / PACKED_LANES / ROUND_STEPS,
     WORD_STEPS = 64 / PACKED_LANES, /* the steps that make one word of a mask */
-    GATHER_AHEAD = 32,              /* rows between a prefetch and its use */
+    GATHER_AHEAD = 64,              /* rows between a prefetch and its use */
 };
 
 /* clang-format off */
@@ -47,6 +47,16 @@ static void pack(const uint32_t *numbers, unsigned width, void *packed)
     }
 }
 
+static ALWAYS_INLINE uint64_t add_lanes(simd_u32 numbers)
+{
+    simd_u64 pairs = ((simd_u64)numbers & UINT32_MAX) + ((simd_u64)numbers >> 32);
+    uint64_t total = 0;
+
+    for (int lane = 0; lane < SIMD_LANES64; lane++)
+        total += pairs[lane];
+    return total;
+}
+
 static ALWAYS_INLINE simd_u32 step_numbers(const simd_u32 *round, unsigned width, unsigned step)
 {
     const simd_u32 *word = round + step * width / 32 * LINE_VECTORS;
@@ -74,7 +84,7 @@ static ALWAYS_INLINE simd_u32 step_tops(const simd_u32 *round, unsigned width, u
 static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned width, unsigned step)
 {
     if (step * width % 32 < width)
-        __builtin_prefetch(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS, 0, 2);
+        prefetch_line(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS);
     __asm__ volatile("" ::: "memory"); /* or the compiler moves them all to the front */
 }
 
@@ -124,6 +134,36 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
     }
 }
 
+static PER_WIDTH uint64_t sum_width(const simd_u32 *in, unsigned width, const uint64_t *mask)
+{
+    /* A lane gets 64 numbers. Where their sum can wrap, that of their upper halves says how often.
+     */
+    bool may_wrap = width > 32 - 6;
+    simd_u32 sums[LINE_VECTORS] = { 0 }, uppers[LINE_VECTORS] = { 0 };
+    uint64_t total = 0;
+
+#pragma GCC unroll 1
+    for (unsigned round = 0; round < ROUNDS;
+         round++, in += width * LINE_VECTORS, mask += ROUND_STEPS / WORD_STEPS) {
+#pragma GCC unroll 32
+        for (unsigned step = 0; step < ROUND_STEPS; step++) {
+            prefetch_next_block(in, width, step);
+#pragma GCC unroll 4
+            for (unsigned v = 0; v < LINE_VECTORS; v++) {
+                simd_u32 kept =
+                    simd_keep32(step_numbers(in + v, width, step), mask[step / WORD_STEPS],
+                                step % WORD_STEPS * LINE_VECTORS + v);
+                sums[v] += kept;
+                if (may_wrap)
+                    uppers[v] += kept >> 16;
+            }
+        }
+    }
+    for (unsigned v = 0; v < LINE_VECTORS; v++)
+        total += add_lanes(sums[v] - (uppers[v] << 16)) + (add_lanes(uppers[v]) << 16);
+    return total;
+}
+
 #define DEFINE_WIDTH(width)                                                                        \
     static void unpack_##width(const void *packed, uint32_t offset, uint32_t *numbers)             \
     {                                                                                              \
@@ -132,6 +172,10 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
     static void filter_##width(const void *packed, const struct key_range *range, uint64_t *mask)  \
     {                                                                                              \
         filter_width(packed, width, range, mask);                                                  \
+    }                                                                                              \
+    static uint64_t sum_##width(const void *packed, const uint64_t *mask)                          \
+    {                                                                                              \
+        return sum_width(packed, width, mask);                                                     \
     }
 EACH_WIDTH(DEFINE_WIDTH)
 
@@ -142,15 +186,21 @@ static void unpack_0(const void *packed, uint32_t offset, uint32_t *numbers)
         numbers[i] = offset;
 }
 
-#define WIDTH_ROW(width) { unpack_##width, filter_##width },
+#define WIDTH_ROW(width) { unpack_##width, filter_##width, sum_##width },
 static const struct {
     void (*unpack)(const void *packed, uint32_t offset, uint32_t *numbers);
     void (*filter)(const void *packed, const struct key_range *range, uint64_t *mask);
-} by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0, NULL }, EACH_WIDTH(WIDTH_ROW) };
+    uint64_t (*sum)(const void *packed, const uint64_t *mask);
+} by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0 }, EACH_WIDTH(WIDTH_ROW) };
 
 static void unpack(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers)
 {
     by_width[width].unpack(packed, offset, numbers);
+}
+
+static uint64_t sum(const void *packed, unsigned width, const uint64_t *mask)
+{
+    return by_width[width].sum(packed, mask);
 }
 
 /* Where one number is. Both words are the same one unless the number straddles two. */
@@ -207,7 +257,7 @@ static unsigned gather(const struct page *const *pages, struct row_list list,
     unsigned flags = 0;
 
     for (size_t i = 0; i < list.count; i += 1 + list.count / 64)
-        __builtin_prefetch(page_header(pages[list.rows[i] / BATCH_ROWS], list.rows[i]));
+        prefetch_line(page_header(pages[list.rows[i] / BATCH_ROWS], list.rows[i]));
 
     for (size_t i = 0; i < list.count; i++) {
         struct place *place = &places[i % GATHER_AHEAD];
@@ -220,8 +270,8 @@ static unsigned gather(const struct page *const *pages, struct row_list list,
         bool is_packed = (header->flags & BLOCK_ENCODING) == ENCODING_PACKED;
         *place =
             place_of(page_codes(page, header), header->parameter * is_packed, row % BATCH_ROWS);
-        __builtin_prefetch(place->first);
-        __builtin_prefetch(place->last);
+        prefetch_line(place->first);
+        prefetch_line(place->last);
         keys[i] = header->base;
         flags |= header->flags;
     }
@@ -230,4 +280,4 @@ static unsigned gather(const struct page *const *pages, struct row_list list,
     return flags;
 }
 
-const struct packed_kernels WITH_ISA(packed_kernels) = { pack, unpack, filter, gather };
+const struct packed_kernels WITH_ISA(packed_kernels) = { pack, unpack, filter, sum, gather };

@@ -24,6 +24,8 @@ struct packed_kernels {
     /* Clears the rows outside the range, whose bounds fit the width. The width is not 0. */
     void (*filter)(const void *packed, unsigned width, const struct key_range *range,
                    uint64_t *mask);
+    /* Of the rows in `mask`. The width is not 0. */
+    uint64_t (*sum)(const void *packed, unsigned width, const uint64_t *mask);
     /* Gives base + code for rows in constant and packed blocks, and junk for others. Returns the
      * union of the blocks' flags. */
     unsigned (*gather)(const struct page *const *pages, struct row_list list, uint64_t *keys);

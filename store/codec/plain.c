@@ -77,7 +77,7 @@ static bool plain_gather(const struct codebook *codebook, const struct gathered 
     for (size_t i = 0; i < list.count; i++) {
         struct block block = reader_block(gathered->reader, list.rows[i] / BATCH_ROWS);
         places[i] = (const char *)block_tail(&block) + list.rows[i] % BATCH_ROWS * size;
-        __builtin_prefetch(places[i]);
+        prefetch_line(places[i]);
     }
     for (size_t i = 0; i < list.count; i++) {
         if (size == sizeof(double))

@@ -178,6 +178,13 @@ static bool scaled_gather(const struct codebook *codebook, const struct gathered
     return true;
 }
 
+static int128 scaled_sum(const struct codebook *codebook, const struct block *block,
+                         const uint64_t *mask, size_t count)
+{
+    return (int128)value_of(codebook, block->header->base) * count +
+           (int128)(codebook->scale.step * keys_sum(block, mask));
+}
+
 static uint128 scaled_rank(const struct codebook *codebook, const struct value *value,
                            bool inclusive)
 {
@@ -204,5 +211,6 @@ const struct scheme scheme_scaled = {
     .open = scaled_open,
     .decode = scaled_decode,
     .gather = scaled_gather,
+    .sum = scaled_sum,
     .translate = scaled_translate,
 };

@@ -73,6 +73,10 @@ struct scheme {
     bool (*gather)(const struct codebook *codebook, const struct gathered *gathered,
                    struct arena *arena, struct vector *out);
 
+    /* Of the `count` integers in `mask`. NULL if it serves neither LANE_I32 nor LANE_I64. */
+    int128 (*sum)(const struct codebook *codebook, const struct block *block, const uint64_t *mask,
+                  size_t count);
+
     /* Completes a filter that has its range. Returns false when memory is exhausted. */
     bool (*translate)(const struct codebook *codebook, struct arena *arena,
                       struct chunk_filter *filter);

@@ -221,7 +221,7 @@ static bool locate_rows(const struct codebook *codebook, const struct block *blo
     for (size_t i = 0, last = 0; i < list.count; i++) {
         size_t row = list.rows[i] % BATCH_ROWS;
         bytes += kernels->sum(stored.sizes + last, row - last);
-        __builtin_prefetch(bytes);
+        prefetch_line(bytes);
         texts[i] = (struct text){ bytes, stored.sizes[row] };
         last = row;
     }

@@ -158,6 +158,14 @@ int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row
     return chunk_gather(&reader->codec, rows, row_count, arena, out, err);
 }
 
+int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
+               struct integer_total *total, struct error *err)
+{
+    TRY(need_block(reader, block, err));
+    chunk_sum(&reader->codec, block, mask, total);
+    return 0;
+}
+
 int column_filter_create(struct column_reader *reader, const struct range *range,
                          struct arena *arena, const struct chunk_filter **out, struct error *err)
 {

@@ -175,6 +175,23 @@ static void check_filter(const struct sample *sample, const struct chunk_reader 
     }
 }
 
+static void check_sum(const struct sample *sample, const struct chunk_reader *reader, size_t gap)
+{
+    struct integer_total got = { 0 }, expected = { 0 };
+
+    for (size_t block = 0; block * BATCH_ROWS < sample->row_count; block++) {
+        uint64_t mask[MASK_WORDS] = { 0 };
+        for (size_t row = below(gap); row < block_rows(sample, block); row += 1 + below(gap)) {
+            struct value value = vector_value(&sample->column, block * BATCH_ROWS + row);
+            mask_set(mask, row);
+            expected.sum += value.is_null ? 0 : value.integer;
+            expected.count += !value.is_null;
+        }
+        chunk_sum(reader, block, mask, &got);
+    }
+    REQUIRE(got.sum == expected.sum && got.count == expected.count);
+}
+
 static void check_reads(const struct sample *sample, const struct chunk_reader *reader)
 {
     static const size_t gaps[] = { 1, 1, 3, 40, 700 };
@@ -183,6 +200,8 @@ static void check_reads(const struct sample *sample, const struct chunk_reader *
     for (size_t i = 0; i < COUNT_OF(gaps); i++) {
         check_gather(sample, reader, gaps[i]);
         check_filter(sample, reader, gaps[i]);
+        if (sample->lane <= LANE_I64)
+            check_sum(sample, reader, gaps[i]);
     }
     arena_reset(&scratch);
 }
