@@ -241,6 +241,11 @@ int load_checkpoint(struct load *load, bool *unfinished, struct error *err)
     return recall(&load->checked, err);
 }
 
+static bool is_shortage(int rc)
+{
+    return rc == -ENOMEM || rc == -ENOSPC || rc == -EDQUOT;
+}
+
 int load_commit(struct load *load, struct table_view *out, struct error *err)
 {
     bool unfinished;
@@ -250,7 +255,11 @@ int load_commit(struct load *load, struct table_view *out, struct error *err)
         load->failure = *err;
         return load->failure.code;
     }
-    if (finish(load, true, &unfinished, err))
+    /* A close has acknowledged what is staged, so the room to tidy it must not be needed. */
+    int rc = finish(load, true, &unfinished, err);
+    if (load->is_staged && load->is_checked && is_shortage(rc))
+        rc = load_publish_stage(load, err);
+    if (rc)
         return fail(load, err);
     if (out)
         *out = table_view_of(load->result ? load->result : load->target);

@@ -16,20 +16,58 @@ int load_withdraw(struct load *load, struct error *err)
     return 0;
 }
 
-static bool is_same_target(const struct table *a, const struct table *b)
+static int check_target(const struct load *load, const struct transaction *transaction,
+                        struct error *err)
 {
-    return a && b ? schema_equal(&a->contents.schema, &b->contents.schema) : a == b;
+    const struct table *a = load_find_target(load, transaction_snapshot(transaction));
+    const struct table *b = load->target;
+
+    if (a && b ? schema_equal(&a->contents.schema, &b->contents.schema) : a == b)
+        return 0;
+    return error_set(err, -EAGAIN,
+                     load->mode == LOAD_REPLACE
+                         ? "the declaration of table \"%s\" changed during the load"
+                         : "table \"%s\" was made by another writer during the load",
+                     load->name);
+}
+
+/* Commits a transaction that has made the load's table, and gives that table. */
+static int commit_table(struct load *load, struct transaction *transaction, struct table **out,
+                        struct error *err)
+{
+    struct table *table = transaction_table(transaction, load->name);
+
+    rows_ref(&table->rows);
+    int rc = transaction_commit(transaction, err);
+    if (rc) {
+        rows_unref(&table->rows);
+        return rc;
+    }
+    load->is_staged = false;
+    *out = table;
+    return 0;
+}
+
+int load_publish_stage(struct load *load, struct error *err)
+{
+    struct transaction *transaction;
+
+    TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
+    int rc = check_target(load, transaction, err);
+    if (rc || (rc = transaction_publish_stage(transaction, load->stage, err)))
+        return transaction_end(transaction, rc, err);
+    TRY(commit_table(load, transaction, &load->result, err));
+
+    const struct table *table = load->result;
+    load->report = (struct load_report){ table->rows.row_count, table->contents.note_count,
+                                         table->contents.notes };
+    return 0;
 }
 
 static int change(struct load *load, struct transaction *transaction,
                   const struct table_contents *contents, bool publishes, struct error *err)
 {
-    if (!is_same_target(load_find_target(load, transaction_snapshot(transaction)), load->target))
-        return error_set(err, -EAGAIN,
-                         load->mode == LOAD_REPLACE
-                             ? "the declaration of table \"%s\" changed during the load"
-                             : "table \"%s\" was made by another writer during the load",
-                         load->name);
+    TRY(check_target(load, transaction, err));
     if (!publishes) {
         load->is_staged = true;
         return transaction_stage(transaction, contents, &load->stage, err);
@@ -62,22 +100,9 @@ static int commit_put(struct load *load, const struct table_contents *contents,
     TRY(transaction_begin_with(load->store, &load->name, 1, load->job, &transaction, err));
     transaction_use_indexes(transaction, indexed);
     int rc = change(load, transaction, contents, out != NULL, err);
-    if (rc) {
-        transaction_abort(transaction);
-        return rc;
-    }
-    if (!out)
-        return transaction_commit(transaction, err);
-
-    struct table *table = transaction_table(transaction, load->name);
-    rows_ref(&table->rows);
-    if ((rc = transaction_commit(transaction, err))) {
-        rows_unref(&table->rows);
-        return rc;
-    }
-    load->is_staged = false;
-    *out = table;
-    return 0;
+    if (rc || !out)
+        return transaction_end(transaction, rc, err);
+    return commit_table(load, transaction, out, err);
 }
 
 /* Publishes the table and gives it in `*out`, or if that is NULL only stages it. */

@@ -96,6 +96,8 @@ int load_retarget(struct load *load, struct error *err) MUST_CHECK;
 /* Records a replace that only recovery would publish. */
 int load_stage(struct load *load, struct table_contents *contents, struct error *err) MUST_CHECK;
 int load_withdraw(struct load *load, struct error *err) MUST_CHECK;
+/* Publishes the stage as it is, and sets the result and the report. */
+int load_publish_stage(struct load *load, struct error *err) MUST_CHECK;
 /* Replaces or appends, and brings the result and the report up to date. */
 int load_publish(struct load *load, struct table_contents *contents, struct error *err) MUST_CHECK;
 

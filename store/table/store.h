@@ -109,6 +109,10 @@ void transaction_unstage(struct transaction *transaction, uint64_t stage);
 int transaction_supersede_stage(struct transaction *transaction, uint64_t stage, struct error *err)
     MUST_CHECK;
 
+/* Makes the put that a stage records, as recovery would. That writes no rows. */
+int transaction_publish_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+    MUST_CHECK;
+
 /* Each of these ends the transaction, whatever the outcome. After a failed commit, snapshots show
  * the old state. So does the disk, unless it refused the undoing too: then it may hold either state
  * until a commit succeeds. */

@@ -309,13 +309,32 @@ void transaction_unstage(struct transaction *transaction, uint64_t stage)
     }
 }
 
-int transaction_supersede_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+static const struct table *find_stage(const struct transaction *transaction, uint64_t stage)
 {
     const struct table_list *stages = &transaction->base->shelves[SHELF_STAGES];
     for (size_t i = 0; i < stages->count; i++)
         if (stages->tables[i]->id == stage)
-            return unshelve(transaction, SHELF_STAGES, stages->tables[i]->contents.name, err);
-    return 0;
+            return stages->tables[i];
+    return NULL;
+}
+
+int transaction_supersede_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+{
+    const struct table *staged = find_stage(transaction, stage);
+    return staged ? unshelve(transaction, SHELF_STAGES, staged->contents.name, err) : 0;
+}
+
+static int publish(struct transaction *transaction, const struct table *staged, struct error *err)
+{
+    const char *name = staged->contents.name;
+    return move_to_tables(transaction, SHELF_STAGES, name, name + strnlen(name, STAGE_DIGITS), err);
+}
+
+int transaction_publish_stage(struct transaction *transaction, uint64_t stage, struct error *err)
+{
+    const struct table *staged = find_stage(transaction, stage);
+    return staged ? publish(transaction, staged, err)
+                  : error_set(err, -ENOENT, "nothing has been staged");
 }
 
 int transaction_publish_stages(struct transaction *transaction, struct error *err)
@@ -328,8 +347,6 @@ int transaction_publish_stages(struct transaction *transaction, struct error *er
                 oldest = stages->tables[i];
         if (!oldest)
             return 0;
-        const char *name = oldest->contents.name;
-        TRY(move_to_tables(transaction, SHELF_STAGES, name, name + strnlen(name, STAGE_DIGITS),
-                           err));
+        TRY(publish(transaction, oldest, err));
     }
 }
