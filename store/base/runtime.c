@@ -25,6 +25,34 @@ void runtime_spread(const struct runtime *runtime, size_t count,
     pool_run(runtime->pool, MIN(runtime->threads, count), claim_pieces, &spread);
 }
 
+struct trial {
+    int (*work)(void *context, size_t piece, struct error *err);
+    void *context;
+    struct error *err; /* belongs to the piece that fails first */
+    atomic_int rc;
+};
+
+static void try_piece(void *context, unsigned worker, size_t piece)
+{
+    struct trial *trial = context;
+    struct error err;
+    int rc = trial->rc ? 0 : trial->work(trial->context, piece, &err);
+
+    (void)worker;
+    if (rc && atomic_compare_exchange_strong(&trial->rc, &(int){ 0 }, rc))
+        *trial->err = err;
+}
+
+int runtime_try_each(const struct runtime *runtime, size_t count,
+                     int (*work)(void *context, size_t piece, struct error *err), void *context,
+                     struct error *err)
+{
+    struct trial trial = { work, context, err };
+
+    runtime_spread(runtime, count, try_piece, &trial);
+    return trial.rc;
+}
+
 int64_t runtime_clock_ns(void)
 {
     struct timespec now;

@@ -17,6 +17,11 @@ struct runtime {
 void runtime_spread(const struct runtime *runtime, size_t count,
                     void (*work)(void *context, unsigned worker, size_t piece), void *context);
 
+/* The same for work that can fail. Gives the first failure, after which no piece is started. */
+int runtime_try_each(const struct runtime *runtime, size_t count,
+                     int (*work)(void *context, size_t piece, struct error *err), void *context,
+                     struct error *err) MUST_CHECK;
+
 /* Shared between the thread that does a piece of work and any that watch it. Zero it to begin. */
 struct job {
     atomic_bool cancelled;

@@ -34,8 +34,7 @@ struct build {
     size_t column_count, task_count, task_bytes;
     struct column_build *columns;
     struct run_task *tasks;
-    atomic_bool has_failed;
-    struct error *err; /* belongs to the task that fails first */
+    struct error *err;
 };
 
 static int collect_group(const struct row_group *group, uint32_t first_row,
@@ -81,27 +80,22 @@ static int write_run(struct run_task *task, struct postings *postings, struct jo
     return 0;
 }
 
-static void run_task(void *context, unsigned worker, size_t piece)
+static int run_task(void *context, size_t piece, struct error *err)
 {
     struct build *build = context;
     const struct runtime *runtime = build->indexing->runtime;
     struct run_task *task = &build->tasks[piece];
     struct postings postings;
     struct arena scratch;
-    struct error err;
 
-    (void)worker;
-    if (build->has_failed)
-        return;
     arena_init(&scratch, runtime->budget);
     int rc = postings_init(&postings, type_lane(task->column->columns->type), task->size.row_count,
-                           runtime, &err);
+                           runtime, err);
     if (!rc)
-        rc = write_run(task, &postings, build->indexing->job, &scratch, &err);
+        rc = write_run(task, &postings, build->indexing->job, &scratch, err);
     postings_fini(&postings);
     arena_fini(&scratch);
-    if (rc && !atomic_exchange(&build->has_failed, true))
-        *build->err = err;
+    return rc;
 }
 
 /* The CSV length is a bound on the text. */
@@ -195,9 +189,7 @@ static int finish_columns(struct build *build, struct column_index **list)
     if (!build->task_count)
         return 0;
     runtime.threads = MIN(runtime.threads, MAX(memory_for_tasks(&runtime) / build->task_bytes, 1));
-    runtime_spread(&runtime, build->task_count, run_task, build);
-    if (build->has_failed)
-        return error_code(build->err->code);
+    TRY(runtime_try_each(&runtime, build->task_count, run_task, build, build->err));
     for (size_t i = 0; i < build->column_count; i++)
         TRY(finish_column(build, &build->columns[i], list));
     return 0;

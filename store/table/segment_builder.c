@@ -58,50 +58,33 @@ static int open_group(struct segment_builder *builder, struct error *err)
     return 0;
 }
 
-/* The columns of one group, shared out among threads. */
-struct encoding_job {
-    struct segment_builder *builder;
-    atomic_size_t next;
-    atomic_bool failed;
-    struct error *err; /* is filled by the first to fail */
-};
-
-static void encode_columns(void *context, unsigned worker)
+static int encode_column(void *context, size_t column, struct error *err)
 {
-    (void)worker;
-    struct encoding_job *job = context;
-    struct segment_builder *builder = job->builder;
+    const struct segment_builder *builder = context;
     struct arena scratch;
-    struct error err;
 
     arena_init(&scratch, builder->runtime->budget);
-    for (size_t i; !job->failed && (i = job->next++) < builder->schema->column_count;) {
-        arena_reset(&scratch);
-        if (segment_writer_put(builder->writer, builder->group_count, i,
-                               builder->schema->columns[i].type, &builder->columns[i],
-                               builder->row_count, builder->runtime->isa, &scratch, &err) &&
-            !atomic_exchange(&job->failed, true))
-            *job->err = err;
-    }
+    int rc = segment_writer_put(builder->writer, builder->group_count, column,
+                                builder->schema->columns[column].type, &builder->columns[column],
+                                builder->row_count, builder->runtime->isa, &scratch, err);
     arena_fini(&scratch);
+    return rc;
 }
 
 static int close_group(struct segment_builder *builder, struct error *err)
 {
-    const struct runtime *runtime = builder->runtime;
+    struct runtime runtime = *builder->runtime;
     size_t column_count = builder->schema->column_count;
     if (!builder->writer)
         TRY(segment_writer_create(builder->store, column_count, &builder->writer, err));
 
-    struct encoding_job job = { .builder = builder, .err = err };
-    if (runtime->threads > 1 && builder->row_count >= ZONE_ROWS && !builder->is_inline)
-        pool_run(runtime->pool, MIN(runtime->threads, column_count), encode_columns, &job);
-    else
-        encode_columns(&job, 0);
+    if (builder->row_count < ZONE_ROWS || builder->is_inline)
+        runtime.threads = 1;
+    int rc = runtime_try_each(&runtime, column_count, encode_column, builder, err);
     builder->group_count++;
     builder->expected_rows -= builder->row_count;
     builder->columns = NULL;
-    return job.failed ? err->code : 0;
+    return rc;
 }
 
 static int own_text(struct segment_builder *builder, struct text *texts, const struct vector *from,

@@ -149,94 +149,106 @@ int segment_view(struct segment *segment, const struct schema *schema, struct ar
     return 0;
 }
 
-/* One call of segment_delete(). */
+/* One call of segment_delete(). Its row groups are shared out among threads. */
 struct deletion {
     const struct schema *schema;
-    enum isa isa;
+    const struct runtime *runtime;
+    const uint64_t *const *masks;
     struct segment *segment; /* the new one */
-    struct arena arena, scratch;
+    struct row_group *groups;
+    struct arena arena;
 };
 
-static int measure_column(struct deletion *deletion, const struct row_group *group, size_t column,
-                          const uint32_t *rows, size_t count, uint64_t *csv_bytes,
-                          struct error *err)
+static int measure_rows(const struct deletion *deletion, const struct row_group *group,
+                        const uint32_t *rows, size_t count, struct arena *scratch,
+                        uint64_t *csv_bytes, struct error *err)
 {
-    struct type type = deletion->schema->columns[column].type;
-    struct column_reader reader;
-    struct vector values;
+    enum isa isa = deletion->runtime->isa;
+    int rc = 0;
 
-    arena_reset(&deletion->scratch);
-    column_reader_open(&reader, group, column, deletion->isa);
-    int rc = column_gather(&reader, rows, count, &deletion->scratch, &values, err);
-    if (!rc)
-        rc = vector_flatten(&values, values.lane, count, deletion->isa, &deletion->scratch, err);
-    if (!rc)
-        *csv_bytes += csv_measure(type, &values, 0, count, deletion->isa);
-    column_reader_close(&reader);
+    for (size_t i = 0; !rc && i < deletion->schema->column_count; i++) {
+        struct column_reader reader;
+        struct vector values;
+
+        arena_reset(scratch);
+        column_reader_open(&reader, group, i, isa);
+        rc = column_gather(&reader, rows, count, scratch, &values, err);
+        if (!rc)
+            *csv_bytes += csv_measure(deletion->schema->columns[i].type, &values, 0, count, isa);
+        column_reader_close(&reader);
+    }
     return rc;
 }
 
-static int delete_in_block(struct deletion *deletion, const struct row_group *group, size_t block,
-                           const uint64_t *wanted, struct deletes *deletes, struct error *err)
+static int delete_in_block(const struct deletion *deletion, size_t index, size_t block,
+                           struct arena *scratch, struct error *err)
 {
-    uint64_t mask[MASK_WORDS], csv_bytes = 0;
+    const struct row_group *group = &deletion->groups[index];
+    struct deletes *deletes = deletion->segment->deletes[index];
+    enum isa isa = deletion->runtime->isa;
+    uint64_t mask[MASK_WORDS];
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
 
     row_group_live(group, block, mask);
-    size_t live_count = mask_count(deletion->isa, mask);
-    mask_and(mask, wanted);
-    size_t count = mask_rows(deletion->isa, mask, block * BATCH_ROWS, rows);
-    if (count == 0)
-        return 0;
-    if (count == live_count)
-        csv_bytes = group->csv_bytes[block];
-    for (size_t i = 0; count < live_count && i < deletion->schema->column_count; i++)
-        TRY(measure_column(deletion, group, i, rows, count, &csv_bytes, err));
-
+    size_t live_count = mask_count(isa, mask);
+    mask_and(mask, deletion->masks[index] + block * MASK_WORDS);
+    size_t count = mask_rows(isa, mask, block * BATCH_ROWS, rows);
     mask_or(deletes->mask + block * MASK_WORDS, mask);
     deletes->row_count += count;
-    deletes->csv_bytes[block] += csv_bytes;
-    deletion->segment->totals.row_count -= count;
-    deletion->segment->totals.block_count -= count == live_count;
-    deletion->segment->totals.csv_bytes -= csv_bytes;
+    if (count == live_count)
+        deletes->csv_bytes[block] += group->csv_bytes[block];
+    else if (count)
+        TRY(measure_rows(deletion, group, rows, count, scratch, &deletes->csv_bytes[block], err));
     return 0;
 }
 
-static int delete_rows(struct deletion *deletion, struct segment *old, const uint64_t *const *masks,
-                       struct error *err)
+static int delete_in_group(void *context, size_t index, struct error *err)
+{
+    const struct deletion *deletion = context;
+    size_t block_count = row_group_blocks(&deletion->groups[index]);
+    struct arena scratch;
+    int rc = 0;
+
+    if (!deletion->masks[index])
+        return 0;
+    if (!segment_own_deletes(deletion->segment, index, block_count))
+        return error_memory(err);
+    arena_init(&scratch, deletion->runtime->budget);
+    for (size_t block = 0; !rc && block < block_count; block++)
+        rc = delete_in_block(deletion, index, block, &scratch, err);
+    arena_fini(&scratch);
+    return rc;
+}
+
+static int delete_rows(struct deletion *deletion, struct segment *old, struct error *err)
 {
     const struct footer *footer;
-    TRY(segment_footer(old, &footer, err));
-    struct row_group *groups = ARENA_NEW(&deletion->arena, struct row_group, footer->group_count);
-    if (!groups || !(deletion->segment = segment_copy(old, footer->group_count)))
-        return error_memory(err);
-    TRY(segment_view(old, deletion->schema, &deletion->arena, groups, &deletion->segment->totals,
-                     err));
+    struct row_totals before;
 
-    for (size_t i = 0; i < footer->group_count; i++) {
-        if (!masks[i])
-            continue;
-        size_t block_count = row_group_blocks(&groups[i]);
-        struct deletes *deletes = segment_own_deletes(deletion->segment, i, block_count);
-        if (!deletes)
-            return error_memory(err);
-        for (size_t block = 0; block < block_count; block++)
-            TRY(delete_in_block(deletion, &groups[i], block, masks[i] + block * MASK_WORDS, deletes,
-                                err));
-    }
-    return 0;
+    TRY(segment_footer(old, &footer, err));
+    deletion->groups = ARENA_NEW(&deletion->arena, struct row_group, footer->group_count);
+    if (!deletion->groups || !(deletion->segment = segment_copy(old, footer->group_count)))
+        return error_memory(err);
+    TRY(segment_view(old, deletion->schema, &deletion->arena, deletion->groups, &before, err));
+
+    struct runtime runtime = *deletion->runtime;
+    size_t touched = 0;
+    for (size_t i = 0; i < footer->group_count; i++)
+        touched += deletion->masks[i] != NULL;
+    runtime.threads = MIN(runtime.threads, MAX(touched, 1));
+    TRY(runtime_try_each(&runtime, footer->group_count, delete_in_group, deletion, err));
+    return segment_view(deletion->segment, deletion->schema, &deletion->arena, deletion->groups,
+                        &deletion->segment->totals, err);
 }
 
 int segment_delete(struct segment *segment, const struct schema *schema,
                    const uint64_t *const *masks, const struct runtime *runtime,
                    struct segment **out, struct error *err)
 {
-    struct deletion deletion = { .schema = schema, .isa = runtime->isa };
+    struct deletion deletion = { schema, runtime, masks };
     arena_init(&deletion.arena, runtime->budget);
-    arena_init(&deletion.scratch, runtime->budget);
-    int rc = delete_rows(&deletion, segment, masks, err);
+    int rc = delete_rows(&deletion, segment, err);
     arena_fini(&deletion.arena);
-    arena_fini(&deletion.scratch);
     if (rc)
         segment_unref(deletion.segment);
     else
