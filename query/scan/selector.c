@@ -85,7 +85,7 @@ int selector_read(struct selector *s, size_t place, size_t block, const uint32_t
 int selector_sum(struct selector *s, size_t place, const struct window *window, uint32_t blocks,
                  struct integer_total *total, struct error *err)
 {
-    struct column_reader *reader = reader_at(s, place);
+    struct column_reader *reader = selector_reader(s, place);
 
     FOR_EACH_BIT (i, blocks) {
         TRY(column_sum(reader, window->first_block + i, window->masks[i], total, err));
