@@ -151,7 +151,8 @@ static int read_other(struct json_reader *reader, struct text *cell, struct erro
         return refuse_scanned(reader, err);
     if (*start != 'n')
         *cell = (struct text){ start, scanner->at - start };
-    if ((*start == '{' || *start == '[') && memchr(start, '\n', cell->size))
+    if ((*start == '{' || *start == '[') &&
+        (memchr(start, '\n', cell->size) || memchr(start, '\r', cell->size)))
         return compact(cell, reader->piece->arena, err);
     return 0;
 }
@@ -220,6 +221,10 @@ static const char *seek_row(struct json_reader *reader)
             reader->place = AFTER_COMMA;
         else if ((reader->place == AFTER_ROW || reader->place == AFTER_BRACKET) && next == ']')
             reader->place = OUTSIDE;
+        else if (next == '/' || next == '#')
+            return "comments are not allowed";
+        else if (reader->place == AFTER_COMMA && next == ']')
+            return "a comma stands before ]";
         else if (reader->place == AFTER_ROW)
             return "expected a comma or ]";
         else

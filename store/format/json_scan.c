@@ -59,8 +59,11 @@ bool json_scan_string(struct json_scanner *s, struct json_string *out)
 
 bool json_scan_key(struct json_scanner *s, struct json_string *out)
 {
-    if (json_peek(s) != '"')
-        return json_fail(s, "expected a key in double quotes");
+    char first = json_peek(s);
+
+    if (first != '"')
+        return json_fail(s, first == '}' ? "a comma stands before }"
+                                         : "expected a key in double quotes");
     return json_scan_string(s, out) && (json_take(s, ':') || json_fail(s, "expected a colon"));
 }
 
@@ -81,12 +84,18 @@ static ALWAYS_INLINE bool scan_digits(struct json_scanner *s)
     return s->at > start || json_fail(s, "expected a digit");
 }
 
+/* Python writes these words unless it is told not to. */
+static bool refuse_special(struct json_scanner *s)
+{
+    return json_fail(s, "NaN and Infinity are not allowed; write null");
+}
+
 static bool scan_number(struct json_scanner *s)
 {
     s->at += *s->at == '-';
     const char *first = s->at;
     if (!scan_digits(s))
-        return false;
+        return first < s->end && *first == 'I' && refuse_special(s);
     if (*first == '0' && s->at > first + 1) {
         s->at = first;
         return json_fail(s, "a number has a leading zero");
@@ -137,6 +146,8 @@ static bool scan_value(struct json_scanner *s, unsigned depth)
         return json_scan_string(s, &string);
     if (first == '{' || first == '[')
         return scan_container(s, first == '{' ? '}' : ']', depth);
+    if (first == 'N' || first == 'I')
+        return refuse_special(s);
     return scan_word(s, first == 't' ? "true" : first == 'f' ? "false" : "null");
 }
 

@@ -72,6 +72,16 @@ static size_t find_place(const struct text_findings *findings, const struct text
     return findings->column_count;
 }
 
+static bool has_decimal_commas(const struct text_head *head, const struct cell_evidence *evidence,
+                               struct cell_rule rule)
+{
+    if (!evidence->kinds[CELL_TEXT].count)
+        return false;
+    struct cell_verdict verdict = cell_evidence_verdict(evidence, rule, &head->styles);
+    return verdict.kind == CELL_NUMBER && verdict.reading < CELL_AS_WRITTEN &&
+           verdict.is_only_way && head->styles.ways[verdict.reading].decimal == DECIMAL_COMMA;
+}
+
 int text_findings_add(struct text_findings *findings, struct text_piece *piece, struct arena *arena,
                       struct error *err)
 {
@@ -88,14 +98,20 @@ int text_findings_add(struct text_findings *findings, struct text_piece *piece, 
             TRY(add_finding(findings, &piece->columns[i], arena, err));
         cell_evidence_merge(&findings->columns[place].evidence, &piece->columns[i].seen);
     }
+    findings->has_decimal_commas = false;
+    for (size_t i = 0; i < findings->column_count; i++)
+        findings->has_decimal_commas |= has_decimal_commas(
+            piece->head, &findings->columns[i].evidence, findings->columns[i].rule);
     return 0;
 }
 
 static struct cell_verdict judge(const struct text_head *head, const struct cell_evidence *evidence,
-                                 struct cell_rule rule, bool has_stray_backslash)
+                                 struct cell_rule rule, bool has_stray_backslash, bool has_commas)
 {
-    struct cell_verdict verdict = cell_evidence_verdict(evidence, rule, &head->styles);
+    struct cell_styles styles = head->styles;
 
+    styles.doubts_points |= has_commas;
+    struct cell_verdict verdict = cell_evidence_verdict(evidence, rule, &styles);
     if (verdict.type.id == TYPE_TEXT && evidence->escapes.count && !has_stray_backslash)
         verdict.reading = CELL_UNESCAPED;
     return verdict;
@@ -105,7 +121,7 @@ struct cell_verdict text_findings_verdict(const struct text_head *head,
                                           const struct text_findings *findings, size_t column)
 {
     return judge(head, &findings->columns[column].evidence, findings->columns[column].rule,
-                 findings->tally.stray_backslashes.count);
+                 findings->tally.stray_backslashes.count, findings->has_decimal_commas);
 }
 
 static bool is_all_null(const struct text_finding *finding)
@@ -255,13 +271,18 @@ int text_piece_read(text_row_reader *read_rows, const struct text_head *head,
     TRY(read_rows(out, err));
 
     bool has_stray = known->tally.stray_backslashes.count || out->tally.stray_backslashes.count;
+    bool has_commas = false;
+    for (size_t i = 0; i < out->column_count; i++) {
+        struct cell_evidence all = cell_column_evidence(&out->columns[i]);
+        has_commas |= has_decimal_commas(head, &all, out->columns[i].rule);
+    }
     if (!(out->chunks = arena_alloc(arena, out->column_count * sizeof *out->chunks)))
         return error_memory(err);
     for (size_t i = 0; i < out->column_count; i++) {
         struct cell_column *column = &out->columns[i];
         struct cell_evidence all = cell_column_evidence(column);
-        TRY(cell_column_finish(column, judge(head, &all, column->rule, has_stray), &out->chunks[i],
-                               err));
+        TRY(cell_column_finish(column, judge(head, &all, column->rule, has_stray, has_commas),
+                               &out->chunks[i], err));
         out->chunks[i].sparse = column->sparse;
     }
     return 0;

@@ -16,6 +16,7 @@ struct text_finding {
 /* What some rows have shown. It merges in any order, but for that of new columns. */
 struct text_findings {
     struct text_tally tally;
+    bool has_decimal_commas; /* in some column, so the points of the others may mark thousands */
     size_t column_count, capacity;
     struct text_finding *columns; /* the head's, then any that JSON's rows have added */
 };

@@ -56,6 +56,8 @@ static const struct good_file good_files[] = {
     { "n\n1.50\n+5\nNA\n1e3\n-0\n007\n", "text", SAME,
       "column \"n\" is text: it is numbers but for 1 cell, first on line 7\n"
       "column \"n\": kept NA or a like word as text, first on line 4; --null makes it NULL\n" },
+    { "p\tq\n2,75\t15.000\n1.234,5\t12\n", "numeric(18,2)|text", "p,q\n2.75,15.000\n1234.50,12\n",
+      COMMA("p") "column \"q\" is text: " MARKS, "t.tsv" },
     { "a;b;c\n1.044;1.044;1.044\n264;0.125;2.5\n", "text|numeric(18,3)|numeric(18,3)",
       "a,b,c\n1.044,1.044,1.044\n264,0.125,2.500\n",
       "the separator is \";\"\n"
@@ -193,6 +195,7 @@ static const struct good_file good_files[] = {
 
     /* JSON. */
     { "{\"a\":1,\"b\":\"x\"}\r\n\n{\"b\":\"y\", \"a\" : 2}", AB, "", "t.jsonl" },
+    { "{\"v\":[\r1,\r2]}", "text", "v\n\"[1,2]\"\n", "", "t.json" },
     { MARK " [\n{\"a\":1,\"b\":\"x\"},\n{\n\"a\":2,\n\"b\":\"y\"}\n] []", AB, "", "t.json" },
     { "{\"n\":89441000300000000011}\n{}\n{\"m\":2.50,\"n\":null}\n", "numeric(38,0)|numeric(18,2)",
       "n,m\n89441000300000000011,\n,\n,2.50\n", "", "t.jsonl" },
@@ -237,7 +240,10 @@ static const struct bad_file bad_files[] = {
     { " \n", "the file is empty", "t.json" },
     { "[{}]", "no object has a key", "t.json" },
     { "[{\"a\":1},\n{\"a\":2}", "line 2: the array is not closed", "t.json" },
-    { "[{\"a\":1},]", "line 1: bad JSON: expected an object", "t.json" },
+    { "[{\"a\":1},]", "line 1: bad JSON: a comma stands before ]", "t.json" },
+    { "{\"a\":1,}", "line 1: bad JSON: a comma stands before }", "t.json" },
+    { "// note\n{}", "line 1: bad JSON: comments are not allowed", "t.json" },
+    { "{\"a\":-Infinity}", "line 1: bad JSON: NaN and Infinity are not", "t.json" },
     { "[{\"a\":1}{\"a\":2}]", "line 1: bad JSON: expected a comma or ]", "t.json" },
     { "[1,2]", "line 1: bad JSON: expected an object", "t.json" },
     { "{\"a\":1}\n{\"a\":", "line 2: the object is not closed", "t.jsonl" },
@@ -245,7 +251,7 @@ static const struct bad_file bad_files[] = {
       "t.jsonl" },
     { "{\"a\":1,\"a\":2}", "line 1: an object has the key \"a\" twice", "t.jsonl" },
     { "{\"a\":01}", "line 1: bad JSON: a number has a leading zero", "t.jsonl" },
-    { "{\"a\":NaN}", "line 1: bad JSON: expected a value", "t.jsonl" },
+    { "{\"a\":NaN}", "line 1: bad JSON: NaN and Infinity are not", "t.jsonl" },
     { "{\"a\":\"\\ud800\"}", "line 1: bad JSON: a string has \\u0000 or half", "t.jsonl" },
     { "{\"a\":1}\n{\"a\":\"caf\xe9\"}\n", "line 2: not valid UTF-8", "t.jsonl" },
 };
