@@ -204,7 +204,9 @@ static int text_seal(struct load *base, bool is_last, struct arena *arena,
     const struct tail_run *last = tail_last_run(&load->tail);
     TRY(body_seal(load, &last->findings, &last->schema, err));
     TRY(tail_store_sparse(load, err));
-    return text_describe(load, arena, out, err);
+    int rc = text_describe(load, arena, out, err);
+    *unfinished = rc == -EINVAL; /* a column that --type names may yet come */
+    return rc;
 }
 
 static int text_resume(struct load *base, bool has_committed, struct error *err)

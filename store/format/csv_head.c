@@ -207,6 +207,14 @@ static bool skips_repeats(const struct text_head *head, const struct csv_sample 
     return false;
 }
 
+static void note_reading(struct text_head *head, size_t column, struct type type,
+                         enum cell_reading reading)
+{
+    text_note_style(&head->notes, head->schema.columns[column].name, head->styles.ways[reading],
+                    (struct cell_verdict){ .kind = cell_type_kind(type), .is_only_way = true },
+                    false);
+}
+
 /* How a declared column spells its values, as far as the options and the sample tell. */
 static enum cell_reading choose_reading(struct text_head *head, const struct csv_sample *sample,
                                         size_t column, struct type type, bool has_header)
@@ -221,10 +229,30 @@ static enum cell_reading choose_reading(struct text_head *head, const struct csv
     enum cell_reading reading = csv_sample_reading(sample, sample->top + has_header,
                                                    head->fields[column], type, head->notes.arena);
     if (reading != CELL_AS_WRITTEN)
-        text_note_style(&head->notes, head->schema.columns[column].name, head->styles.ways[reading],
-                        (struct cell_verdict){ .kind = cell_type_kind(type), .is_only_way = true },
-                        false);
+        note_reading(head, column, type, reading);
     return reading;
+}
+
+/* Beside a declared column of decimal commas, `15.000` is fifteen thousand. */
+static void share_commas(struct text_head *head, const struct csv_sample *sample, bool has_header,
+                         struct cell_rule *rules)
+{
+    bool has_commas = false;
+
+    for (size_t i = 0; i < head->schema.column_count; i++)
+        has_commas |= rules[i].typing == CELL_DECLARED && type_is_number(rules[i].type.id) &&
+                      rules[i].reading == CELL_SECOND_STYLE;
+    for (size_t i = 0; has_commas && i < head->schema.column_count; i++) {
+        if (rules[i].typing != CELL_DECLARED || !type_is_number(rules[i].type.id) ||
+            rules[i].reading != CELL_AS_WRITTEN || head->fields[i] == CSV_NO_FIELD)
+            continue;
+        enum csv_points points =
+            csv_sample_points(sample, sample->top + has_header, head->fields[i]);
+        if (points != CSV_DECIMAL_POINTS)
+            rules[i].reading = CELL_SECOND_STYLE;
+        if (points == CSV_DOUBTFUL_POINTS)
+            note_reading(head, i, rules[i].type, CELL_SECOND_STYLE);
+    }
 }
 
 static int make_rules(struct text_head *head, const struct csv_sample *sample, bool has_header,
@@ -241,6 +269,7 @@ static int make_rules(struct text_head *head, const struct csv_sample *sample, b
         if (rules[i].typing == CELL_DECLARED)
             rules[i].reading = choose_reading(head, sample, i, rules[i].type, has_header);
     }
+    share_commas(head, sample, has_header, rules);
     head->rules = rules;
     return 0;
 }

@@ -359,6 +359,23 @@ enum cell_reading csv_sample_reading(const struct csv_sample *sample, size_t fir
     return fits[0] == fits[1] ? CELL_AS_WRITTEN : fits[0] ? CELL_FIRST_STYLE : CELL_SECOND_STYLE;
 }
 
+enum csv_points csv_sample_points(const struct csv_sample *sample, size_t first, size_t field)
+{
+    enum csv_points points = CSV_NO_POINTS;
+    struct cell_respelling respelling;
+
+    for (size_t row = first; row < sample->row_count; row++) {
+        struct text cell =
+            field < sample->rows[row].row.field_count ? cell_at(sample, row, field) : text_empty;
+        if (!cell.size || !memchr(cell.data, '.', cell.size))
+            continue;
+        if (!cell_respell(cell, sample->head->styles.ways[CELL_SECOND_STYLE], &respelling))
+            return CSV_DECIMAL_POINTS;
+        points = CSV_DOUBTFUL_POINTS;
+    }
+    return points;
+}
+
 /* Whether each separator of the top row could be a decimal comma, as in `1,5;2,5`. */
 static bool splits_numbers(const struct csv_sample *sample)
 {

@@ -51,6 +51,11 @@ bool csv_sample_holds_only_names(const struct csv_sample *sample, size_t row);
 enum cell_reading csv_sample_reading(const struct csv_sample *sample, size_t first, size_t field,
                                      struct type type, struct arena *arena);
 
+enum csv_points { CSV_NO_POINTS, CSV_DOUBTFUL_POINTS, CSV_DECIMAL_POINTS };
+
+/* Whether the cells of a field have points, and whether each could set off thousands. */
+enum csv_points csv_sample_points(const struct csv_sample *sample, size_t first, size_t field);
+
 /* How the top row compares with the columns of numbers and dates below it. */
 struct csv_likeness {
     size_t column_count; /* of numbers or dates */

@@ -6,7 +6,7 @@
 
 struct good_file {
     const char *file, *types, *csv, *notes;
-    const char *name, *options[3]; /* a file without a name is CSV */
+    const char *name, *options[4]; /* a file without a name is CSV */
 };
 
 #define SEMICOLON "the separator is \";\"\n"
@@ -58,6 +58,12 @@ static const struct good_file good_files[] = {
       "column \"n\": kept NA or a like word as text, first on line 4; --null makes it NULL\n" },
     { "p\tq\n2,75\t15.000\n1.234,5\t12\n", "numeric(18,2)|text", "p,q\n2.75,15.000\n1234.50,12\n",
       COMMA("p") "column \"q\" is text: " MARKS, "t.tsv" },
+    { "p\tq\tr\n2,75\t15.000\t1.044\n1\t12\t2.5\n",
+      "real|real|real",
+      "p,q,r\n2.75,15000,1.044\n1,12,2.5\n",
+      COMMA("p") COMMA("q"),
+      "t.tsv",
+      { "type=p=real", "type=q=real", "type=r=real" } },
     { "a;b;c\n1.044;1.044;1.044\n264;0.125;2.5\n", "text|numeric(18,3)|numeric(18,3)",
       "a,b,c\n1.044,1.044,1.044\n264,0.125,2.500\n",
       "the separator is \";\"\n"
