@@ -22,6 +22,10 @@ const char *malloc_conf =
 
 void heap_start_decay(void)
 {
+    /* The first arena is made before the option is read, and would give back at once whatever lies
+     * free in a stretch of 8 MB. */
+    mallctl(ARENA_COMMAND(0, "oversize_threshold"), NULL, NULL, &(size_t){ SIZE_MAX },
+            sizeof(size_t));
     mallctl("background_thread", NULL, NULL, &(bool){ true }, sizeof(bool));
 }
 
