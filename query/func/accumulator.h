@@ -46,11 +46,20 @@ struct integer_sum {
 };
 extern const struct accumulator integer_sum_accumulator;
 
+/* Or NaN. Without it, a sum that is not finite has overflowed. */
+#define SAW_INFINITE (UINT64_C(1) << 63)
+
 struct float_sum {
     double sum;
-    uint64_t count : 63;
-    bool saw_infinite : 1; /* or NaN; otherwise a sum that is not finite has overflowed */
+    uint64_t tally; /* the count, and perhaps SAW_INFINITE */
 };
+
+static inline void float_sum_merge(struct float_sum *to, const struct float_sum *from)
+{
+    to->sum += from->sum;
+    to->tally = (to->tally + (from->tally & ~SAW_INFINITE)) | (from->tally & SAW_INFINITE);
+}
+
 extern const struct accumulator float_sum_accumulator;
 
 struct interval_sum {

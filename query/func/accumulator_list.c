@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "query/func/accumulator.h"
+#include "query/func/utf8.h"
 #include "store/vector/mask_kernels.h"
 
 enum { FIRST_CHUNK_WORDS = 4, MAX_CHUNK_WORDS = 8 << 10 };
@@ -247,37 +248,57 @@ int value_list_select(const struct value_list *list, enum lane lane, uint64_t ra
     return 0;
 }
 
-static int join_text(struct joined_text *state, struct text delimiter, struct text text,
-                     const struct accumulation *a)
+/* Makes room for `more` bytes and counts them. A state that grows again gets room to spare. */
+static char *join_extend(struct joined_text *state, size_t delimiter_size, size_t more,
+                         const struct accumulation *a)
 {
-    size_t size = state->size + delimiter.size + text.size;
+    size_t size = state->size + more;
 
     if (!state->data)
-        state->first_delimiter_size = delimiter.size;
-    if (size - state->first_delimiter_size > TEXT_MAX_BYTES)
-        return error_set(a->err, -EINVAL, "string_agg() would give more than %d MB",
-                         TEXT_MAX_BYTES >> 20);
-    if (!state->data || size > state->capacity) {
-        char *data = arena_bytes(a->arena, 2 * size);
-        if (!data)
-            return error_memory(a->err);
-        if (state->data)
-            memcpy(data, state->data, state->size);
-        state->data = data;
-        state->capacity = 2 * size;
+        state->first_delimiter_size = delimiter_size;
+    if (size - state->first_delimiter_size > TEXT_MAX_BYTES) {
+        error_format(a->err, -EINVAL, "string_agg() would give more than %d MB",
+                     TEXT_MAX_BYTES >> 20);
+        return NULL;
     }
-    memcpy(mempcpy(state->data + state->size, delimiter.data, delimiter.size), text.data,
-           text.size);
+    if (!state->data || size > state->capacity) {
+        size_t capacity = state->data ? 2 * size : size;
+        char *data = arena_bytes(a->arena, capacity);
+        if (!data) {
+            error_memory(a->err);
+            return NULL;
+        }
+        state->data = state->data ? memcpy(data, state->data, state->size) : data;
+        state->capacity = capacity;
+    }
     state->size = size;
-    return 0;
+    return state->data + size - more;
 }
 
+/* A state's rows come together, so each run of them is measured first. */
 static int join_scatter(char *const *groups, size_t offset, const struct vector *values,
                         const uint32_t *rows, size_t count, const struct accumulation *a)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(join_text((struct joined_text *)(groups[rows[i]] + offset),
-                      vector_text(&values[1], rows[i]), vector_text(&values[0], rows[i]), a));
+    struct text parts[2 * BATCH_ROWS];
+
+    for (size_t i = 0; i < count; i++) {
+        parts[2 * i] = vector_text(&values[1], rows[i]);
+        __builtin_prefetch((parts[2 * i + 1] = vector_text(&values[0], rows[i])).data);
+    }
+    for (size_t first = 0, end; first < count; first = end) {
+        struct joined_text *state = (struct joined_text *)(groups[rows[first]] + offset);
+        size_t size = 0;
+        for (end = first; end < count && groups[rows[end]] == groups[rows[first]]; end++)
+            size += parts[2 * end].size + parts[2 * end + 1].size;
+        char *next = join_extend(state, parts[2 * first].size, size, a);
+        if (!next)
+            return error_code(a->err->code);
+
+        /* Nothing follows what was allocated last, so it may be scribbled after. */
+        bool is_last = next + size == a->arena->next;
+        for (const struct text *part = parts + 2 * first; part < parts + 2 * end; part++)
+            next = is_last ? text_put(next, *part) : mempcpy(next, part->data, part->size);
+    }
     return 0;
 }
 
@@ -285,14 +306,14 @@ static int join_merge(void *state, const void *other, enum lane lane, const stru
 {
     const struct joined_text *from = other;
     struct joined_text *to = state;
-    size_t skip = from->first_delimiter_size;
 
     (void)lane;
-    if (to->data && from->data)
-        return join_text(to, (struct text){ from->data, skip },
-                         (struct text){ from->data + skip, from->size - skip }, a);
-    if (from->data)
+    if (!to->data)
         *to = *from;
+    else if (from->data && !join_extend(to, 0, from->size, a))
+        return error_code(a->err->code);
+    else if (from->data)
+        memcpy(to->data + to->size - from->size, from->data, from->size);
     return 0;
 }
 

@@ -105,10 +105,10 @@ static int float_add(void *state, const struct vector *values, const uint64_t *m
     double sum = accumulator_kernels_for(a->isa)->sum_f64(data, 0, mask);
 
     to->sum += sum;
-    to->count += count;
+    to->tally += count;
     if (!isfinite(sum))
         MASK_FOR_EACH (row, mask)
-            to->saw_infinite |= !isfinite(data[row]);
+            to->tally |= isfinite(data[row]) ? 0 : SAW_INFINITE;
     return 0;
 }
 
@@ -121,22 +121,17 @@ static int float_scatter(char *const *groups, size_t offset, const struct vector
     for (size_t i = 0; i < count; i++) {
         struct float_sum *to = (struct float_sum *)(groups[rows[i]] + offset);
         to->sum += data[rows[i]];
-        to->count++;
+        to->tally++;
         if (!isfinite(data[rows[i]]))
-            to->saw_infinite = true;
+            to->tally |= SAW_INFINITE;
     }
     return 0;
 }
 
 static int float_merge(void *state, const void *other, enum lane lane, const struct accumulation *a)
 {
-    const struct float_sum *from = other;
-    struct float_sum *to = state;
-
     (void)lane, (void)a;
-    to->sum += from->sum;
-    to->count += from->count;
-    to->saw_infinite |= from->saw_infinite;
+    float_sum_merge(state, other);
     return 0;
 }
 

@@ -26,6 +26,13 @@ static ALWAYS_INLINE bool test_row(bool less, const struct vector *a, const stru
         int128 y = lane_load(b->lane, b->data, b->form == FORM_FLAT ? row : 0);
         return less ? x < y : x == y;
     }
+    if (a->lane == LANE_INTERVAL) {
+        int128 x =
+            interval_length(((const struct interval *)a->data)[a->form == FORM_FLAT ? row : 0]);
+        int128 y =
+            interval_length(((const struct interval *)b->data)[b->form == FORM_FLAT ? row : 0]);
+        return less ? x < y : x == y;
+    }
     struct value x = vector_value(a, row), y = vector_value(b, row);
     int order = value_compare(a->lane, &x, &y);
     return less ? order < 0 : order == 0;

@@ -145,12 +145,24 @@ static int shift_time(const struct call *call, const struct value *args, struct 
     return 0;
 }
 
-static int subtract_moments(const struct call *call, const struct value *args, struct value *out)
+static int subtract_moments(const struct call *call, struct result *out)
 {
-    int64_t micros = (int64_t)(args[0].integer - args[1].integer);
-    int32_t days = call->expr->args[0]->type.id == TYPE_TIME ? 0 : micros / MICROS_PER_DAY;
+    struct interval *spans = call_create_vector(call, LANE_INTERVAL, out);
+    struct vector moments[2] = { call->args[0], call->args[1] };
+    bool has_days = call->expr->args[0]->type.id != TYPE_TIME;
+    if (!spans)
+        return -ENOMEM;
 
-    out->interval = (struct interval){ .micros = micros - days * MICROS_PER_DAY, .days = days };
+    for (size_t i = 0; i < COUNT_OF(moments); i++)
+        TRY(vector_flatten(&moments[i], LANE_I64, call->row_count, call->isa, call->arena,
+                           call->err));
+    const uint64_t *later = moments[0].data, *earlier = moments[1].data;
+    for (size_t row = 0; row < call->row_count; row++) {
+        int64_t micros = (int64_t)(later[row] - earlier[row]);
+        int32_t days = has_days ? (int32_t)(micros / MICROS_PER_DAY) : 0;
+        spans[row] = (struct interval){ .micros = micros - days * MICROS_PER_DAY, .days = days };
+    }
+    out->whole = true;
     return 0;
 }
 
@@ -215,10 +227,10 @@ const struct function datetime_functions[] = {
       SHIFT_STAMP, SUBTRACT },
     { "-", { TYPE_TIMESTAMP, TYPE_TIMESTAMP }, TYPE_INTERVAL, "The days and time between them.",
       "timestamp '2024-03-01 06:00' - timestamp '2024-02-01'", "29 days 06:00:00",
-      .row = subtract_moments, TOTAL },
+      .kernel = subtract_moments, TOTAL },
     { "-", { TYPE_TIMESTAMPTZ, TYPE_TIMESTAMPTZ }, TYPE_INTERVAL, NULL,
       "timestamptz '2024-01-01 00:00+01' - date '2024-01-01'", "-01:00:00",
-      .row = subtract_moments, TOTAL },
+      .kernel = subtract_moments, TOTAL },
 
     { "+", SHIFTED(TYPE_TIME), "Later on the clock, which wraps at midnight.",
       "time '23:00' + interval '2 hours'", "01:00:00", .row = shift_time, ADD, TOTAL },
@@ -227,7 +239,7 @@ const struct function datetime_functions[] = {
     { "-", SHIFTED(TYPE_TIME), "Earlier on the clock.",
       "time '01:00' - interval '2 hours'", "23:00:00", .row = shift_time, SUBTRACT, TOTAL },
     { "-", { TYPE_TIME, TYPE_TIME }, TYPE_INTERVAL, "The time between them.",
-      "time '10:30' - time '08:00'", "02:30:00", .row = subtract_moments, TOTAL },
+      "time '10:30' - time '08:00'", "02:30:00", .kernel = subtract_moments, TOTAL },
 
     { "+", SHIFTED(TYPE_INTERVAL), "Months, days and time are each added apart.",
       "interval '1 day' + interval '30 hours'", "1 day 30:00:00", .row = add_intervals, ADD },

@@ -1,11 +1,11 @@
 /* Between characters, bytes and their spellings; and digests. */
 #include <inttypes.h>
-#include <md5.h>
 #include <sha2.h>
 #include <stdio.h>
 #include <utf8proc.h>
 
 #include "query/func/function.h"
+#include "query/func/md5_kernels.h"
 #include "store/vector/value_text.h"
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -182,15 +182,21 @@ static int convert_utf8(const struct call *call, const struct value *args, struc
     return 0;
 }
 
-static int md5(const struct call *call, const struct value *args, struct value *out)
+static int md5(const struct call *call, struct result *out)
 {
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5_CTX context;
+    struct text *digests = call_create_vector(call, LANE_TEXT, out), texts[BATCH_ROWS];
+    struct row_list list;
 
-    MD5Init(&context);
-    MD5Update(&context, (const uint8_t *)args[0].text.data, args[0].text.size);
-    MD5Final(digest, &context);
-    return encode_hex(call, (struct text){ (const char *)digest, sizeof digest }, out);
+    call_list_rows(call, &list);
+    char *digits = arena_bytes(call->arena, list.count * MD5_DIGITS);
+    if (!digests || !digits)
+        return error_memory(call->err);
+    for (size_t i = 0; i < list.count; i++) {
+        texts[i] = vector_text(call->args, list.rows[i]);
+        digests[list.rows[i]] = (struct text){ digits + i * MD5_DIGITS, MD5_DIGITS };
+    }
+    md5_kernels_for(call->isa)->digest(texts, list.count, digits);
+    return 0;
 }
 
 static int sha256(const struct call *call, const struct value *args, struct value *out)
@@ -226,8 +232,8 @@ const struct function encoding_functions[] = {
     { "convert_from", { TYPE_BYTEA, TYPE_TEXT }, TYPE_TEXT, "The text of bytes, in `UTF8`.",
       "convert_from('\\xc3a9', 'UTF8')", "é", .row = convert_utf8 },
     { "md5", { TYPE_TEXT }, TYPE_TEXT, "The MD5 digest, in hexadecimal.",
-      "md5('abc')", "900150983cd24fb0d6963f7d28e17f72", .row = md5, TOTAL },
-    { "md5", { TYPE_BYTEA }, TYPE_TEXT, NULL, "left(md5(''::bytea), 4)", "d41d", .row = md5, TOTAL },
+      "md5('abc')", "900150983cd24fb0d6963f7d28e17f72", .kernel = md5, TOTAL },
+    { "md5", { TYPE_BYTEA }, TYPE_TEXT, NULL, "left(md5(''::bytea), 4)", "d41d", .kernel = md5, TOTAL },
     { "sha256", { TYPE_BYTEA }, TYPE_BYTEA, "The SHA-256 digest.",
       "substr(sha256('abc'), 1, 4)", "\\xba7816bf", .row = sha256, TOTAL },
     { 0 },

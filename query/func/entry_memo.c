@@ -1,6 +1,7 @@
 #include "query/func/entry_memo.h"
 
 #include "query/func/compare_kernels.h"
+#include "store/vector/entry_cache.h"
 
 /* The bits of an entry's state. */
 enum { ENTRY_KNOWN, ENTRY_NULL, ENTRY_TRUE };
@@ -18,6 +19,7 @@ struct entry_memo {
     struct bounds bounds;
     struct dictionary dictionary; /* of text `values`, with a new id whenever they change */
     bool any_null;
+    size_t row_count; /* that it has served */
 };
 
 void entry_memo_fini_all(struct entry_memo *first)
@@ -64,20 +66,8 @@ static int start(struct entry_memo *memo, uint64_t source_id, uint32_t entry_cou
     memo->bounds = BOUNDS_EMPTY;
     memo->dictionary = (struct dictionary){ .count = count, .entries = memo->values };
     memo->any_null = false;
+    memo->row_count = 0;
     return 0;
-}
-
-/* Starts again unless the memo is about this dictionary, or its window holds these integers. */
-static int follow(struct entry_memo *memo, const struct vector *column, struct error *err)
-{
-    if (column->form == FORM_DICTIONARY) {
-        bool same = memo->states && memo->source_id == column->dictionary->id;
-        return same ? 0 : start(memo, column->dictionary->id, column->dictionary->count, err);
-    }
-    if (memo->states && column->min - memo->source_id < MEMO_WINDOW &&
-        column->max - memo->source_id < MEMO_WINDOW)
-        return 0;
-    return start(memo, (column->min + column->max - MEMO_WINDOW) / 2, MEMO_WINDOW, err);
 }
 
 /* Junk gets a valid code too. */
@@ -114,27 +104,83 @@ static const int32_t *codes_with_null(const struct entry_memo *memo, const struc
     return codes;
 }
 
-static int remember(struct entry_memo *memo, uint32_t code, struct value value, struct error *err)
+/* Computes the entries in `input`, which have these codes. */
+static int remember(struct entry_memo *memo, struct vector input, const uint32_t *codes,
+                    size_t count, const struct call *call)
 {
     enum lane lane = type_lane(memo->type);
+    struct vector output;
 
-    if (value.is_null) {
-        memo->states[code] |= 1 << ENTRY_NULL;
-        memo->any_null = true;
-        return 0;
-    }
-    if (memo->type.id == TYPE_BOOLEAN) {
-        memo->states[code] |= (value.integer != 0) << ENTRY_TRUE;
-        return 0;
-    }
-    if (lane_is_integer(lane))
-        bounds_add(&memo->bounds, value.integer);
+    TRY(program_run(memo->program, &(struct batch){ count, NULL, 1, &input }, &output, call->err));
     if (lane == LANE_TEXT) {
-        value.text.data = arena_strndup(&memo->arena, value.text.data, value.text.size);
-        if (!value.text.data)
-            return error_memory(err);
+        struct batch copy;
+        TRY(batch_copy(&(struct batch){ count, NULL, 1, &output }, call->isa, &memo->arena, &copy,
+                       call->err));
+        output = *copy.columns;
     }
-    vector_store(lane, memo->values, code, &value);
+    TRY(vector_flatten(&output, lane, count, call->isa, call->arena, call->err));
+
+    uint8_t *states = memo->states;
+    bool is_condition = memo->type.id == TYPE_BOOLEAN;
+    for (size_t i = 0; i < count; i++) {
+        if (vector_is_null(&output, i)) {
+            states[codes[i]] = 1 << ENTRY_KNOWN | 1 << ENTRY_NULL;
+            memo->any_null = true;
+        } else if (is_condition) {
+            states[codes[i]] = 1 << ENTRY_KNOWN | (((const int32_t *)output.data)[i] != 0)
+                                                      << ENTRY_TRUE;
+        } else {
+            states[codes[i]] = 1 << ENTRY_KNOWN;
+            if (lane == LANE_TEXT)
+                ((struct text *)memo->values)[codes[i]] = vector_text(&output, i);
+            else
+                memcpy((char *)memo->values + codes[i] * lane_size(lane),
+                       (const char *)output.data + i * lane_size(lane), lane_size(lane));
+            if (lane_is_integer(lane))
+                bounds_add(&memo->bounds, lane_load(lane, output.data, i));
+        }
+    }
+    memo->dictionary.id = dictionary_new_id();
+    return 0;
+}
+
+static int learn_all(struct entry_memo *memo, const struct dictionary *dictionary,
+                     const struct call *call)
+{
+    struct text entries[BATCH_ROWS];
+    uint32_t codes[BATCH_ROWS];
+
+    for (size_t first = 0; first < dictionary->count; first += BATCH_ROWS) {
+        size_t count = MIN(dictionary->count - first, BATCH_ROWS);
+        for (size_t i = 0; i < count; i++)
+            entries[i] = dictionary->entries[codes[i] = first + i];
+        TRY(remember(memo, (struct vector){ LANE_TEXT, FORM_FLAT, entries }, codes, count, call));
+    }
+    return 0;
+}
+
+/* Starts again unless the memo is about this dictionary, or its window holds these integers. */
+static int follow(struct entry_memo *memo, const struct vector *column, const struct call *call)
+{
+    const struct dictionary *dictionary = column->dictionary;
+
+    if (column->form != FORM_DICTIONARY) {
+        if (memo->states && column->min - memo->source_id < MEMO_WINDOW &&
+            column->max - memo->source_id < MEMO_WINDOW)
+            return 0;
+        return start(memo, (column->min + column->max - MEMO_WINDOW) / 2, MEMO_WINDOW, call->err);
+    }
+    if (memo->states && memo->source_id == dictionary->id)
+        return 0;
+
+    /* An entry that no row uses must raise no error (R1), so a failure is only a false start. */
+    bool is_whole = entries_pay_whole(dictionary, memo->row_count);
+    TRY(start(memo, dictionary->id, dictionary->count, call->err));
+    struct error ignored;
+    struct call trial = *call;
+    trial.err = &ignored;
+    if (is_whole && learn_all(memo, dictionary, &trial))
+        return start(memo, dictionary->id, dictionary->count, call->err);
     return 0;
 }
 
@@ -143,7 +189,7 @@ static int learn(struct entry_memo *memo, const struct vector *column, const int
                  const uint64_t *missing, const struct call *call)
 {
     uint64_t nulls[MASK_WORDS] = { 0 };
-    struct vector input, output;
+    struct vector input;
     void *entries = vector_create(&input, column->lane, call->row_count, call->arena);
     uint32_t *learnt = arena_alloc(call->arena, call->row_count * sizeof *learnt);
     size_t count = 0;
@@ -166,13 +212,7 @@ static int learn(struct entry_memo *memo, const struct vector *column, const int
         }
         learnt[count++] = code;
     }
-
-    struct batch batch = { .row_count = count, .column_count = 1, .columns = &input };
-    TRY(program_run(memo->program, &batch, &output, call->err));
-    for (size_t i = 0; i < count; i++)
-        TRY(remember(memo, learnt[i], vector_value(&output, i), call->err));
-    memo->dictionary.id = dictionary_new_id();
-    return 0;
+    return remember(memo, input, learnt, count, call);
 }
 
 static int give_values(struct entry_memo *memo, const int32_t *codes, bool unsettled,
@@ -203,7 +243,8 @@ int entry_memo_evaluate(struct program *program, struct node *node, const struct
     if (!node->memo)
         TRY(create(program, node));
     struct entry_memo *memo = node->memo;
-    TRY(follow(memo, column, call->err));
+    TRY(follow(memo, column, call));
+    memo->row_count += mask_count(call->isa, call->rows);
 
     const int32_t *codes = codes_with_null(memo, column, call);
     uint64_t(*states)[MASK_WORDS] = arena_alloc(call->arena, LOOKUP_BITS * sizeof *states);

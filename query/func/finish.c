@@ -38,14 +38,21 @@ int finish_integer_sum(const void *state, const struct aggregate_call *call, str
     return sum->sum < min || sum->sum > max ? out_of_range(call, a) : 0;
 }
 
+/* Converting 128 bits takes a call. */
+static double to_double(int128 number)
+{
+    return number == (int64_t)number ? (double)(int64_t)number : (double)number;
+}
+
 int finish_integer_avg(const void *state, const struct aggregate_call *call, struct value *out,
                        const struct accumulation *a)
 {
     const struct integer_sum *sum = state;
-    double divisor = (double)MAX(sum->count, 1) * (double)power_of_ten(call->args[0]->type.scale);
+    double divisor =
+        (double)MAX(sum->count, 1) * to_double(power_of_ten(call->args[0]->type.scale));
 
     (void)a;
-    *out = (struct value){ .real = (double)sum->sum / divisor, .is_null = !sum->count };
+    *out = (struct value){ .real = to_double(sum->sum) / divisor, .is_null = !sum->count };
     return 0;
 }
 
@@ -55,15 +62,15 @@ int finish_float_sum(const void *state, const struct aggregate_call *call, struc
     const struct float_sum *sum = state;
 
     *out = (struct value){ .real = call->type.id == TYPE_REAL ? (float)sum->sum : sum->sum,
-                           .is_null = !sum->count };
-    return isfinite(out->real) || sum->saw_infinite ? 0 : out_of_range(call, a);
+                           .is_null = !sum->tally };
+    return isfinite(out->real) || sum->tally & SAW_INFINITE ? 0 : out_of_range(call, a);
 }
 
 int finish_float_avg(const void *state, const struct aggregate_call *call, struct value *out,
                      const struct accumulation *a)
 {
     TRY(finish_float_sum(state, call, out, a));
-    out->real /= (double)MAX(((const struct float_sum *)state)->count, 1);
+    out->real /= (double)MAX(((const struct float_sum *)state)->tally & ~SAW_INFINITE, 1);
     return 0;
 }
 
@@ -254,37 +261,65 @@ int finish_continuous(const void *state, const struct aggregate_call *call, stru
     return 0;
 }
 
-int aggregate_finish(const struct aggregate_call *call, char *const *states, size_t offset,
-                     size_t count, const struct accumulation *a, struct vector *out)
+static ALWAYS_INLINE int finish_each(aggregate_finisher *finish, enum lane lane,
+                                     const struct aggregate_call *call, char *const *states,
+                                     size_t offset, size_t count, const struct accumulation *a,
+                                     struct vector *out)
 {
-    enum lane lane = type_lane(call->type);
     void *values = vector_create(out, lane, count, a->arena);
     uint64_t *nulls = vector_create_nulls(out, count, a->arena);
     if (!values || !nulls)
         return error_memory(a->err);
 
-    int128 min = 0, max = 0;
+    int64_t min = 0, max = 0;
+    bool is_wide = false;
     out->nulls = NULL;
     for (size_t i = 0; i < count; i++) {
         struct value value;
-        TRY(call->function->finish(states[i] + offset, call, &value, a));
+        TRY(finish(states[i] + offset, call, &value, a));
         if (value.is_null) {
             mask_set(nulls, i);
             out->nulls = nulls;
         } else if (lane_is_integer(lane)) {
             lane_store(lane, values, i, value.integer);
-            min = MIN(min, value.integer);
-            max = MAX(max, value.integer);
+            is_wide |= lane == LANE_I128 && value.integer != (int64_t)value.integer;
+            min = MIN(min, (int64_t)value.integer);
+            max = MAX(max, (int64_t)value.integer);
+        } else if (lane == LANE_F64) {
+            ((double *)values)[i] = value.real;
         } else {
-            vector_store(lane, values, i, &value);
+            ((int128 *)values)[i] = value.integer; /* the union's bytes */
         }
     }
-    if (!lane_is_integer(lane))
+    if (!lane_is_integer(lane) || is_wide)
         return 0;
 
     /* Sums are declared wide, but seldom are. */
     TRY(vector_flatten(out, lane_holding(min, max), count, a->isa, a->arena, a->err));
-    out->min = (int64_t)min;
-    out->max = (int64_t)max;
+    out->min = min;
+    out->max = max;
     return 0;
+}
+
+/* The usual finishers get loops of their own, without a call. */
+__attribute__((flatten)) int aggregate_finish(const struct aggregate_call *call,
+                                              char *const *states, size_t offset, size_t count,
+                                              const struct accumulation *a, struct vector *out)
+{
+    aggregate_finisher *finish = call->function->finish;
+    enum lane lane = type_lane(call->type);
+
+    if (finish == finish_count)
+        return finish_each(finish_count, LANE_I64, call, states, offset, count, a, out);
+    if (finish == finish_integer_sum)
+        return finish_each(finish_integer_sum, lane, call, states, offset, count, a, out);
+    if (finish == finish_integer_avg)
+        return finish_each(finish_integer_avg, LANE_F64, call, states, offset, count, a, out);
+    if (finish == finish_float_sum)
+        return finish_each(finish_float_sum, LANE_F64, call, states, offset, count, a, out);
+    if (finish == finish_float_avg)
+        return finish_each(finish_float_avg, LANE_F64, call, states, offset, count, a, out);
+    if (finish == finish_extreme)
+        return finish_each(finish_extreme, lane, call, states, offset, count, a, out);
+    return finish_each(finish, lane, call, states, offset, count, a, out);
 }

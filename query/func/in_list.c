@@ -1,8 +1,7 @@
 #include "query/func/in_list.h"
 
-#include <xxhash.h>
-
 #include "query/func/compare.h"
+#include "store/vector/hash.h"
 
 /* Up to this many numbers, comparing whole registers with each beats hashing every row. */
 enum { SHORT_LIST_ITEMS = 8 };

@@ -4,8 +4,8 @@
  *     reach the failing part.
  * R2. Integer results take the narrowest lane that their arguments' bounds prove safe, and are
  *     checked for overflow only where the bounds cannot rule it out.
- * R3. Work on a dictionary is done once for each entry that a live row uses, and remembered while
- *     the dictionary's id stays the same. Slow work on dates and narrow integers is remembered too.
+ * R3. Work on a dictionary is done at most once for each entry, and remembered while the
+ *     dictionary's id stays the same. Slow work on dates and narrow integers is remembered too.
  * R4. A subexpression that occurs twice is computed once.
  */
 #pragma once

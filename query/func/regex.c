@@ -4,13 +4,14 @@
 #include <pcre2.h>
 
 /* One search may take this many steps, and more for each byte of its text. */
-enum { BASE_STEPS = 10 * 1000 * 1000, STEPS_PER_BYTE = 16 };
+enum { BASE_STEPS = 10 * 1000 * 1000, STEPS_PER_BYTE = 16, SHORT_TEXT_BYTES = 1024 };
 
 struct regex {
     struct regex_shape shape;
     pcre2_general_context *memory;
     pcre2_match_context *context;
     pcre2_match_data *data;
+    const volatile PCRE2_SIZE *offsets; /* in `data`; wider loads would wait for their stores */
     pcre2_code *first;
     pcre2_code *every; /* anchored, and calls visit() at each match; NULL if the first is best */
     bool jitted;
@@ -118,6 +119,7 @@ static int build(struct regex *regex, struct text pattern, struct text flags, st
         !(regex->context = pcre2_match_context_create(regex->memory)) ||
         !(regex->data = pcre2_match_data_create(regex->shape.group_count + 1, regex->memory)))
         return error_memory(err);
+    regex->offsets = pcre2_get_ovector_pointer(regex->data);
     pcre2_set_callout(regex->context, visit, regex);
 
     TRY(compile(regex, (struct text){ source->data, source->size - strlen(callout) }, 0,
@@ -164,29 +166,45 @@ const struct regex_shape *regex_shape(const struct regex *regex)
     return &regex->shape;
 }
 
+static void limit_steps(struct regex *regex, size_t text_size)
+{
+    regex->visits_left = BASE_STEPS + STEPS_PER_BYTE * text_size;
+    pcre2_set_match_limit(regex->context, regex->visits_left);
+}
+
 /* What is too deep for the compiled code's stack goes to the interpreter, which uses the budget. */
-static int run(struct regex *regex, const pcre2_code *code, struct text text, size_t from,
-               bool *found, struct error *err)
+static ALWAYS_INLINE int run(struct regex *regex, const pcre2_code *code, struct text text,
+                             size_t from, bool *found, struct error *err)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
     int rc = PCRE2_ERROR_JIT_STACKLIMIT;
 
-    regex->visits_left = BASE_STEPS + STEPS_PER_BYTE * text.size;
-    pcre2_set_match_limit(regex->context, regex->visits_left);
     if (regex->jitted)
         rc = pcre2_jit_match(code, subject, text.size, from, 0, regex->data, regex->context);
     if (rc == PCRE2_ERROR_JIT_STACKLIMIT)
         rc = pcre2_match(code, subject, text.size, from, PCRE2_NO_JIT | PCRE2_NO_UTF_CHECK,
                          regex->data, regex->context);
     *found = rc > 0;
-    if (*found || rc == PCRE2_ERROR_NOMATCH)
+    if (*found | (rc == PCRE2_ERROR_NOMATCH))
         return 0;
     return library_error(rc, "the regular expression can match in too many ways", err);
 }
 
-int regex_test(struct regex *regex, struct text text, bool *found, struct error *err)
+int regex_test(struct regex *regex, const struct vector *texts, const uint32_t *rows, size_t count,
+               uint64_t *truth, struct error *err)
 {
-    return run(regex, regex->first, text, 0, found, err);
+    limit_steps(regex, SHORT_TEXT_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        struct text text = vector_text(texts, rows[i]);
+        bool found;
+        if (text.size > SHORT_TEXT_BYTES)
+            limit_steps(regex, text.size);
+        TRY(run(regex, regex->first, text, 0, &found, err));
+        if (text.size > SHORT_TEXT_BYTES)
+            limit_steps(regex, SHORT_TEXT_BYTES);
+        truth[rows[i] / 64] |= (uint64_t)found << rows[i] % 64;
+    }
+    return 0;
 }
 
 int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,
@@ -194,14 +212,15 @@ int regex_find(struct regex *regex, struct text text, size_t from, bool with_gro
 {
     bool found;
 
+    limit_steps(regex, text.size);
     TRY(run(regex, regex->first, text, from, &found, err));
     *out = found ? regex->best : NULL;
     if (!found)
         return 0;
 
     regex->span_count = with_groups ? regex->shape.group_count + 1 : 1;
-    memcpy(regex->best, pcre2_get_ovector_pointer(regex->data),
-           regex->span_count * sizeof *regex->best);
+    for (size_t g = 0; g < regex->span_count; g++)
+        regex->best[g] = (struct span){ regex->offsets[2 * g], regex->offsets[2 * g + 1] };
     if (!regex->every || (regex->span_count == 1 && regex->best->end == text.size &&
                           regex->shape.groups[0].own != APPETITE_LAZY))
         return 0;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "query/func/regex_syntax.h"
+#include "store/vector/vector.h"
 
 struct regex;
 
@@ -25,7 +26,9 @@ void regex_destroy(struct regex *regex);
 
 const struct regex_shape *regex_shape(const struct regex *regex);
 
-int regex_test(struct regex *regex, struct text text, bool *found, struct error *err) MUST_CHECK;
+/* Sets in `truth` those of the listed rows that have a match. */
+int regex_test(struct regex *regex, const struct vector *texts, const uint32_t *rows, size_t count,
+               uint64_t *truth, struct error *err) MUST_CHECK;
 
 /* The first match from byte `from` on: the whole and then, if `with_groups`, each group. They last
  * until the next search. NULL if there is no match. */

@@ -13,6 +13,8 @@ struct translator {
     unsigned depth, lookarounds;
     enum appetite latest; /* of the last quantifier */
     bool has_greedy, has_lazy, has_choice;
+    bool varies; /* the matches from one start may have come to different places by now */
+    char loose;  /* or only by how often they have this character, which the next may settle */
     struct buffer *out;
     struct regex_shape *shape;
     struct error *err;
@@ -22,6 +24,8 @@ struct translator {
 struct atom {
     enum appetite appetite;
     bool is_group, is_constraint;
+    bool starts_alike; /* in all the matches from one start */
+    char literal;      /* if it is one ASCII character */
 };
 
 static int invalid(struct translator *t, const char *reason)
@@ -207,6 +211,7 @@ static int group(struct translator *t, struct atom *atom)
     enum appetite before = t->latest;
 
     atom->is_group = true;
+    t->varies |= t->loose != 0;
     atom->is_constraint = take(t, "?=") || take(t, "?!") || take(t, "?<=") || take(t, "?<!");
     buffer_puts(t->out, "(");
     if (atom->is_constraint)
@@ -283,6 +288,12 @@ static int read_atom(struct translator *t, struct atom *atom)
     return 0;
 }
 
+/* The next atom, if it is a letter, a digit or one of a few marks that have no other meaning. */
+static char plain_literal(const struct translator *t)
+{
+    return isalnum((uint8_t)*t->at) || comes(t, ":/-_=,;@") ? *t->at : 0;
+}
+
 /* The groups from `first_group` on are inside the atom. */
 static int quantifier(struct translator *t, struct atom *atom, size_t first_group)
 {
@@ -304,7 +315,9 @@ static int quantifier(struct translator *t, struct atom *atom, size_t first_grou
 
     for (size_t g = first_group; g <= t->shape->group_count; g++)
         t->shape->groups[g].repeats |= most > 1;
-    t->has_choice |= atom->is_group;
+    t->has_choice |= atom->is_group && (*start != '?' || !atom->starts_alike);
+    t->varies |= t->loose || !atom->literal;
+    t->loose = atom->literal;
     if (!exact) {
         atom->appetite = lazy ? APPETITE_LAZY : APPETITE_GREEDY;
         t->has_lazy |= lazy;
@@ -318,7 +331,7 @@ static int alternatives(struct translator *t, enum appetite *appetite)
 {
     for (skip_ignored(t); t->at < t->end && *t->at != ')'; skip_ignored(t)) {
         size_t first_group = t->shape->group_count + 1;
-        struct atom atom = { 0 };
+        struct atom atom = { .starts_alike = !t->varies && !t->loose, .literal = plain_literal(t) };
 
         if (take(t, "|")) {
             buffer_puts(t->out, "|");
@@ -328,8 +341,12 @@ static int alternatives(struct translator *t, enum appetite *appetite)
         }
         TRY(read_atom(t, &atom));
         skip_ignored(t);
-        if (!atom.is_constraint && quantifier_comes(t))
+        if (!atom.is_constraint && quantifier_comes(t)) {
             TRY(quantifier(t, &atom, first_group));
+        } else if (t->loose) {
+            t->varies |= !atom.literal || tolower(atom.literal) == tolower(t->loose);
+            t->loose = 0;
+        }
         if (atom.appetite)
             t->latest = atom.appetite;
         if (!*appetite)

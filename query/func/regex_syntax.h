@@ -19,8 +19,10 @@ struct regex_group {
 
 struct regex_shape {
     bool any_case, global;
-    /* It is a sequence of single characters, all repeated greedily or all lazily. Then the first
-     * match that backtracking finds is the longest, or the shortest. */
+    /* It is a sequence of single characters, all repeated greedily or all lazily, and of optional
+     * groups of them that can start at one place only. Then, of two matches, the further place of
+     * each part makes a match too. So the first that backtracking finds is the longest, or likewise
+     * the shortest. */
     bool first_is_best;
     size_t group_count;
     struct regex_group groups[REGEX_MAX_GROUPS + 1]; /* 0 is the whole pattern */

@@ -74,14 +74,23 @@ static ALWAYS_INLINE int matcher_for(const struct call *call, const struct value
     return (*out)->constant ? 0 : compile(call, args, *out);
 }
 
-static int test(const struct call *call, const struct value *args, struct value *out)
+static int test(const struct call *call, struct result *out)
 {
+    uint64_t *truth = call_create_truth(call, out);
+    struct value args[FUNCTION_MAX_PARAMS];
+    struct row_list list;
     struct matcher *m;
-    bool found;
+    if (!truth)
+        return -ENOMEM;
 
-    TRY(matcher_for(call, args, &m));
-    TRY(regex_test(m->regex, args[0].text, &found, call->err));
-    out->integer = found;
+    call_list_rows(call, &list);
+    for (size_t first = 0, count; first < list.count; first += count) {
+        for (size_t a = 0; a < call->expr->arg_count; a++)
+            args[a] = vector_value(&call->args[a], list.rows[first]);
+        TRY(matcher_for(call, args, &m));
+        count = m->constant ? list.count : 1;
+        TRY(regex_test(m->regex, call->args, list.rows + first, count, truth, call->err));
+    }
     return 0;
 }
 
@@ -91,8 +100,8 @@ static const struct expr *negated(struct expr_builder *b, const struct expr *cal
 }
 
 /* An argument that is at least `least`, and is that if left out. */
-static int number_arg(const struct call *call, const struct value *args, size_t place,
-                      const char *name, int least, size_t *out)
+static ALWAYS_INLINE int number_arg(const struct call *call, const struct value *args, size_t place,
+                                    const char *name, int least, size_t *out)
 {
     int value = place < call->expr->arg_count ? (int)args[place].integer : least;
 
@@ -110,8 +119,8 @@ struct search {
     const struct span *match;
 };
 
-static int search_begin(const struct call *call, const struct value *args, size_t start_place,
-                        struct search *s)
+static ALWAYS_INLINE int search_begin(const struct call *call, const struct value *args,
+                                      size_t start_place, struct search *s)
 {
     size_t start;
 
@@ -124,7 +133,7 @@ static int search_begin(const struct call *call, const struct value *args, size_
 }
 
 /* Moves on by `count` matches, and leaves `match` NULL if there are fewer. */
-static int search_advance(const struct call *call, struct search *s, size_t count)
+static ALWAYS_INLINE int search_advance(const struct call *call, struct search *s, size_t count)
 {
     do {
         s->match = NULL;
@@ -250,10 +259,18 @@ static int replace(const struct call *call, const struct value *args, struct val
     if (!s.match)
         return 0;
 
+    /* The usual way to extract a group copies nothing. */
+    struct text with = args[2].text;
+    if (s.with_groups && with.size == 2 && s.match->end - s.match->start == s.text.size && number) {
+        struct span span = group_span(&s, with.data[1] - '0');
+        out->text =
+            span.start == REGEX_UNSET ? text_empty : text_slice(s.text, span.start, span.end);
+        return 0;
+    }
     struct buffer *output = &s.matcher->output;
     for (output->size = 0; s.match;) {
         buffer_append(output, s.text.data + copied, s.match->start - copied);
-        TRY(append_replacement(call, &s, args[2].text));
+        TRY(append_replacement(call, &s, with));
         copied = s.match->end;
         if (number)
             break;
@@ -326,13 +343,13 @@ static const struct expr *substring_similar(struct expr_builder *b, const struct
 /* clang-format off */
 const struct function regexp_functions[] = {
     { "~", { TEXT, TEXT }, TYPE_BOOLEAN, "Whether the pattern matches anywhere in the text.",
-      "'colfs 1.0' ~ '\\m\\d'", "true", .row = test, .variant = NO_FLAGS },
+      "'colfs 1.0' ~ '\\m\\d'", "true", .kernel = test, .variant = NO_FLAGS },
     { "~*", { TEXT, TEXT }, TYPE_BOOLEAN, "The same, in any letter case.",
-      "'Colfs' ~* '^c'", "true", .row = test, .variant = ANY_CASE },
+      "'Colfs' ~* '^c'", "true", .kernel = test, .variant = ANY_CASE },
     { "!~", { TEXT, TEXT }, TYPE_BOOLEAN, "Their opposites.", "'Colfs' !~ '^c'", "true", .expand = negated },
     { "!~*", { TEXT, TEXT }, TYPE_BOOLEAN, NULL, "'Colfs' !~* '^c'", "false", .expand = negated },
     { "regexp_like", { TEXT, TEXT, TEXT }, TYPE_BOOLEAN, "Whether it matches: text, pattern, flags.",
-      "regexp_like('Colfs', '^c', 'i')", "true", .row = test, .variant = 2, .optional = 1 },
+      "regexp_like('Colfs', '^c', 'i')", "true", .kernel = test, .variant = 2, .optional = 1 },
     { "regexp_count", { TEXT, TEXT, INT, TEXT }, INT,
       "The number of matches: text, pattern, start, flags.",
       "regexp_count('a1b22', '\\d+')", "2", .row = count_matches, .variant = 3, .optional = 2 },

@@ -2,6 +2,7 @@
 #include <utf8proc.h>
 
 #include "query/func/function.h"
+#include "query/func/string_join.h"
 #include "query/func/text_kernels.h"
 #include "query/func/typing.h"
 #include "query/func/utf8.h"
@@ -9,15 +10,6 @@
 static bool is_bytea(const struct call *call)
 {
     return call->expr->args[0]->type.id == TYPE_BYTEA;
-}
-
-static int concatenate(const struct call *call, const struct value *args, struct value *out)
-{
-    char *data;
-
-    TRY(call_create_text(call, args[0].text.size + args[1].text.size, &data, out));
-    text_put(text_put(data, args[0].text), args[1].text);
-    return 0;
 }
 
 static const struct expr *concatenate_as_text(struct expr_builder *b, const struct expr *call)
@@ -34,9 +26,17 @@ static size_t length_of(const struct call *call, struct text text)
     return is_bytea(call) ? text.size : text_kernels_for(call->isa)->count_characters(text);
 }
 
-static int length(const struct call *call, const struct value *args, struct value *out)
+static int length(const struct call *call, struct result *out)
 {
-    out->integer = length_of(call, args[0].text);
+    int32_t *lengths = call_create_vector(call, LANE_I32, out);
+    struct row_list list;
+    if (!lengths)
+        return -ENOMEM;
+
+    call_list_rows(call, &list);
+    out->vector.min = 0;
+    out->vector.max = (int64_t)text_kernels_for(call->isa)->count_each(call->args, list.rows,
+                                                                       list.count, lengths);
     return 0;
 }
 
@@ -189,20 +189,20 @@ static int replace(const struct call *call, const struct value *args, struct val
 /* clang-format off */
 const struct function string_functions[] = {
     { "||", { TYPE_TEXT, TYPE_TEXT }, TYPE_TEXT, "One after the other.",
-      "'col' || 'fs'", "colfs", .row = concatenate },
+      "'col' || 'fs'", "colfs", .kernel = string_join },
     { "||", { TYPE_BYTEA, TYPE_BYTEA }, TYPE_BYTEA, NULL,
-      "'a'::bytea || 'b'", "\\x6162", .row = concatenate },
+      "'a'::bytea || 'b'", "\\x6162", .kernel = string_join },
     { "||", { TYPE_TEXT, PARAM_ANY }, TYPE_TEXT, "The same, after a cast to text.",
       "'no. ' || 7", "no. 7", .expand = concatenate_as_text },
     { "||", { PARAM_ANY, TYPE_TEXT }, TYPE_TEXT, NULL,
       "1.50 || ' kg'", "1.50 kg", .expand = concatenate_as_text },
     { "length", { TYPE_TEXT }, TYPE_INTEGER, "The number of characters.",
-      "length('naïve')", "5", .row = length, TOTAL },
-    { "char_length", { TYPE_TEXT }, TYPE_INTEGER, NULL, "char_length('é')", "1", .row = length, TOTAL },
+      "length('naïve')", "5", .kernel = length, TOTAL },
+    { "char_length", { TYPE_TEXT }, TYPE_INTEGER, NULL, "char_length('é')", "1", .kernel = length, TOTAL },
     { "character_length", { TYPE_TEXT }, TYPE_INTEGER, NULL,
-      "character_length('')", "0", .row = length, TOTAL },
+      "character_length('')", "0", .kernel = length, TOTAL },
     { "length", { TYPE_BYTEA }, TYPE_INTEGER, "The number of bytes.",
-      "length('naïve'::bytea)", "6", .row = length, TOTAL },
+      "length('naïve'::bytea)", "6", .row = stored_length, .variant = 1, TOTAL },
     { "octet_length", { TYPE_TEXT }, TYPE_INTEGER, NULL,
       "octet_length('é')", "2", .row = stored_length, .variant = 1, TOTAL },
     { "octet_length", { TYPE_BYTEA }, TYPE_INTEGER, NULL,

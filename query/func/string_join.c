@@ -1,10 +1,84 @@
 /* concat, concat_ws and format: any number of arguments, cast to text, which may be NULL. */
+#include "query/func/string_join.h"
+
 #include "query/func/function.h"
 #include "query/func/text_kernels.h"
 #include "query/func/typing.h"
 #include "store/vector/number_text.h"
 
-/* Each result is written twice: with no `data`, to learn its size, and then for real. */
+enum { JOIN_PLAIN, JOIN_SEPARATED };
+
+/* Lists an argument's text for each of the rows, with the empty text for NULL. */
+static void list_part(const struct vector *arg, const struct row_list *list,
+                      struct text *restrict out)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        out[i] = vector_is_null(arg, list->rows[i]) ? text_empty : vector_text(arg, list->rows[i]);
+        __builtin_prefetch(out[i].data);
+    }
+}
+
+/* Gives a column of parts for each argument or, with a separator, one before each too. */
+static struct text *list_parts(const struct call *call, const struct row_list *list,
+                               size_t *part_count)
+{
+    size_t arg_count = call->expr->arg_count, count = list->count;
+    bool separated = call->expr->function->variant == JOIN_SEPARATED, begun[BATCH_ROWS] = { 0 };
+
+    *part_count = separated ? 2 * (arg_count - 1) : arg_count;
+    struct text *parts = arena_alloc(call->arena, *part_count * count * sizeof *parts);
+    struct text *next = parts;
+    for (size_t a = separated; parts && a < arg_count; a++, next += count) {
+        if (separated) {
+            list_part(call->args, list, next);
+            for (size_t i = 0; i < count; i++, next++) {
+                bool is_there = !vector_is_null(&call->args[a], list->rows[i]);
+                next->size *= is_there && begun[i];
+                begun[i] |= is_there;
+            }
+        }
+        list_part(&call->args[a], list, next);
+    }
+    return parts;
+}
+
+int string_join(const struct call *call, struct result *out)
+{
+    struct text *texts = call_create_vector(call, LANE_TEXT, out);
+    size_t part_count, total = 0, longest = 0;
+    uint64_t wanted[MASK_WORDS];
+    struct row_list list;
+
+    mask_copy(wanted, call->rows);
+    if (call->expr->function->variant == JOIN_SEPARATED && (out->vector.nulls = call->args->nulls))
+        mask_and_not(wanted, out->vector.nulls);
+    list.count = mask_rows(call->isa, wanted, 0, list.rows);
+    const struct text *parts = list_parts(call, &list, &part_count);
+    if (!texts || !parts)
+        return error_memory(call->err);
+
+    for (size_t i = 0; i < list.count; i++) {
+        size_t size = 0;
+        for (size_t p = 0; p < part_count; p++)
+            size += parts[p * list.count + i].size;
+        total += size;
+        longest = MAX(longest, size);
+    }
+    TRY(call_check_text_size(call, longest));
+    char *next = arena_bytes(call->arena, total);
+    if (!next)
+        return error_memory(call->err);
+    for (size_t i = 0; i < list.count; i++) {
+        const char *start = next;
+        for (size_t p = 0; p < part_count; p++)
+            next = text_put(next, parts[p * list.count + i]);
+        texts[list.rows[i]] = (struct text){ start, next - start };
+    }
+    return 0;
+}
+
+/* Each result of format() is written twice: with no `data`, to learn its size, and then for real.
+ */
 struct writer {
     char *data;
     size_t size;
@@ -22,22 +96,6 @@ static void put_repeated(struct writer *w, char c, size_t count)
     if (w->data)
         memset(w->data + w->size, c, count);
     w->size += count;
-}
-
-enum { JOIN_PLAIN, JOIN_SEPARATED, JOIN_FORMATTED };
-
-static void write_joined(const struct call *call, size_t row, bool separated, struct writer *w)
-{
-    bool first = true;
-
-    for (size_t a = separated; a < call->expr->arg_count; a++) {
-        if (vector_is_null(&call->args[a], row))
-            continue;
-        if (separated && !first)
-            put(w, vector_text(&call->args[0], row));
-        put(w, vector_text(&call->args[a], row));
-        first = false;
-    }
 }
 
 static void write_literal(struct text text, struct writer *w)
@@ -134,33 +192,22 @@ static int write_formatted(const struct call *call, size_t row, struct writer *w
     return 0;
 }
 
-static int write_row(const struct call *call, size_t row, struct writer *w)
-{
-    int variant = call->expr->function->variant;
-
-    if (variant == JOIN_FORMATTED)
-        return write_formatted(call, row, w);
-    write_joined(call, row, variant == JOIN_SEPARATED, w);
-    return 0;
-}
-
-static int join(const struct call *call, struct result *out)
+static int format_rows(const struct call *call, struct result *out)
 {
     struct text *texts = call_create_vector(call, LANE_TEXT, out);
 
     if (!texts)
         return -ENOMEM;
-    if (call->expr->function->variant != JOIN_PLAIN)
-        out->vector.nulls = call->args[0].nulls;
+    out->vector.nulls = call->args[0].nulls;
     MASK_FOR_EACH (row, call->rows) {
         struct writer measure = { 0 }, writer = { 0 };
         struct value value;
 
         if (vector_is_null(&out->vector, row))
             continue;
-        TRY(write_row(call, row, &measure));
+        TRY(write_formatted(call, row, &measure));
         TRY(call_create_text(call, measure.size, &writer.data, &value));
-        TRY(write_row(call, row, &writer));
+        TRY(write_formatted(call, row, &writer));
         texts[row] = value.text;
     }
     return 0;
@@ -174,19 +221,17 @@ static bool cast_to_text(struct expr_builder *b, struct expr *call)
     return true;
 }
 
-#define JOIN(how)                                                                                  \
-    .kernel = join, .resolve = cast_to_text, .variant = (how),                                     \
-    .flags = FUNCTION_VARIADIC | FUNCTION_SEES_NULL
+#define OF_ANY .resolve = cast_to_text, .flags = FUNCTION_VARIADIC | FUNCTION_SEES_NULL
 
 /* clang-format off */
 const struct function string_join_functions[] = {
     { "concat", { PARAM_ANY }, TYPE_TEXT, "The arguments that are not NULL, one after the other.",
-      "concat('a', null, 1)", "a1", JOIN(JOIN_PLAIN) },
+      "concat('a', null, 1)", "a1", .kernel = string_join, OF_ANY },
     { "concat_ws", { PARAM_ANY }, TYPE_TEXT, "The same, with the first between the others.",
-      "concat_ws('-', 'a', null, 1)", "a-1", JOIN(JOIN_SEPARATED) },
+      "concat_ws('-', 'a', null, 1)", "a-1", .kernel = string_join, .variant = JOIN_SEPARATED, OF_ANY },
     { "format", { PARAM_ANY }, TYPE_TEXT,
       "The first, with the others in place of `%[n$][-][width]s`, or quoted in place of `%L`.",
-      "format('%s is %L', 'x', 7)", "x is '7'", JOIN(JOIN_FORMATTED) },
+      "format('%s is %L', 'x', 7)", "x is '7'", .kernel = format_rows, OF_ANY },
     { 0 },
 };
 /* clang-format on */

@@ -54,6 +54,31 @@ static size_t count_characters(struct text text)
     return count;
 }
 
+/* The usual sizes take no branch on the size. A byte of the slack may make it say no. */
+static ALWAYS_INLINE bool is_short_ascii(struct text text)
+{
+    const char *tail = text.data + MAX(text.size, MEMORY_SLACK) - MEMORY_SLACK;
+    simd_i8 any = { 0 };
+
+    for (size_t at = 0; at < MEMORY_SLACK; at += SIMD_BYTES)
+        any |= bytes_at(text.data + at) | bytes_at(tail + at);
+    return !simd_bits8(any) & (text.size <= (size_t)2 * MEMORY_SLACK);
+}
+
+static size_t count_each(const struct vector *texts, const uint32_t *rows, size_t count,
+                         int32_t *restrict out)
+{
+    size_t most = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct text text = vector_text(texts, rows[i]);
+        size_t length = is_short_ascii(text) ? text.size : count_characters(text);
+        out[rows[i]] = (int32_t)length;
+        most = MAX(most, length);
+    }
+    return most;
+}
+
 static bool change_ascii_case(struct text text, bool upper, char *out)
 {
     uint8_t first = upper ? 'a' : 'A';
@@ -67,4 +92,5 @@ static bool change_ascii_case(struct text text, bool upper, char *out)
     return true;
 }
 
-const struct text_kernels WITH_ISA(text_kernels) = { find, count_characters, change_ascii_case };
+const struct text_kernels WITH_ISA(text_kernels) = { find, count_characters, count_each,
+                                                     change_ascii_case };

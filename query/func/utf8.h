@@ -72,13 +72,13 @@ static inline struct text utf8_character(struct text text, size_t at)
  * on as much after the copy. */
 static ALWAYS_INLINE char *text_put(char *out, struct text text)
 {
-    struct block {
-        char bytes[MEMORY_SLACK];
-    } block;
+    typedef char piece __attribute__((vector_size(MEMORY_SLACK / 4), aligned(1), may_alias));
+    const piece *from = (const piece *)text.data;
+    piece *to = (piece *)out;
 
-    if (text.size > sizeof block)
+    if (text.size > MEMORY_SLACK)
         return mempcpy(out, text.data, text.size);
-    memcpy(&block, text.data, sizeof block);
-    memcpy(out, &block, sizeof block);
+    piece a = from[0], b = from[1], c = from[2], d = from[3];
+    to[0] = a, to[1] = b, to[2] = c, to[3] = d;
     return out + text.size;
 }

@@ -16,6 +16,8 @@ uint32_t *entry_cache_get(struct entry_cache *cache, const struct vector *vector
             return NULL;
     }
     cache->dictionary_id = dictionary->id;
+    cache->is_whole = entries_pay_whole(dictionary, cache->row_count);
+    cache->row_count = 0;
     return memset(cache->numbers, 0, dictionary->count * sizeof *cache->numbers);
 }
 
