@@ -5,15 +5,11 @@
  */
 #include "query/exec/aggregation.h"
 #include "query/exec/operators.h"
-#include "query/exec/sink_exprs.h"
 #include "query/exec/spill.h"
 #include "query/scan/scan.h"
 
-/* Where one state's rows come from, among the expressions. */
-struct feed {
-    size_t first_value, filter;
-    bool is_apart; /* its rows come later, from a grouping of their own */
-};
+/* With fewer groups than this, each dictionary's codes find them cheaply enough. */
+enum { NUMBERED_MIN_GROUPS = 4 << 10 };
 
 struct key_set {
     uint64_t bits;
@@ -30,7 +26,6 @@ struct aggregate_source {
     const struct plan *plan;
     struct sink_exprs exprs; /* the keys, then what the states need */
     size_t state_count;
-    const struct aggregate_call **state_calls;
     struct feed *feeds;
     size_t *call_states;
     size_t set_count;
@@ -51,7 +46,7 @@ static void keep_true_rows(const struct vector *condition, size_t row_count, uin
 static int find_input(const struct aggregate_source *a, size_t state, const struct batch *values,
                       struct worker *worker, struct state_input *out)
 {
-    const struct aggregate_call *call = a->state_calls[state];
+    const struct aggregate_call *call = a->feeds[state].call;
     const struct vector *args = &values->columns[a->feeds[state].first_value];
     bool loses_rows = call->filter;
 
@@ -123,7 +118,7 @@ static int push_totals(struct sink *sink, struct worker *worker, const struct sc
 
     TRY(grouping_only_group(grouping, worker, &group));
     for (size_t i = 0; i < a->state_count; i++) {
-        const struct aggregate_call *call = a->state_calls[i];
+        const struct aggregate_call *call = a->feeds[i].call;
         const struct group_state *state = &grouping->layout.states[i];
         struct integer_total total = { .count = totals->row_count };
         if (aggregate_input_count(call))
@@ -225,6 +220,9 @@ static int emit_groups(void *context, struct worker *worker, char *const *groups
     struct accumulation finishing = { worker->execution->runtime.isa, &worker->scratch,
                                       &worker->err };
 
+    for (size_t i = 0; i < output->set->key_count; i++)
+        if (sink_exprs_numbering(&a->exprs, output->set->keys[i]))
+            text_numbering_decode(a->exprs.numberings[output->set->keys[i]], &columns[i], count);
     if (plan->aggregate.set_count)
         TRY(spread_keys(plan, output->set, columns, worker));
     for (size_t i = 0; i < plan->aggregate.call_count; i++)
@@ -269,7 +267,8 @@ static int add_state(struct aggregate_source *a, const struct aggregate_call *ca
 {
     struct feed *feed = &a->feeds[a->state_count];
 
-    a->state_calls[a->state_count++] = call;
+    a->state_count++;
+    feed->call = call;
     feed->first_value = a->exprs.count;
     for (size_t i = 0; i < aggregate_input_count(call) + call->order_count; i++)
         TRY(sink_exprs_add(&a->exprs, aggregate_operand(call, i), call->filter, err));
@@ -281,16 +280,15 @@ static int assign_states(struct aggregate_source *a, struct arena *arena, struct
 {
     size_t call_count = a->plan->aggregate.call_count;
 
-    a->state_calls = ARENA_NEW(arena, const struct aggregate_call *, call_count);
     a->feeds = ARENA_NEW(arena, struct feed, call_count);
     a->call_states = ARENA_NEW(arena, size_t, call_count);
-    if (!a->state_calls || !a->feeds || !a->call_states)
+    if (!a->feeds || !a->call_states)
         return error_memory(err);
 
     for (size_t i = 0; i < call_count; i++) {
         const struct aggregate_call *call = &a->plan->aggregate.calls[i];
         size_t state = 0;
-        while (state < a->state_count && !aggregate_shares_state(call, a->state_calls[state]))
+        while (state < a->state_count && !aggregate_shares_state(call, a->feeds[state].call))
             state++;
         a->call_states[i] = state;
         if (state == a->state_count)
@@ -304,23 +302,18 @@ static int add_set(struct aggregate_source *a, uint64_t bits, struct execution *
 {
     const struct plan *plan = a->plan;
     struct key_set *set = &a->sets[a->set_count++];
-    struct key_column *columns =
-        ARENA_NEW(&execution->arena, struct key_column, plan->aggregate.key_count);
-    if (!columns || !(set->keys = ARENA_NEW(&execution->arena, size_t, plan->aggregate.key_count)))
+    if (!(set->keys = ARENA_NEW(&execution->arena, size_t, plan->aggregate.key_count)))
         return error_memory(err);
 
-    for (size_t i = 0; i < plan->aggregate.key_count; i++) {
-        if (plan->aggregate.set_count && !(bits >> i & 1))
-            continue;
-        columns[set->key_count] = key_column_of(plan->aggregate.keys[i], plan->input);
-        set->keys[set->key_count++] = i;
-    }
+    for (size_t i = 0; i < plan->aggregate.key_count; i++)
+        if (!plan->aggregate.set_count || bits >> i & 1)
+            set->keys[set->key_count++] = i;
     set->bits = bits;
     set->rolls_up = smallest_superset(a, set);
     for (size_t i = 0; i < a->state_count; i++)
-        set->rolls_up &= aggregation_rolls_up(a->state_calls[i]);
-    return aggregation_init(&set->aggregation, execution, plan->input, columns, set->key_count,
-                            a->state_calls, a->state_count, err);
+        set->rolls_up &= aggregation_rolls_up(a->feeds[i].call);
+    return aggregation_init(&set->aggregation, &a->exprs, set->keys, set->key_count, a->feeds,
+                            a->state_count, err);
 }
 
 static int add_sets(struct aggregate_source *a, struct execution *execution, struct error *err)
@@ -350,13 +343,13 @@ struct distinct_feed {
 static int set_distinct_apart(struct aggregate_source *a, struct arena *arena, struct error *err)
 {
     for (size_t i = 0; i < a->state_count; i++) {
-        if (!aggregate_takes_distinct_rows(a->state_calls[i]))
+        if (!aggregate_takes_distinct_rows(a->feeds[i].call))
             continue;
-        struct aggregate_call *plain = arena_copy(arena, a->state_calls[i], sizeof *plain);
+        struct aggregate_call *plain = arena_copy(arena, a->feeds[i].call, sizeof *plain);
         if (!plain)
             return error_memory(err);
         plain->distinct = false;
-        a->state_calls[i] = plain;
+        a->feeds[i].call = plain;
         a->feeds[i].is_apart = true;
     }
     return 0;
@@ -378,7 +371,7 @@ static int feed_distinct(struct aggregate_source *a, size_t state, struct execut
 {
     struct feed *feed = &a->feeds[state];
     size_t key_count = a->sets->key_count, filter = key_count + feed->filter - feed->first_value;
-    size_t count = filter + (a->state_calls[state]->filter != NULL);
+    size_t count = filter + (a->feeds[state].call->filter != NULL);
     struct plan *plan = ARENA_NEW(&execution->arena, struct plan, 1);
     struct plan_column *columns = ARENA_NEW(&execution->arena, struct plan_column, count);
     const struct expr **exprs = ARENA_NEW(&execution->arena, const struct expr *, count);
@@ -392,9 +385,22 @@ static int feed_distinct(struct aggregate_source *a, size_t state, struct execut
     }
     *plan = (struct plan){ PLAN_AGGREGATE, a->plan->input, .column_count = count,
                            .columns = columns, .aggregate = { count, .keys = exprs } };
-    *feed = (struct feed){ key_count, filter };
+    *feed = (struct feed){ feed->call, key_count, filter };
     struct distinct_feed sink = { { push_distinct }, a, state };
     return pipeline_drain(execution, plan, &sink.sink, err);
+}
+
+static int number_texts(struct aggregate_source *a, struct error *err)
+{
+    bool has_many_groups = a->plan->rows >= NUMBERED_MIN_GROUPS;
+
+    for (size_t i = 0; i < a->state_count; i++) {
+        TRY(aggregation_number_operands(&a->feeds[i], &a->exprs, err));
+        has_many_groups |= a->feeds[i].call->distinct;
+    }
+    for (size_t i = 0; has_many_groups && i < a->plan->aggregate.key_count; i++)
+        TRY(sink_exprs_number(&a->exprs, i, err));
+    return 0;
 }
 
 static int accumulate(struct aggregate_source *a, struct execution *execution, struct error *err)
@@ -408,10 +414,12 @@ static int accumulate(struct aggregate_source *a, struct execution *execution, s
     bool only_totals =
         !plan->aggregate.key_count && !plan->aggregate.set_count && plan->input->kind == PLAN_SCAN;
     for (size_t i = 0; i < a->state_count; i++)
-        only_totals &= takes_totals(a->state_calls[i]);
+        only_totals &= takes_totals(a->feeds[i].call);
     a->sink.push_totals = only_totals ? push_totals : NULL;
     if (execution->part && execution->part->distinct_apart)
         TRY(set_distinct_apart(a, &execution->arena, err));
+    else
+        TRY(number_texts(a, err));
     TRY(add_sets(a, execution, err));
     TRY(pipeline_drain(execution, plan->input, &a->sink, err));
     for (size_t i = 0; i < a->state_count; i++)

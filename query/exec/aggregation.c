@@ -12,6 +12,7 @@ struct detour {
     struct sort *sort; /* or else: */
     struct grouping distinct;
     struct group_state tally;
+    const struct text_numbering *numberings[CALL_MAX_ARGS]; /* of the values, or NULL */
 };
 
 static bool needs_detour(const struct aggregate_call *call)
@@ -46,8 +47,8 @@ static int emit_sorted(const struct detour *detour, struct worker *worker)
 {
     const struct sort *sort = detour->sort;
 
-    for (struct row_span rows = sort_morsel(sort, worker->morsel); rows.first < rows.end;
-         rows.first += BATCH_ROWS) {
+    for (struct row_span rows = sort_morsel(sort, worker->morsel, MARK_PARTITION);
+         rows.first < rows.end; rows.first += BATCH_ROWS) {
         struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, detour->column_count);
         size_t count = MIN(rows.end - rows.first, BATCH_ROWS);
         uint64_t live[MASK_WORDS] = { 0 };
@@ -85,11 +86,35 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
 {
     struct detour *detour = CONTAINER_OF(sink, struct detour, sink);
     struct batch keys = *batch;
+    struct vector values[CALL_MAX_ARGS];
 
     keys.column_count = detour->target->layout.keys.column_count;
+    for (size_t i = 0; i < MIN(batch->column_count - keys.column_count, CALL_MAX_ARGS); i++) {
+        values[i] = batch->columns[keys.column_count + i];
+        if (detour->numberings[i])
+            text_numbering_decode(detour->numberings[i], &values[i], batch->row_count);
+    }
     return grouping_add(detour->target, worker, &keys,
-                        &(struct state_input){ detour->state, &batch->columns[keys.column_count] },
-                        1);
+                        &(struct state_input){ detour->state, values }, 1);
+}
+
+/* Sorting by numbers would change the order in which distinct values come. */
+int aggregation_number_operands(const struct feed *feed, struct sink_exprs *exprs,
+                                struct error *err)
+{
+    const struct aggregate_call *call = feed->call;
+
+    if (!needs_detour(call) ||
+        (call->distinct && call->function->accumulator->input == INPUT_ORDERED))
+        return 0;
+    return sink_exprs_number(exprs, feed->first_value, err);
+}
+
+static struct key_column column_at(const struct sink_exprs *exprs, size_t place)
+{
+    if (sink_exprs_numbering(exprs, place))
+        return (struct key_column){ TYPE_OF(TYPE_INTEGER), 0, INT32_MAX };
+    return key_column_of(exprs->exprs[place], exprs->input);
 }
 
 /* By the keys and the order terms; for DISTINCT then by the arguments, so that repeats are peers.
@@ -119,9 +144,10 @@ static int init_sort(struct detour *detour, struct execution *execution,
                      err);
 }
 
-static int init_detour(struct detour *detour, struct execution *execution, const struct plan *input,
+static int init_detour(struct detour *detour, const struct sink_exprs *exprs, size_t first_value,
                        const struct key_column *keys, size_t key_count, struct error *err)
 {
+    struct execution *execution = exprs->execution;
     const struct aggregate_call *call = detour->call;
     enum accumulator_input kind = call->function->accumulator->input;
     size_t count = key_count + aggregate_input_count(call) + call->order_count;
@@ -130,8 +156,9 @@ static int init_detour(struct detour *detour, struct execution *execution, const
         return error_memory(err);
 
     for (size_t i = 0; i < count; i++)
-        columns[i] =
-            i < key_count ? keys[i] : key_column_of(aggregate_operand(call, i - key_count), input);
+        columns[i] = i < key_count ? keys[i] : column_at(exprs, first_value + i - key_count);
+    for (size_t i = 0; i < aggregate_input_count(call); i++)
+        detour->numberings[i] = sink_exprs_numbering(exprs, first_value + i);
     detour->column_count = count;
     if (kind == INPUT_ORDERED)
         return init_sort(detour, execution, columns, key_count, err);
@@ -140,15 +167,14 @@ static int init_detour(struct detour *detour, struct execution *execution, const
                          kind == INPUT_TALLIES, err);
 }
 
-static void pair_sum_with_count(struct group_state *states,
-                                const struct aggregate_call *const *calls, size_t count)
+static void pair_sum_with_count(struct group_state *states, const struct feed *feeds, size_t count)
 {
     struct group_state *sum = NULL, *row_count = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        if (needs_detour(calls[i]))
+        if (needs_detour(feeds[i].call))
             continue;
-        if (!calls[i]->arg_count && !calls[i]->filter)
+        if (!feeds[i].call->arg_count && !feeds[i].call->filter)
             row_count = &states[i];
         else if (!sum && (states[i].accumulator == &integer_sum_accumulator ||
                           states[i].accumulator == &float_sum_accumulator))
@@ -158,33 +184,37 @@ static void pair_sum_with_count(struct group_state *states,
         sum->row_count = row_count;
 }
 
-int aggregation_init(struct aggregation *aggregation, struct execution *execution,
-                     const struct plan *input, const struct key_column *keys, size_t key_count,
-                     const struct aggregate_call *const *calls, size_t call_count,
-                     struct error *err)
+int aggregation_init(struct aggregation *aggregation, const struct sink_exprs *exprs,
+                     const size_t *keys, size_t key_count, const struct feed *feeds,
+                     size_t feed_count, struct error *err)
 {
-    struct group_state *states = ARENA_NEW(&execution->arena, struct group_state, call_count);
-    if (!states ||
-        !(aggregation->detours = ARENA_NEW(&execution->arena, struct detour *, call_count)))
+    struct arena *arena = &exprs->execution->arena;
+    struct group_state *states = ARENA_NEW(arena, struct group_state, feed_count);
+    struct key_column *columns = ARENA_NEW(arena, struct key_column, key_count);
+    if (!states || !columns ||
+        !(aggregation->detours = ARENA_NEW(arena, struct detour *, feed_count)))
         return error_memory(err);
 
-    for (size_t i = 0; i < call_count; i++)
-        states[i] =
-            (struct group_state){ aggregate_accumulator(calls[i]), aggregate_lane(calls[i]) };
-    pair_sum_with_count(states, calls, call_count);
-    TRY(grouping_init(&aggregation->grouping, execution, keys, key_count, states, call_count, err));
-    aggregation->grouping.layout.worker_rows = input->rows / execution->runtime.threads;
-    for (size_t i = 0; i < call_count; i++) {
-        if (!needs_detour(calls[i]))
+    for (size_t i = 0; i < key_count; i++)
+        columns[i] = column_at(exprs, keys[i]);
+    for (size_t i = 0; i < feed_count; i++)
+        states[i] = (struct group_state){ aggregate_accumulator(feeds[i].call),
+                                          aggregate_lane(feeds[i].call) };
+    pair_sum_with_count(states, feeds, feed_count);
+    TRY(grouping_init(&aggregation->grouping, exprs->execution, columns, key_count, states,
+                      feed_count, err));
+    aggregation->grouping.layout.worker_rows =
+        exprs->input->rows / exprs->execution->runtime.threads;
+    for (size_t i = 0; i < feed_count; i++) {
+        if (!needs_detour(feeds[i].call))
             continue;
-        struct detour *detour = aggregation->detours[i] =
-            ARENA_NEW(&execution->arena, struct detour, 1);
+        struct detour *detour = aggregation->detours[i] = ARENA_NEW(arena, struct detour, 1);
         if (!detour)
             return error_memory(err);
         *detour = (struct detour){
-            { 0, produce, destroy }, { push }, calls[i], &aggregation->grouping, i
+            { 0, produce, destroy }, { push }, feeds[i].call, &aggregation->grouping, i
         };
-        TRY(init_detour(detour, execution, input, keys, key_count, err));
+        TRY(init_detour(detour, exprs, feeds[i].first_value, columns, key_count, err));
     }
     return 0;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "query/exec/grouping.h"
+#include "query/exec/sink_exprs.h"
 
 struct aggregation {
     struct grouping grouping;
@@ -16,11 +17,21 @@ struct aggregation {
 /* Whether the call's state can be made by merging those of smaller groups, which stay usable. */
 bool aggregation_rolls_up(const struct aggregate_call *call);
 
-/* Each call has a state. */
-int aggregation_init(struct aggregation *aggregation, struct execution *execution,
-                     const struct plan *input, const struct key_column *keys, size_t key_count,
-                     const struct aggregate_call *const *calls, size_t call_count,
-                     struct error *err) MUST_CHECK;
+/* A call that has a state of its own, and where its operands are among the sink's expressions. */
+struct feed {
+    const struct aggregate_call *call;
+    size_t first_value, filter;
+    bool is_apart; /* its rows come later, from a grouping of their own */
+};
+
+/* Has the operands that would make a detour as text make it as numbers, where that pays. */
+int aggregation_number_operands(const struct feed *feed, struct sink_exprs *exprs,
+                                struct error *err) MUST_CHECK;
+
+/* `keys` are places among the expressions. Each feed has a state. */
+int aggregation_init(struct aggregation *aggregation, const struct sink_exprs *exprs,
+                     const size_t *keys, size_t key_count, const struct feed *feeds,
+                     size_t feed_count, struct error *err) MUST_CHECK;
 /* Accepts a zeroed aggregation. */
 void aggregation_fini(struct aggregation *aggregation);
 

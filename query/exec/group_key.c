@@ -1,6 +1,6 @@
 #include "query/exec/group_key.h"
 
-#include "query/scan/scan.h"
+#include "query/exec/column_source.h"
 
 enum {
     NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1,
@@ -40,55 +40,13 @@ struct key_column key_column_of_type(struct type type)
     return column;
 }
 
-static size_t place_of(const struct plan *plan, column_id id)
-{
-    size_t place = 0;
-
-    while (place < plan->column_count && plan->columns[place].id != id)
-        place++;
-    return place;
-}
-
-static void narrow_to_stored(struct key_column *column, const struct scan_spec *spec, column_id id)
-{
-    struct zone bounds = ZONE_EMPTY;
-
-    for (size_t i = 0; i < spec->group_count; i++) {
-        const struct chunk *chunk = &spec->groups[i].chunks[spec->columns[spec->places[id]].source];
-        if (chunk->bounds.min > chunk->bounds.max)
-            continue;
-        if (!type_equal(chunk->type, column->type))
-            return;
-        bounds =
-            (struct zone){ MIN(bounds.min, chunk->bounds.min), MAX(bounds.max, chunk->bounds.max) };
-    }
-    if (bounds.min <= bounds.max) {
-        column->min = bounds.min;
-        column->max = bounds.max;
-    }
-}
-
 struct key_column key_column_of(const struct expr *expr, const struct plan *input)
 {
-    struct key_column column = key_column_of_type(expr->type);
+    struct zone bounds;
 
-    for (const struct plan *plan = input;
-         expr->kind == EXPR_COLUMN && type_lane(expr->type) < LANE_I128;) {
-        size_t place = place_of(plan, expr->column.id);
-        if (place == plan->column_count || plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSIVE)
-            break;
-        if (plan->kind == PLAN_SCAN)
-            narrow_to_stored(&column, plan->scan.access, expr->column.id);
-        if (!plan->input || (plan->kind == PLAN_AGGREGATE && place >= plan->aggregate.key_count))
-            break;
-        if (plan->kind == PLAN_PROJECT || plan->kind == PLAN_AGGREGATE)
-            expr = plan->kind == PLAN_PROJECT ? plan->project.exprs[place]
-                                              : plan->aggregate.keys[place];
-        bool from_right = plan->kind == PLAN_JOIN &&
-                          place_of(plan->input, expr->column.id) == plan->input->column_count;
-        plan = from_right ? plan->right : plan->input;
-    }
-    return column;
+    if (column_source_bounds(expr, input, &bounds))
+        return (struct key_column){ expr->type, bounds.min, bounds.max };
+    return key_column_of_type(expr->type);
 }
 
 /* Takes room in the first word that has it; 128 bits take two new words. */
@@ -206,7 +164,7 @@ static ALWAYS_INLINE void encode_text(struct text text, uint64_t *cell)
 {
     text_cell_write(cell, text);
     if (text.size > TEXT_CELL_SHORT_BYTES)
-        cell[1] |= XXH3_64bits(text.data, text.size) >> (64 - TEXT_CELL_HASH_BITS);
+        cell[1] |= text_hash(text) >> (64 - TEXT_CELL_HASH_BITS);
 }
 
 /* Says whether `known` serves this dictionary. Memory is no reason to fail here. */

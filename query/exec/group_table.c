@@ -8,7 +8,8 @@ enum { PARTITION_SHIFT = 40 };
 
 enum { PAGE_BYTES = 8 << 10, PAGE_MIN_GROUPS = 4, PAGE_MAX_GROUPS = PAGE_BYTES / sizeof(uint64_t) };
 enum { PREFETCH_DISTANCE = 12, CACHED_SLOTS = 32 << 10, GROUP_INDEX_BYTES = 3 * sizeof(uint64_t) };
-enum { TABLE_BYTES = 2 << 20 };
+/* A table may grow past the first size while its groups have so many rows each. */
+enum { TABLE_BYTES = 2 << 20, MAX_TABLE_BYTES = 16 << 20, GROWING_ROWS = 3 };
 
 /* Looking up pays if one row in so many finds its group; if not, so many times as many go without.
  * With long text each find also saves a copy, and a comparison that would miss the cache. */
@@ -351,7 +352,7 @@ int group_table_partition(struct group_table *table, struct error *err)
     }
     table->partitioned_count += table->indexed_count;
     table->indexed = (struct page_list){ 0 };
-    table->indexed_count = table->lookup_count = 0;
+    table->indexed_count = table->lookup_count = table->row_count = 0;
     return 0;
 }
 
@@ -455,8 +456,12 @@ static bool may_have_repeats(const struct group_table *table)
     return table->partitioned_count * table->layout->size_bytes > table->next_merge_bytes;
 }
 
-bool group_table_is_untidy(const struct group_table *table)
+bool group_table_expect(struct group_table *table, size_t row_count)
 {
+    if (is_full(table) && table->limit_bytes < MAX_TABLE_BYTES &&
+        table->row_count >= GROWING_ROWS * table->indexed_count)
+        table->limit_bytes *= 2;
+    table->row_count += table->blind_rows ? 0 : row_count;
     return is_full(table) || may_have_repeats(table);
 }
 

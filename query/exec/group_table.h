@@ -56,9 +56,9 @@ struct group_table {
     struct key_encoder encoder;
     struct group_index index;
     struct page_list indexed;
-    size_t indexed_count, lookup_count; /* since the index was last empty */
-    size_t limit_bytes;                 /* of the indexed groups and their slots */
-    size_t blind_rows;                  /* still to be given a new group without a lookup */
+    size_t indexed_count, lookup_count, row_count; /* since the index was last empty */
+    size_t limit_bytes;                            /* of the indexed groups and their slots */
+    size_t blind_rows; /* still to be given a new group without a lookup */
 
     struct page_list *partitions; /* NULL until needed */
     size_t partitioned_count, next_merge_bytes;
@@ -76,8 +76,9 @@ int group_table_find(struct group_table *table, const struct batch *keys, const 
                      size_t count, char **groups, struct arena *scratch, struct error *err)
     MUST_CHECK;
 
-/* Tidying is due when this says so. It moves groups. */
-bool group_table_is_untidy(const struct group_table *table);
+/* Counts the rows of the next batch, also those that will not be looked up, and says whether
+ * tidying is due first. That moves groups. */
+bool group_table_expect(struct group_table *table, size_t row_count);
 int group_table_tidy(struct group_table *table, const struct accumulation *a) MUST_CHECK;
 
 /* Frees the index: nothing more will be added, and no tidying is due. */

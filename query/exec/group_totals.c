@@ -145,7 +145,7 @@ void group_totals_settle(struct group_totals *totals, size_t state, uint32_t cod
     } else if (total.reals) {
         struct float_sum *to = (struct float_sum *)(group + kind->offset);
         to->sum += total.reals[code];
-        to->count += count;
+        to->tally += count;
         total.reals[code] = 0;
     } else {
         /* As in the accumulator, only a sum that is far out of range can wrap, and it stays so. */

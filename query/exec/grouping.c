@@ -151,7 +151,8 @@ static bool start_totals(struct grouper *g)
            group_totals_start(&map->totals, map->groups, map->code_count, map->arena->budget);
 }
 
-static int begin_batch(struct grouping *grouping, struct worker *worker, struct grouper **out)
+static int begin_batch(struct grouping *grouping, struct worker *worker, size_t row_count,
+                       struct grouper **out)
 {
     if (!grouping->groupers[worker->index])
         TRY(create_grouper(grouping, worker));
@@ -162,7 +163,7 @@ static int begin_batch(struct grouping *grouping, struct worker *worker, struct 
     arena_reset(&g->scratch);
     bool only_totals = g->only_totals;
     g->only_totals = false;
-    if (!group_table_is_untidy(&g->table))
+    if (!group_table_expect(&g->table, row_count))
         return 0;
     /* Totals keep rows away from the groups, which then need not fit the cache. */
     if (only_totals && g->map.code_count <= group_totals_max_codes(&grouping->layout) &&
@@ -284,8 +285,8 @@ int grouping_add(struct grouping *grouping, struct worker *worker, const struct 
     uint64_t live[MASK_WORDS];
     struct grouper *g;
 
-    TRY(begin_batch(grouping, worker, &g));
     batch_live(keys, live);
+    TRY(begin_batch(grouping, worker, mask_count(isa, live), &g));
     bool mapped = group_map_encode(&g->map, keys, isa, &g->scratch, g->codes);
     if (mapped && g->map.code_count <= FEW_CODES)
         return add_by_code(grouping, g, keys, live, inputs, input_count);
@@ -309,7 +310,7 @@ int grouping_only_group(struct grouping *grouping, struct worker *worker, char *
 {
     struct grouper *g;
 
-    TRY(begin_batch(grouping, worker, &g));
+    TRY(begin_batch(grouping, worker, 0, &g));
     TRY(find_groups(g, &(struct batch){ 1 }, &(uint32_t){ 0 }, 1));
     *out = g->groups[0];
     return 0;
@@ -320,7 +321,7 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
 {
     struct grouper *g;
 
-    TRY(begin_batch(grouping, worker, &g));
+    TRY(begin_batch(grouping, worker, keys->row_count, &g));
     g->table.encoder.input_lasts = true;
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
@@ -418,7 +419,7 @@ int grouping_visit(struct grouping *grouping, struct worker *worker, size_t mors
     size_t size = grouping->layout.size_bytes;
     struct grouper *g;
 
-    TRY(begin_batch(grouping, worker, &g));
+    TRY(begin_batch(grouping, worker, 0, &g));
     for (size_t p = morsel; p < grouping->partition_count; p += grouping->morsel_count) {
         struct group_partition *partition = &grouping->partitions[p];
         if (!partition->is_merged)

@@ -270,16 +270,37 @@ static void find_in_table(const struct join_index *index, const struct key_batch
     join_kernels_for(batch->isa)->find(&index->table, batch, words, live, cursor->ids);
 }
 
+/* What is known of a dictionary's entry. */
+enum { UNKNOWN, ABSENT, FIRST_ID };
+
+static void find_all_entries(const struct join_index *index, const struct key_batch *batch,
+                             uint32_t *known, struct budget *budget, struct index_cursor *cursor)
+{
+    const struct dictionary *dictionary = batch->vectors->dictionary;
+    uint64_t found[MASK_WORDS];
+
+    for (size_t first = 0; first < dictionary->count; first += BATCH_ROWS) {
+        struct vector texts = { LANE_TEXT, FORM_FLAT, dictionary->entries + first };
+        struct key_batch entries = { batch->build, &texts,
+                                     MIN(dictionary->count - first, BATCH_ROWS), batch->isa };
+        mask_fill(found, entries.row_count);
+        find_in_table(index, &entries, budget, found, cursor);
+        for (size_t i = 0; i < entries.row_count; i++)
+            known[first + i] = ABSENT + mask_test(found, i) + cursor->ids[i];
+    }
+}
+
 /* For one key of dictionary codes. The first NULL row stands for the others. */
 static void find_by_entry(const struct join_index *index, const struct key_batch *batch,
                           uint32_t *known, struct budget *budget, uint64_t *live,
                           struct index_cursor *cursor)
 {
-    enum { UNKNOWN, ABSENT, FIRST_ID };
     const int32_t *codes = batch->vectors->data;
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], numbers[BATCH_ROWS], null_number = ABSENT;
     uint64_t fresh[MASK_WORDS] = { 0 }, nulls[MASK_WORDS] = { 0 };
 
+    if (entry_cache_serve(&cursor->entry_ids, mask_count(batch->isa, live)))
+        find_all_entries(index, batch, known, budget, cursor);
     if (batch->vectors->nulls) {
         mask_copy(nulls, live);
         mask_and(nulls, batch->vectors->nulls);
@@ -288,7 +309,7 @@ static void find_by_entry(const struct join_index *index, const struct key_batch
     if (null_row < BATCH_ROWS && index->keys.nulls_match[0])
         mask_set(fresh, null_row);
     mask_and_not(live, nulls);
-    size_t count = mask_rows(batch->isa, live, 0, rows);
+    size_t count = cursor->entry_ids.is_whole ? 0 : mask_rows(batch->isa, live, 0, rows);
     for (size_t i = 0; i < count; i++) {
         if (known[codes[rows[i]]] == UNKNOWN) {
             known[codes[rows[i]]] = ABSENT;

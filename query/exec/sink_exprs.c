@@ -1,12 +1,13 @@
 #include "query/exec/sink_exprs.h"
 
+#include "query/exec/column_source.h"
 #include "query/func/build.h"
 #include "query/func/program.h"
 
 int sink_exprs_init(struct sink_exprs *list, struct execution *execution, const struct plan *input,
                     struct error *err)
 {
-    *list = (struct sink_exprs){ execution, plan_places(input, &execution->arena),
+    *list = (struct sink_exprs){ execution, input, plan_places(input, &execution->arena),
                                  .programs = ARENA_NEW(&execution->arena, struct program *,
                                                        execution->runtime.threads) };
     return list->places && list->programs ? 0 : error_memory(err);
@@ -16,6 +17,8 @@ void sink_exprs_fini(struct sink_exprs *list)
 {
     for (unsigned i = 0; list->programs && i < list->execution->runtime.threads; i++)
         program_destroy(list->programs[i]);
+    for (size_t i = 0; list->numberings && i < list->count; i++)
+        text_numbering_destroy(list->numberings[i]);
 }
 
 static struct expr_builder builder_of(const struct sink_exprs *list, struct error *err)
@@ -61,6 +64,19 @@ int sink_exprs_find(struct sink_exprs *list, const struct expr *expr, const stru
     return sink_exprs_add(list, expr, filter, err);
 }
 
+int sink_exprs_number(struct sink_exprs *list, size_t place, struct error *err)
+{
+    size_t count = column_source_repeating(list->exprs[place], list->input);
+
+    if (!count)
+        return 0;
+    if (!list->numberings && !(list->numberings = ARENA_NEW(&list->execution->arena,
+                                                            struct text_numbering *, list->count)))
+        return error_memory(err);
+    list->columns[place].type = TYPE_OF(TYPE_INTEGER);
+    return text_numbering_create(list->execution, count, &list->numberings[place], err);
+}
+
 int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct batch *batch,
                    struct batch *out)
 {
@@ -74,10 +90,13 @@ int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct 
         TRY(program_create(list->exprs, list->count, list->places, runtime->isa, runtime->budget,
                            program, &worker->err));
     TRY(program_run(*program, batch, values, &worker->err));
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         if (values[i].form == FORM_CONSTANT)
             TRY(vector_flatten(&values[i], values[i].lane, batch->row_count, runtime->isa,
                                &worker->sink_scratch, &worker->err));
+        if (sink_exprs_numbering(list, i))
+            TRY(text_numbering_encode(list->numberings[i], worker, batch, &values[i]));
+    }
     *out = (struct batch){ batch->row_count, batch->live, list->count, values };
     return 0;
 }

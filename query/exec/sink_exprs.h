@@ -1,15 +1,17 @@
 /* sink_exprs.h: the expressions that a sink needs of each batch, gathered as it is set up. */
 #pragma once
 
-#include "query/exec/pipeline.h"
+#include "query/exec/text_numbering.h"
 
 struct sink_exprs {
     struct execution *execution;
+    const struct plan *input;
     const uint32_t *places; /* of the input's columns */
     size_t count;
     const struct expr **exprs;
-    struct plan_column *columns; /* their types */
-    struct program **programs;   /* for each worker */
+    struct plan_column *columns;        /* their types */
+    struct program **programs;          /* for each worker */
+    struct text_numbering **numberings; /* for each expression; NULL until one has any */
 };
 
 int sink_exprs_init(struct sink_exprs *list, struct execution *execution, const struct plan *input,
@@ -25,6 +27,16 @@ int sink_exprs_add_columns(struct sink_exprs *list, const struct plan_column *co
 /* Gives its place, and adds it unless it is there. */
 int sink_exprs_find(struct sink_exprs *list, const struct expr *expr, const struct expr *filter,
                     size_t *place, struct error *err) MUST_CHECK;
+
+/* After the last is added: if this is text that repeats, it will be given as numbers (see
+ * text_numbering.h). Its column becomes an integer. */
+int sink_exprs_number(struct sink_exprs *list, size_t place, struct error *err) MUST_CHECK;
+
+static inline const struct text_numbering *sink_exprs_numbering(const struct sink_exprs *list,
+                                                                size_t place)
+{
+    return list->numberings ? list->numberings[place] : NULL;
+}
 
 /* Gives a column for each expression, none of them constant, in the worker's sink_scratch. */
 int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct batch *batch,

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-enum { RANGE_BYTES = 512 << 10, MAX_RANGES = 1024, SAMPLES_PER_RANGE = 16, MORSEL_ROWS = 4 << 10 };
-enum { PREFETCH_BYTES = 4 << 10 };
+enum { RANGE_BYTES = 512 << 10, MAX_RANGES = 1024, SAMPLES_PER_RANGE = 16 };
+enum { MORSEL_MIN_ROWS = 4 << 10, MORSEL_MAX_ROWS = 32 << 10, WANTED_MORSELS = 128 };
+enum { PREFETCH_BYTES = 4 << 10, SEARCHES_IN_STEP = 8, SLICED_BLOCK_ROWS = 128 };
 
 struct division {
     struct sort *sort;
@@ -125,26 +126,40 @@ static int choose_splitters(struct division *d, struct error *err)
     return 0;
 }
 
-/* A binary search of all the entries in step, so that their loads overlap. It begins with the
- * ranges that they span, which in sorted input is mostly one. */
-static void find_ranges(const struct division *d, const struct sort_entry *entries, size_t count,
-                        uint32_t *ranges)
+/* Binary searches in step, so that their loads overlap. They begin with the ranges that the entries
+ * span, which in sorted input is mostly one. Says whether it is. Both arrays are padded. */
+static bool find_ranges(const struct division *d, const struct sort_entry *entries, size_t count,
+                        uint16_t *ranges)
 {
     uint64_t min = UINT64_MAX, max = 0;
-    uint32_t first = 0, step = d->sort->range_count / 2;
+    size_t first = 0, first_step = d->sort->range_count / 2;
 
     for (size_t i = 0; i < count; i++) {
         min = MIN(min, entries[i].word);
         max = MAX(max, entries[i].word);
     }
-    for (; step && (min >= d->splitters[first + step] || max < d->splitters[first + step]);
-         step /= 2)
-        first += min >= d->splitters[first + step] ? step : 0;
-    for (size_t i = 0; i < count; i++)
-        ranges[i] = first;
-    for (; step; step /= 2)
-        for (size_t i = 0; i < count; i++)
-            ranges[i] += -(uint32_t)(entries[i].word >= d->splitters[ranges[i] + step]) & step;
+    for (; first_step &&
+           (min >= d->splitters[first + first_step] || max < d->splitters[first + first_step]);
+         first_step /= 2)
+        first += min >= d->splitters[first + first_step] ? first_step : 0;
+    for (size_t i = 0; i < count; i += SEARCHES_IN_STEP) {
+        size_t at[SEARCHES_IN_STEP] = { [0 ... SEARCHES_IN_STEP - 1] = first };
+        for (size_t step = first_step; step; step /= 2) {
+#pragma GCC unroll 8
+            for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
+                at[k] += -(size_t)(d->splitters[at[k] + step] <= entries[i + k].word) & step;
+        }
+#pragma GCC unroll 8
+        for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
+            ranges[i + k] = at[k];
+    }
+    return !first_step;
+}
+
+static void prefetch_bytes(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch(bytes + at);
 }
 
 static int slice_run(void *context, struct worker *worker)
@@ -154,20 +169,22 @@ static int slice_run(void *context, struct worker *worker)
     const struct sort_run run = runs_of(sort)[worker->morsel];
     size_t size = sort->shape.layout.size_bytes;
     uint32_t *starts = slices_of(sort, worker->morsel), cursors[MAX_RANGES];
-    uint32_t *ranges = arena_alloc(&worker->scratch, run.count * sizeof *ranges);
-    struct sort_entry entries[BATCH_ROWS];
+    uint16_t *ranges =
+        arena_alloc(&worker->scratch, (run.count + SEARCHES_IN_STEP) * sizeof *ranges);
+    struct sort_entry entries[SLICED_BLOCK_ROWS] = { 0 };
     bool in_order = true;
     if (!ranges)
         return error_memory(&worker->err);
 
-    for (size_t first = 0; first < run.count; first += BATCH_ROWS) {
-        size_t count = MIN(run.count - first, BATCH_ROWS);
+    for (size_t first = 0; first < run.count; first += SLICED_BLOCK_ROWS) {
+        size_t count = MIN(run.count - first, SLICED_BLOCK_ROWS);
         sort_entries_of(&sort->sorter, run.tuples + first * size, count, entries);
-        find_ranges(d, entries, count, ranges + first);
-    }
-    for (size_t i = 0; i < run.count; i++) {
-        starts[ranges[i] + 1]++;
-        in_order &= !i || ranges[i] >= ranges[i - 1];
+        prefetch_bytes(run.tuples + (first + count) * size, MIN(count * size, PREFETCH_BYTES));
+        bool is_one = find_ranges(d, entries, count, ranges + first);
+        for (size_t i = first; i < first + (is_one ? 1 : count); i++) {
+            starts[ranges[i] + 1] += is_one ? count : 1;
+            in_order &= ranges[i] >= ranges[i - (i > 0)];
+        }
     }
     for (size_t range = 0; range < sort->range_count; range++)
         starts[range + 1] += cursors[range] = starts[range];
@@ -178,8 +195,7 @@ static int slice_run(void *context, struct worker *worker)
     if (!copy)
         return error_memory(&worker->err);
     for (size_t i = 0; i < run.count; i++)
-        copy_words((uint64_t *)(run.tuples + cursors[ranges[i]]++ * size),
-                   (const uint64_t *)(copy + i * size), size / 8);
+        tuple_copy(run.tuples + cursors[ranges[i]]++ * size, copy + i * size, size);
     return 0;
 }
 
@@ -224,8 +240,16 @@ static struct sort_run slice_of(const struct sort *sort, size_t run, size_t rang
                               starts[1] - starts[0] };
 }
 
-int sort_range(const struct sort *sort, size_t range, bool in_order, struct sort_entry **out,
-               struct error *err)
+const char *sort_any_tuple(const struct sort *sort, size_t range)
+{
+    size_t run = 0;
+
+    while (!slice_of(sort, run, range).count)
+        run++;
+    return slice_of(sort, run, range).tuples;
+}
+
+int sort_range(const struct sort *sort, size_t range, struct sort_entry **out, struct error *err)
 {
     struct budget *budget = sort->execution->runtime.budget;
     size_t first = sort->range_starts[range], count = sort->range_starts[range + 1] - first;
@@ -236,14 +260,11 @@ int sort_range(const struct sort *sort, size_t range, bool in_order, struct sort
     for (size_t run = 0, done = 0; run < sort->run_count; run++) {
         struct sort_run slice = slice_of(sort, run, range),
                         coming = slice_of(sort, MIN(run + 1, sort->run_count - 1), range);
-        for (size_t at = 0; at < MIN(coming.count * sort->shape.layout.size_bytes, PREFETCH_BYTES);
-             at += 64)
-            __builtin_prefetch(coming.tuples + at);
+        prefetch_bytes(coming.tuples,
+                       MIN(coming.count * sort->shape.layout.size_bytes, PREFETCH_BYTES));
         sort_entries_of(&sort->sorter, slice.tuples, slice.count, entries + done);
         done += slice.count;
     }
-    if (!in_order)
-        return 0;
     return sorter_sort(&sort->sorter, entries, count, sort->marks ? sort->marks + first : NULL,
                        sort->execution->job, budget, err);
 }
@@ -268,7 +289,7 @@ static int settle_range(struct sort *sort, size_t range, const struct sort_entry
     if (!copy)
         return error_memory(err);
     for (size_t i = 0; i < count; i++)
-        copy_words((uint64_t *)(copy + i * size), (const uint64_t *)entries[i].tuple, size / 8);
+        tuple_copy(copy + i * size, entries[i].tuple, size);
     for (size_t run = 0, done = 0; run < sort->run_count; run++) {
         struct sort_run slice = slice_of(sort, run, range);
         memcpy(slice.tuples, copy + done * size, slice.count * size);
@@ -281,12 +302,19 @@ static int settle_range(struct sort *sort, size_t range, const struct sort_entry
 static int sort_and_settle(void *sort, struct worker *worker)
 {
     struct sort_entry *entries;
-    int rc = sort_range(sort, worker->morsel, true, &entries, &worker->err);
+    int rc = sort_range(sort, worker->morsel, &entries, &worker->err);
 
     if (!rc)
         rc = settle_range(sort, worker->morsel, entries, &worker->err);
     memory_free(entries);
     return rc;
+}
+
+/* It does not depend on the threads, so neither does the rounding of a running sum. */
+static size_t morsel_rows(const struct sort *sort)
+{
+    return MIN(MAX(sort->row_count / WANTED_MORSELS / BATCH_ROWS * BATCH_ROWS, MORSEL_MIN_ROWS),
+               MORSEL_MAX_ROWS);
 }
 
 int sort_partitions(struct sort *sort, size_t *morsel_count, struct error *err)
@@ -307,20 +335,31 @@ int sort_partitions(struct sort *sort, size_t *morsel_count, struct error *err)
         sort->marks[first] = sorter_mark(&sort->sorter, pair[0].word, pair[1].word);
     }
     sort->marks[0] = sort->marks[sort->row_count] = MARK_PARTITION;
-    *morsel_count = divide_up(sort->row_count, MORSEL_ROWS);
+    *morsel_count = divide_up(sort->row_count, morsel_rows(sort));
     return 0;
 }
 
-/* It has the partitions that begin among its share of the rows. */
-struct row_span sort_morsel(const struct sort *sort, size_t morsel)
+/* The first row from `first` on that has such a mark, or else `end`. */
+static size_t find_cut(const struct sort *sort, size_t first, size_t end, enum sort_mark cut)
 {
-    size_t from = morsel * MORSEL_ROWS, to = MIN(from + MORSEL_ROWS, sort->row_count);
-    const uint8_t *first = memchr(sort->marks + from, MARK_PARTITION, to - from);
-    if (!first)
-        return (struct row_span){ 0, 0 };
+    if (cut == MARK_PARTITION) {
+        const uint8_t *mark = memchr(sort->marks + first, MARK_PARTITION, end - first);
+        return mark ? (size_t)(mark - sort->marks) : end;
+    }
+    while (first < end && sort->marks[first] < cut)
+        first++;
+    return first;
+}
 
-    const uint8_t *end = memchr(sort->marks + to, MARK_PARTITION, sort->row_count + 1 - to);
-    return (struct row_span){ first - sort->marks, end - sort->marks };
+/* It has the partitions, or groups of peers, that begin among its share of the rows. */
+struct row_span sort_morsel(const struct sort *sort, size_t morsel, enum sort_mark cut)
+{
+    size_t from = morsel * morsel_rows(sort), to = MIN(from + morsel_rows(sort), sort->row_count);
+    size_t first = find_cut(sort, from, to, cut);
+
+    if (first == to)
+        return (struct row_span){ 0, 0 };
+    return (struct row_span){ first, find_cut(sort, to, sort->row_count, cut) };
 }
 
 int sort_read(const struct sort *sort, struct row_span rows, size_t column_count,

@@ -39,14 +39,17 @@ void sort_fini(struct sort *sort);
 int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch) MUST_CHECK;
 int sort_close(struct sort *sort, struct error *err) MUST_CHECK;
 
-/* Gives an entry for each row of a range, sorted if `in_order`, for the caller to memory_free(). */
-int sort_range(const struct sort *sort, size_t range, bool in_order, struct sort_entry **out,
-               struct error *err) MUST_CHECK;
+/* One of a range that has any. */
+const char *sort_any_tuple(const struct sort *sort, size_t range);
 
-/* Sorts all the ranges and sets the marks. The rows are then read in morsels of whole partitions,
- * of which some may be empty. */
+/* Gives a sorted entry for each row of a range, for the caller to memory_free(). */
+int sort_range(const struct sort *sort, size_t range, struct sort_entry **out, struct error *err)
+    MUST_CHECK;
+
+/* Sorts all the ranges and sets the marks. The rows are then read in morsels, which begin at a
+ * mark that is at least `cut`; some may be empty. */
 int sort_partitions(struct sort *sort, size_t *morsel_count, struct error *err) MUST_CHECK;
-struct row_span sort_morsel(const struct sort *sort, size_t morsel);
+struct row_span sort_morsel(const struct sort *sort, size_t morsel, enum sort_mark cut);
 
 /* Reads the first columns of the first BATCH_ROWS of `rows` into the worker's scratch. */
 int sort_read(const struct sort *sort, struct row_span rows, size_t column_count,

@@ -6,7 +6,7 @@
 /* The bound compares this many keys; rows that tie on them all are let in. */
 enum { BOUND_KEYS = 4, PRUNE_SLACK_ROWS = BATCH_ROWS / 2, PRESELECT_FACTOR = 4 };
 /* A run should fit the cache. */
-enum { RUN_MAX_BYTES = 1 << 20 };
+enum { RUN_MAX_BYTES = 384 << 10 };
 
 void sort_input_fini(struct sort_input *input)
 {
@@ -37,8 +37,10 @@ static int start(struct sort_input *input, const struct sort_shape *shape, struc
 void sort_entries_of(const struct sorter *sorter, char *tuples, size_t count,
                      struct sort_entry *entries)
 {
+    size_t size = sorter->layout->size_bytes;
+
     for (size_t i = 0; i < count; i++)
-        entries[i] = (struct sort_entry){ 0, tuples + i * sorter->layout->size_bytes };
+        entries[i] = (struct sort_entry){ 0, tuples + i * size };
     sorter_first_words(sorter, entries, count);
 }
 
@@ -115,7 +117,7 @@ static int prune_into(struct sort_input *input, const struct sort_shape *shape,
     const struct sort_run *runs = (const struct sort_run *)input->runs.data;
     struct error *err = &worker->err;
     size_t count = input->tuple_count, keep = shape->keep;
-    struct sort_entry *entries = arena_alloc(&input->arena, count * sizeof *entries);
+    struct sort_entry *entries = arena_alloc(&input->arena, 2 * count * sizeof *entries);
     bool *kept = ARENA_NEW(&input->arena, bool, count);
     struct sorter sorter;
     if (!entries || !kept)
@@ -126,7 +128,9 @@ static int prune_into(struct sort_input *input, const struct sort_shape *shape,
         sort_entries_of(&sorter, runs->tuples, runs->count, entries + done);
     for (size_t i = 0; i < count; i++)
         *tuple_number(&shape->layout, entries[i].tuple) = i;
-    TRY(sorter_sort(&sorter, entries, count, NULL, worker->execution->job, runtime->budget, err));
+    struct row_span near = sorter_narrow(entries, entries + count, count, keep - 1);
+    TRY(sorter_sort(&sorter, entries + near.first, near.end - near.first, NULL,
+                    worker->execution->job, runtime->budget, err));
     for (size_t i = 0; i < keep; i++)
         kept[*tuple_number(&shape->layout, entries[i].tuple)] = true;
     TRY(move_kept(input, &shape->layout, kept, arena, err));

@@ -33,6 +33,27 @@ static int emit_entries(const struct tuple_layout *layout, const struct sort_ent
     return 0;
 }
 
+/* Rows that will be dropped need only be as many. They are all given as the first of them. */
+static int emit_skipped(const struct sort *sort, size_t count, struct worker *worker)
+{
+    const struct tuple_layout *layout = &sort->shape.layout;
+    const char *tuple = sort_any_tuple(sort, worker->morsel);
+
+    for (size_t first = 0; first < count && !worker->morsel_done; first += BATCH_ROWS) {
+        struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, layout->column_count);
+        if (!columns)
+            return error_memory(&worker->err);
+        for (size_t i = 0; i < layout->column_count; i++) {
+            struct value value = tuple_value(layout, tuple, i);
+            TRY(vector_constant(&columns[i], layout->cells[i].lane, &value, &worker->scratch,
+                                &worker->err));
+        }
+        TRY(worker_emit(worker, &(struct batch){ MIN(count - first, BATCH_ROWS), NULL,
+                                                 layout->column_count, columns }));
+    }
+    return 0;
+}
+
 static int produce(struct source *source, struct worker *worker)
 {
     const struct sort_source *s = CONTAINER_OF(source, struct sort_source, source);
@@ -42,8 +63,10 @@ static int produce(struct source *source, struct worker *worker)
     struct sort_entry *entries;
     if (first >= wanted)
         return 0;
+    if (end <= s->skip)
+        return emit_skipped(sort, wanted - first, worker);
 
-    int rc = sort_range(sort, worker->morsel, end > s->skip, &entries, &worker->err);
+    int rc = sort_range(sort, worker->morsel, &entries, &worker->err);
     if (!rc)
         rc = emit_entries(&sort->shape.layout, entries, wanted - first, worker);
     memory_free(entries);

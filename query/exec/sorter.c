@@ -1,7 +1,8 @@
 #include "query/exec/sorter.h"
 
 enum { TEXT_STEP = 7, TEXT_GOES_ON = TEXT_STEP + 2 };
-enum { INSERTION_LIMIT = 24, RADIX_BITS = 12, PREFETCH_DISTANCE = 16, BLOCK_ENTRIES = 256 };
+enum { TWO_DIGIT_ENTRIES = 128, NARROWED_ENTRIES = 256 };
+enum { INSERTION_LIMIT = 24, RADIX_BITS = 11, PREFETCH_DISTANCE = 16, BLOCK_ENTRIES = 256 };
 
 enum field_kind { FIELD_NULL, FIELD_INTEGER, FIELD_REAL, FIELD_HIGH_HALF, FIELD_LOW_HALF };
 
@@ -12,6 +13,7 @@ struct field {
     unsigned bits, shift; /* it has the value's bits from `shift` up */
     int64_t min;
     uint64_t flip; /* ones for a descending key */
+    bool is_first; /* in its word */
 };
 
 struct level {
@@ -63,6 +65,7 @@ static bool add_field(struct sorter *sorter, struct field field, bool descending
         field.bits = MIN(left, 64 - last->bits);
         field.shift = left - field.bits;
         field.flip = -(uint64_t)descending;
+        field.is_first = !last->bits;
         last->bits += field.bits;
         last->order_bits += last->partitions ? field.bits : 0;
         if (!ARENA_PUSH(arena, last->fields, last->field_count, field))
@@ -124,7 +127,7 @@ static ALWAYS_INLINE void append_field(enum field_kind kind, enum lane lane,
                                        struct sort_entry *entries, size_t count)
 {
     struct cell cell = { lane, layout.cells[field.column].offset };
-    uint64_t mask = low_bits(field.bits);
+    uint64_t mask = low_bits(field.bits), kept = field.is_first ? 0 : UINT64_MAX;
 
     for (size_t i = 0; i < count; i++) {
         struct value value = cell_value(cell, entries[i].tuple);
@@ -133,16 +136,14 @@ static ALWAYS_INLINE void append_field(enum field_kind kind, enum lane lane,
                         : kind == FIELD_REAL      ? real_order_key(value.real) ^ SIGN_BIT
                         : kind == FIELD_HIGH_HALF ? (uint64_t)(wide >> 64) ^ SIGN_BIT
                                                   : (uint64_t)wide - field.min;
-        entries[i].word =
-            entries[i].word << (field.bits % 64) | ((bits ^ field.flip) >> field.shift & mask);
+        entries[i].word = (entries[i].word & kept) << (field.bits % 64) |
+                          ((bits ^ field.flip) >> field.shift & mask);
     }
 }
 
 static void set_fixed_words(const struct tuple_layout *layout, const struct level *level,
                             struct sort_entry *entries, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        entries[i].word = 0;
     for (const struct field *f = level->fields; f < level->fields + level->field_count; f++) {
         enum lane lane = layout->cells[f->column].lane;
         if (f->kind == FIELD_NULL)
@@ -228,44 +229,103 @@ static void insertion_sort(struct sort_entry *entries, size_t count)
     }
 }
 
-/* Splits on the top bits of the words' range, so each round takes RADIX_BITS off that range. */
+/* A word's digits are the top bits of its distance from the least. */
+struct spread {
+    uint64_t min;
+    int bits; /* of the greatest distance */
+    bool is_in_order;
+};
+
+static struct spread spread_of(const struct sort_entry *entries, size_t count)
+{
+    uint64_t min = entries[0].word, max = min;
+    bool is_in_order = true;
+
+    for (size_t i = 1; i < count; i++) {
+        is_in_order &= entries[i].word >= max;
+        min = MIN(min, entries[i].word);
+        max = MAX(max, entries[i].word);
+    }
+    return (struct spread){ min, 64 - __builtin_clzll((max - min) | 1), is_in_order };
+}
+
+/* A stable sort by one digit. */
+static void distribute(const struct sort_entry *from, struct sort_entry *to, size_t count,
+                       uint64_t min, int shift, int bits)
+{
+    size_t starts[1 << RADIX_BITS], mask = ((size_t)1 << bits) - 1;
+
+    memset(starts, 0, sizeof *starts << bits);
+    for (size_t i = 0; i < count; i++)
+        starts[(from[i].word - min) >> shift & mask]++;
+    for (size_t digit = 0, start = 0; digit <= mask; digit++) {
+        size_t size = starts[digit];
+        starts[digit] = start;
+        start += size;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[starts[(from[i].word - min) >> shift & mask]++] = from[i];
+}
+
+/* Sorts by the top two digits, after which few entries tie: that costs less than the mispredictions
+ * of sorting many small buckets. Each round takes those digits off the range. */
 static void radix_sort(struct sort_entry *entries, struct sort_entry *spare, size_t count)
 {
     if (count <= INSERTION_LIMIT) {
         insertion_sort(entries, count);
         return;
     }
-    uint64_t min = entries[0].word, max = min;
-    bool in_order = true;
-    for (size_t i = 1; i < count; i++) {
-        in_order &= entries[i].word >= max;
-        min = MIN(min, entries[i].word);
-        max = MAX(max, entries[i].word);
-    }
-    if (in_order)
+    struct spread spread = spread_of(entries, count);
+    if (spread.is_in_order)
         return;
 
-    int bits = MIN(RADIX_BITS, 64 - __builtin_clzll(count));
-    int shift = MAX(64 - __builtin_clzll(max - min) - bits, 0);
-    size_t ends[1 << RADIX_BITS], bucket_count = ((max - min) >> shift) + 1;
-    memset(ends, 0, bucket_count * sizeof *ends);
-    for (size_t i = 0; i < count; i++)
-        ends[(entries[i].word - min) >> shift]++;
-    for (size_t b = 0, start = 0; b < bucket_count; b++) {
-        size_t size = ends[b];
-        ends[b] = start;
-        start += size;
+    int bits = MIN(RADIX_BITS, 64 - __builtin_clzll(count)), shift;
+    if (count < TWO_DIGIT_ENTRIES || spread.bits <= bits) {
+        shift = MAX(spread.bits - bits, 0);
+        distribute(entries, spare, count, spread.min, shift, MIN(bits, spread.bits));
+        memcpy(entries, spare, count * sizeof *entries);
+    } else {
+        bits = MIN(MIN(bits - 1, RADIX_BITS), (spread.bits + 1) / 2);
+        shift = MAX(spread.bits - 2 * bits, 0);
+        distribute(entries, spare, count, spread.min, shift, bits);
+        distribute(spare, entries, count, spread.min, shift + bits, bits);
     }
-    for (size_t i = 0; i < count; i++)
-        spare[ends[(entries[i].word - min) >> shift]++] = entries[i];
-    memcpy(entries, spare, count * sizeof *entries);
+    if (!shift)
+        return;
 
-    /* One pass of insertion finishes all the small buckets. */
-    for (size_t b = 0, start = 0; shift && b < bucket_count; start = ends[b++])
-        if (ends[b] - start > INSERTION_LIMIT)
-            radix_sort(entries + start, spare, ends[b] - start);
-    if (shift)
-        insertion_sort(entries, count);
+    /* Long runs of ties go another round. One pass of insertion finishes all the others. */
+    for (size_t first = 0; first + INSERTION_LIMIT < count; first++) {
+        uint64_t digits = (entries[first].word - spread.min) >> shift;
+        size_t end = first + INSERTION_LIMIT;
+        if ((entries[end].word - spread.min) >> shift != digits)
+            continue;
+        while (end < count && (entries[end].word - spread.min) >> shift == digits)
+            end++;
+        radix_sort(entries + first, spare, end - first);
+        first = end - 1;
+    }
+    insertion_sort(entries, count);
+}
+
+struct row_span sorter_narrow(struct sort_entry *entries, struct sort_entry *spare, size_t count,
+                              size_t place)
+{
+    struct row_span span = { 0, count };
+
+    for (int shift = 1; shift && span.end - span.first > NARROWED_ENTRIES;) {
+        size_t size = span.end - span.first;
+        struct spread spread = spread_of(entries + span.first, size);
+        shift = MAX(spread.bits - RADIX_BITS / 2, 0);
+        distribute(entries + span.first, spare, size, spread.min, shift, spread.bits - shift);
+        memcpy(entries + span.first, spare, size * sizeof *entries);
+
+        uint64_t digit = (entries[place].word - spread.min) >> shift;
+        while ((entries[span.first].word - spread.min) >> shift != digit)
+            span.first++;
+        while ((entries[span.end - 1].word - spread.min) >> shift != digit)
+            span.end--;
+    }
+    return span;
 }
 
 /* Queues each run of ties in a sorted span that a further word could tell apart. */

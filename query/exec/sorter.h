@@ -53,6 +53,11 @@ void sorter_first_words(const struct sorter *sorter, struct sort_entry *entries,
 /* The mark between two entries whose first words differ. */
 enum sort_mark sorter_mark(const struct sorter *sorter, uint64_t first_word, uint64_t next_word);
 
+/* Brings entries that have their first words only so far into order that sorting the returned span
+ * puts the right one at `place`, with the right ones before it. `spare` has as much room. */
+struct row_span sorter_narrow(struct sort_entry *entries, struct sort_entry *spare, size_t count,
+                              size_t place);
+
 /* Sorts entries that have their first words, and overwrites those. Sets all `marks` but the first,
  * if it is given them zeroed. */
 int sorter_sort(const struct sorter *sorter, struct sort_entry *entries, size_t count,

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "store/base/arena.h"
-#include "store/vector/value.h"
+#include "store/vector/hash.h"
 
 enum { TEXT_CELL_SHORT_BYTES = 15, TEXT_CELL_HASH_BITS = 36 };
 
@@ -41,26 +41,50 @@ static inline struct text text_cell_read(const uint64_t *cell)
                           cell[1] << 1 >> (TEXT_CELL_HASH_BITS + 1) };
 }
 
-/* The bits in which the eight bytes at `at` differ. */
-static inline uint64_t text_difference(struct text a, struct text b, size_t at)
-{
-    uint64_t words[2];
+/* Sixteen bytes of a text. */
+typedef uint64_t text_piece __attribute__((vector_size(16), aligned(1), may_alias));
 
-    memcpy(&words[0], a.data + at, sizeof *words);
-    memcpy(&words[1], b.data + at, sizeof *words);
-    return words[0] ^ words[1];
+/* Texts of up to so many pieces are hashed and compared as that many, which overlap if need be. A
+ * branch on each text's size would be mispredicted, and keep cache misses from overlapping. */
+enum { TEXT_FEW_PIECES = 4 };
+
+static ALWAYS_INLINE bool text_has_few_pieces(struct text text)
+{
+    return text.size <= TEXT_FEW_PIECES * sizeof(text_piece);
 }
 
-/* As text_equal(), but the usual sizes take no call and no loop, so that the cache misses of
- * several rows overlap. */
+/* Bytes past the end of the text are zero. */
+static ALWAYS_INLINE text_piece text_piece_at(struct text text, size_t number)
+{
+    static const uint8_t ones_then_zeros[128] = { [0 ... 63] = 0xff };
+    size_t at = number * sizeof(text_piece);
+
+    return *(const text_piece *)(text.data + at) &
+           *(const text_piece *)(ones_then_zeros + 64 - text.size + at);
+}
+
 static ALWAYS_INLINE bool text_keys_equal(struct text a, struct text b)
 {
-    if (a.size != b.size || a.size < 8 || a.size > 32)
-        return text_equal(a, b);
+    text_piece difference = { a.size ^ b.size };
 
-    size_t last = a.size - 8;
-    return !(text_difference(a, b, 0) | text_difference(a, b, MIN(8, last)) |
-             text_difference(a, b, MIN(16, last)) | text_difference(a, b, last));
+    if (!text_has_few_pieces(a))
+        return text_equal(a, b);
+    b.size = a.size;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < TEXT_FEW_PIECES; i++)
+        difference |= text_piece_at(a, i) ^ text_piece_at(b, i);
+    return !(difference[0] | difference[1]);
+}
+
+static ALWAYS_INLINE uint64_t text_hash(struct text text)
+{
+    return XXH3_64bits(text.data, text.size);
+}
+
+static ALWAYS_INLINE void text_prefetch(struct text text)
+{
+    __builtin_prefetch(text.data);
+    __builtin_prefetch(text.data + TEXT_FEW_PIECES * sizeof(text_piece) - 1);
 }
 
 /* Copies a long text into `arena`. False when memory is exhausted. */

@@ -1,5 +1,9 @@
 #include "query/exec/tuple.h"
 
+#include "query/func/utf8.h"
+#include "store/vector/mask_kernels.h"
+#include "store/vector/vector_kernels.h"
+
 int tuple_layout_init(struct tuple_layout *layout, const struct plan_column *columns,
                       size_t column_count, struct arena *arena, struct error *err)
 {
@@ -31,27 +35,50 @@ static ALWAYS_INLINE void write_sized(size_t size, const char *values, const uin
 static bool write_texts(struct vector vector, const uint32_t *rows, size_t count, char *cells,
                         size_t stride, struct arena *arena)
 {
+    size_t long_bytes = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct text text =
+            vector_is_null(&vector, rows[i]) ? text_empty : vector_text(&vector, rows[i]);
+        __builtin_prefetch(text.data);
+        long_bytes += text.size > TEXT_CELL_SHORT_BYTES ? text.size : 0;
+    }
+    char *next = arena_bytes(arena, long_bytes);
+    if (!next)
+        return false;
     for (size_t i = 0; i < count; i++, cells += stride) {
         if (vector_is_null(&vector, rows[i]))
             continue;
-        text_cell_write((uint64_t *)cells, vector_text(&vector, rows[i]));
-        if (!text_cell_own((uint64_t *)cells, arena))
-            return false;
+        struct text text = vector_text(&vector, rows[i]);
+        if (text.size > TEXT_CELL_SHORT_BYTES) {
+            next = text_put(next, text);
+            text.data = next - text.size;
+        }
+        text_cell_write((uint64_t *)cells, text);
     }
     return true;
 }
 
-static void write_nulls(const struct tuple_layout *layout, size_t column, const uint64_t *nulls,
-                        const uint32_t *rows, size_t count, char *tuples)
+static ALWAYS_INLINE void write_null(const struct tuple_layout *layout, size_t column, char *tuple)
 {
     struct cell cell = layout->cells[column];
 
-    for (size_t i = 0; i < count; i++, tuples += layout->size_bytes) {
-        if (!mask_test(nulls, rows[i]))
-            continue;
-        memset(tuples + cell.offset, 0, lane_size(cell.lane));
-        ((uint8_t *)tuples)[layout->nulls_offset + column / 8] |= 1 << (column % 8);
-    }
+    if (cell.lane == LANE_I32)
+        *(int32_t *)(tuple + cell.offset) = 0;
+    else
+        copy_words((uint64_t *)(tuple + cell.offset), NULL, lane_size(cell.lane) / 8);
+    ((uint8_t *)tuple)[layout->nulls_offset + column / 8] |= 1 << (column % 8);
+}
+
+static void write_nulls(const struct tuple_layout *layout, size_t column, const uint64_t *nulls,
+                        const uint32_t *rows, size_t count, char *tuples, enum isa isa)
+{
+    uint64_t listed[MASK_WORDS] = { 0 };
+    uint32_t null_rows[BATCH_ROWS + MASK_ROWS_SLACK];
+
+    vector_kernels_for(isa)->take_bits(nulls, rows, count, listed);
+    for (size_t i = 0, null_count = mask_rows(isa, listed, 0, null_rows); i < null_count; i++)
+        write_null(layout, column, tuples + null_rows[i] * layout->size_bytes);
 }
 
 int tuples_write(const struct tuple_layout *layout, const struct vector *columns, size_t batch_rows,
@@ -75,7 +102,7 @@ int tuples_write(const struct tuple_layout *layout, const struct vector *columns
         else if (cell.lane != LANE_TEXT)
             write_sized(16, vector.data, rows, count, tuples + cell.offset, stride);
         if (vector.nulls)
-            write_nulls(layout, i, vector.nulls, rows, count, tuples);
+            write_nulls(layout, i, vector.nulls, rows, count, tuples, isa);
     }
     return 0;
 }
@@ -105,6 +132,21 @@ static ALWAYS_INLINE void read_sized(size_t size, char *const *tuples, size_t of
         memcpy(values + i * size, tuples[i] + offset, size);
 }
 
+static ALWAYS_INLINE void read_integers(enum lane lane, char *const *tuples, size_t offset,
+                                        size_t count, void *values, struct vector *out)
+{
+    int64_t min = INT64_MAX, max = INT64_MIN;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = (int64_t)lane_load(lane, tuples[i] + offset, 0);
+        lane_store(lane, values, i, value);
+        min = MIN(min, value);
+        max = MAX(max, value);
+    }
+    out->min = min;
+    out->max = max;
+}
+
 int tuples_read_values(struct cell cell, char *const *tuples, size_t count, struct arena *arena,
                        struct vector *out, struct error *err)
 {
@@ -112,16 +154,16 @@ int tuples_read_values(struct cell cell, char *const *tuples, size_t count, stru
     if (!values)
         return error_memory(err);
 
-    if (lane_size(cell.lane) == 4)
-        read_sized(4, tuples, cell.offset, count, values);
-    else if (lane_size(cell.lane) == 8)
+    if (cell.lane == LANE_I32)
+        read_integers(LANE_I32, tuples, cell.offset, count, values, out);
+    else if (cell.lane == LANE_I64)
+        read_integers(LANE_I64, tuples, cell.offset, count, values, out);
+    else if (cell.lane == LANE_F64)
         read_sized(8, tuples, cell.offset, count, values);
     else if (cell.lane == LANE_TEXT)
         read_texts(tuples, cell.offset, count, (struct text *)values);
     else
         read_sized(16, tuples, cell.offset, count, values);
-
-    vector_measure(out, count);
     return 0;
 }
 
@@ -142,8 +184,12 @@ int tuples_read(const struct tuple_layout *layout, size_t column_count, char *co
         uint64_t *nulls = vector_create_nulls(&out[column], count, arena);
         if (!nulls)
             return error_memory(err);
-        for (size_t i = 0; i < count; i++)
-            nulls[i / 64] |= (uint64_t)tuple_is_null(layout, tuples[i], column) << (i % 64);
+        for (size_t first = 0; first < count; first += 64) {
+            uint64_t word = 0;
+            for (size_t i = MIN(count, first + 64); i-- > first;)
+                word = 2 * word + tuple_is_null(layout, tuples[i], column);
+            nulls[first / 64] = word;
+        }
     }
     return 0;
 }

@@ -80,3 +80,15 @@ static ALWAYS_INLINE void copy_words(uint64_t *to, const uint64_t *from, size_t 
         __asm__("");
     }
 }
+
+/* The same for a tuple. The usual sizes take no loop. */
+static ALWAYS_INLINE void tuple_copy(char *to, const char *from, size_t size)
+{
+    if (size - 16 <= 16) {
+        text_piece head = *(const text_piece *)from, tail = *(const text_piece *)(from + size - 16);
+        *(text_piece *)to = head;
+        *(text_piece *)(to + size - 16) = tail;
+    } else {
+        copy_words((uint64_t *)to, (const uint64_t *)from, size / 8);
+    }
+}

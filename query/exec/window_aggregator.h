@@ -3,12 +3,27 @@
 
 #include "query/exec/window_rows.h"
 
+/* Whether the FILTER keeps a row, and neither argument that the accumulator reads is NULL. */
+struct row_test {
+    size_t null_offsets[2], filter_offset;
+    uint8_t null_bits[2];
+    bool has_filter;
+};
+
+static ALWAYS_INLINE bool row_test_passes(struct row_test test, const char *tuple)
+{
+    return !((tuple[test.null_offsets[0]] & test.null_bits[0]) |
+             (tuple[test.null_offsets[1]] & test.null_bits[1])) &
+           (!test.has_filter || *(const int32_t *)(tuple + test.filter_offset));
+}
+
 struct window_aggregator {
     struct window_run *run;
     const struct aggregate_call *call;
     const struct accumulator *accumulator;
     enum lane lane;
     struct accumulation accumulation;
+    struct row_test test;
 
     /* Rows that wait to be added, each to a state. */
     size_t queued_count;
@@ -21,18 +36,9 @@ struct window_aggregator {
     struct frame_values *values;
 };
 
-/* Whether the FILTER keeps the row, and no argument is NULL. */
 static inline bool aggregator_takes(const struct window_aggregator *g, size_t row)
 {
-    const struct window_operands *operands = g->run->operands;
-    const struct tuple_layout *layout = &g->run->rows->shape->layout;
-    const char *tuple = g->run->rows->tuples[row];
-
-    for (size_t i = 0; i < aggregate_input_count(g->call); i++)
-        if (tuple_is_null(layout, tuple, operands->args[i]))
-            return false;
-    return operands->filter == NO_COLUMN ||
-           cell_value(layout->cells[operands->filter], tuple).integer;
+    return row_test_passes(g->test, g->run->rows->tuples[row]);
 }
 
 int aggregator_flush(struct window_aggregator *g) MUST_CHECK;

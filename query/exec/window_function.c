@@ -49,18 +49,21 @@ static void share_rows(enum window_kind kind, const struct window_batch *batch, 
 static int tile_rows(const struct window_run *run, const struct window_batch *batch, int32_t *out,
                      uint64_t *nulls, struct error *err)
 {
-    for (size_t i = 0; i < batch->count; i++) {
+    for (size_t i = 0; i < batch->count;) {
         struct row_span partition = batch->places[i].partition;
         struct value buckets = count_at(run, 0, partition.first);
         TRY(check_positive(run, buckets, err));
         if (buckets.is_null) {
-            mask_set(nulls, i);
+            mask_set(nulls, i++);
             continue;
         }
         size_t size = partition.end - partition.first, row = batch->first + i - partition.first;
         size_t small = size / (size_t)buckets.integer, large_count = size % (size_t)buckets.integer;
-        out[i] = (int32_t)(1 + (row < large_count * (small + 1) ? row / (small + 1)
-                                                                : (row - large_count) / small));
+        size_t tile =
+            1 + (row < large_count * (small + 1) ? row / (small + 1) : (row - large_count) / small);
+        for (size_t end = MIN(i + tile * small + MIN(tile, large_count) - row, batch->count);
+             i < end; i++)
+            out[i] = (int32_t)tile;
     }
     return 0;
 }
@@ -71,20 +74,22 @@ struct pick {
 };
 
 static void pick_neighbours(const struct window_run *run, const struct window_batch *batch,
-                            struct pick *picks)
+                            struct pick *restrict picks)
 {
     const struct window_call *call = run->operands->call;
-    int direction = call->function->kind == WINDOW_LAG ? -1 : 1;
+    const size_t *args = run->operands->args;
+    uint64_t direction = call->function->kind == WINDOW_LAG ? UINT64_MAX : 1;
+    bool offset_varies = args[1] != NO_COLUMN, has_default = call->call.arg_count == 3;
+    struct value offset = count_at(run, 1, batch->first);
 
     for (size_t i = 0, row = batch->first; i < batch->count; i++, row++) {
         struct row_span partition = batch->places[i].partition;
-        struct value offset = count_at(run, 1, row);
-        int128 target = row + direction * offset.integer;
-        if (!offset.is_null && target >= (int128)partition.first && target < (int128)partition.end)
-            picks[i] = (struct pick){ (size_t)target, run->operands->args[0] };
+        offset = offset_varies ? count_at(run, 1, row) : offset;
+        size_t target = row + direction * (uint64_t)offset.integer; /* it may wrap, far away */
+        if (!offset.is_null && target - partition.first < partition.end - partition.first)
+            picks[i] = (struct pick){ target, args[0] };
         else
-            picks[i] = (struct pick){ !offset.is_null && call->call.arg_count == 3 ? row : NO_ROW,
-                                      run->operands->args[2] };
+            picks[i] = (struct pick){ !offset.is_null && has_default ? row : NO_ROW, args[2] };
     }
 }
 
@@ -129,7 +134,8 @@ static int pick_in_frames(struct window_run *run, const struct window_batch *bat
 }
 
 static ALWAYS_INLINE void fetch(enum lane lane, const struct window_rows *rows,
-                                const struct pick *picks, size_t count, char *out, uint64_t *nulls)
+                                const struct pick *picks, size_t count, char *restrict out,
+                                uint64_t *restrict nulls)
 {
     const struct tuple_layout *layout = &rows->shape->layout;
 
@@ -164,6 +170,7 @@ int window_function_next(struct window_run *run, const struct window_batch *batc
         share_rows(kind, batch, values);
     } else if (kind == WINDOW_NTILE) {
         TRY(tile_rows(run, batch, values, nulls, &worker->err));
+        vector_measure(out, batch->count);
     } else {
         if (kind <= WINDOW_LEAD)
             pick_neighbours(run, batch, picks);

@@ -6,13 +6,12 @@
 
 void window_batch_next(struct window_batch *batch, const struct window_rows *rows)
 {
-    struct row_place place =
-        batch->count ? batch->places[batch->count - 1] : (struct row_place){ 0 };
+    struct row_place place = batch->last;
     const uint8_t *marks = rows->marks;
 
     batch->first += batch->count;
-    batch->count = MIN(rows->count - batch->first, BATCH_ROWS);
-    for (size_t i = 0, row = batch->first; i < batch->count; i++, row++) {
+    size_t count = batch->count = MIN(batch->end - batch->first, BATCH_ROWS);
+    for (size_t i = 0, row = batch->first; i < count; i++, row++) {
         if (marks[row] == MARK_PARTITION) {
             const uint8_t *next = memchr(marks + row + 1, MARK_PARTITION, rows->count - row);
             place = (struct row_place){ .partition = { row, next - marks } };
@@ -25,6 +24,7 @@ void window_batch_next(struct window_batch *batch, const struct window_rows *row
         }
         batch->places[i] = place;
     }
+    batch->last = place;
 }
 
 /* One end of a frame that has an offset. */
@@ -37,14 +37,6 @@ struct edge {
     struct sorter_key key;
     enum type_id key_type;
 };
-
-static size_t edge_by_rows(const struct edge *edge, size_t row, struct row_span partition)
-{
-    int64_t distance = edge->direction * (int64_t)MIN(edge->offset.integer, edge->rows->count);
-
-    return MIN(MAX((int64_t)row + distance + edge->is_end, (int64_t)partition.first),
-               (int64_t)partition.end);
-}
 
 static size_t edge_by_groups(const struct edge *edge, const struct row_place *place,
                              struct frame_cursor *cursor)
@@ -149,27 +141,39 @@ static struct edge edge_of(const struct frame *frame, bool is_end, const struct 
 }
 
 static void find_edges(const struct frame *frame, bool is_end, const struct window_rows *rows,
-                       const struct window_batch *batch, struct frame_cursor *cursor, size_t *out)
+                       const struct window_batch *batch, struct frame_cursor *cursor,
+                       size_t *restrict out)
 {
     enum frame_edge kind = is_end ? frame->end.edge : frame->start.edge;
     const struct row_place *places = batch->places;
+    size_t first = batch->first, count = batch->count;
 
+    if (kind == EDGE_CURRENT_ROW && frame->unit == FRAME_ROWS) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = first + i + is_end;
+        return;
+    }
     if (kind != EDGE_PRECEDING && kind != EDGE_FOLLOWING) {
-        for (size_t i = 0, row = batch->first; i < batch->count; i++, row++) {
-            struct row_span span = kind != EDGE_CURRENT_ROW    ? places[i].partition
-                                   : frame->unit == FRAME_ROWS ? (struct row_span){ row, row + 1 }
-                                                               : places[i].peers;
-            out[i] = is_end ? span.end : span.first;
+        for (size_t i = 0; i < count; i++) {
+            const struct row_span *span =
+                kind == EDGE_CURRENT_ROW ? &places[i].peers : &places[i].partition;
+            out[i] = is_end ? span->end : span->first;
         }
         return;
     }
     struct edge edge = edge_of(frame, is_end, rows);
-    for (size_t i = 0, row = batch->first; i < batch->count; i++, row++) {
+    if (frame->unit == FRAME_ROWS) {
+        int64_t row = (int64_t)first + is_end +
+                      edge.direction * (int64_t)MIN(edge.offset.integer, rows->count);
+        for (size_t i = 0; i < count; i++, row++)
+            out[i] =
+                MIN(MAX(row, (int64_t)places[i].partition.first), (int64_t)places[i].partition.end);
+        return;
+    }
+    for (size_t i = 0, row = first; i < count; i++, row++) {
         if (row == places[i].partition.first)
             *cursor = (struct frame_cursor){ row, 1 };
-        if (frame->unit == FRAME_ROWS)
-            out[i] = edge_by_rows(&edge, row, places[i].partition);
-        else if (i && row != places[i].peers.first)
+        if (i && row != places[i].peers.first)
             out[i] = out[i - 1];
         else if (frame->unit == FRAME_GROUPS)
             out[i] = edge_by_groups(&edge, &places[i], cursor);
@@ -186,7 +190,7 @@ static struct row_span within(struct row_span span, struct row_span bounds)
 
 void frames_find(const struct frame *frame, const struct window_rows *rows,
                  const struct window_batch *batch, struct frame_cursor cursors[2],
-                 struct frame_rows *out)
+                 struct frame_rows *restrict out)
 {
     size_t firsts[BATCH_ROWS], ends[BATCH_ROWS];
 

@@ -18,10 +18,12 @@ struct row_place {
 
 struct window_batch {
     size_t first, count;
+    size_t end;            /* of the last batch */
+    struct row_place last; /* of the row before the next batch, if that is in its partition */
     struct row_place places[BATCH_ROWS];
 };
 
-/* Moves on to the next rows; set `first` and `count` to 0 to begin. */
+/* Moves on to the next rows. To begin, `count` is 0 and `first` has no peer before it. */
 void window_batch_next(struct window_batch *batch, const struct window_rows *rows);
 
 /* A call, and the columns of the tuples that hold its arguments and its filter. */
@@ -59,6 +61,7 @@ struct window_run {
     const struct window_rows *rows;
     struct arena *arena;   /* lasts as long as the run */
     struct arena *scratch; /* may be reset at any time */
+    const char *earlier;   /* if it starts within a partition, a running aggregate's state there */
     struct frame_cursor cursors[2];
     struct window_aggregator *aggregator;
 };
@@ -68,3 +71,6 @@ int window_function_next(struct window_run *run, const struct window_batch *batc
                          struct worker *worker, struct vector *out) MUST_CHECK;
 int window_aggregate_next(struct window_run *run, const struct window_batch *batch,
                           struct worker *worker, struct vector *out) MUST_CHECK;
+
+/* Adds all the run's rows to one state of its aggregate. */
+int window_aggregate_all(struct window_run *run, char *state, struct worker *worker) MUST_CHECK;

@@ -1,9 +1,9 @@
 /* Window functions. The input's rows are sorted, along with the calls' arguments, and each morsel
- * computes the calls for some whole partitions. */
+ * computes the calls for some of them. */
 #include "query/exec/operators.h"
 #include "query/exec/rank_filter.h"
 #include "query/exec/sink_exprs.h"
-#include "query/exec/window_rows.h"
+#include "query/exec/window_cuts.h"
 
 struct window_source {
     struct source source;
@@ -12,6 +12,7 @@ struct window_source {
     struct sink_exprs columns; /* of the sort: the input's, then other arguments */
     struct window_operands *operands;
     struct sort sort;
+    struct window_cuts cuts;
     struct rank_bound bound;
     struct rank_filter *filters; /* for each worker, if the plan bounds the ranks */
 };
@@ -30,24 +31,35 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
     return sort_add(&w->sort, worker, &extended);
 }
 
-static int emit_rows(const struct window_source *w, struct row_span span, struct worker *worker,
-                     struct arena *arena)
+static int emit_rows(const struct window_source *w, const struct window_cut *cut,
+                     struct worker *worker, struct arena *arena)
 {
     size_t call_count = w->plan->window.call_count, first_call = w->plan->column_count - call_count;
-    struct window_rows rows = { &w->sort.shape, w->sort.tuples + span.first,
-                                w->sort.marks + span.first, span.end - span.first };
+    size_t base = cut->before.first;
+    struct row_span span = cut->rows;
+    struct window_rows rows = { &w->sort.shape, w->sort.tuples + base, w->sort.marks + base,
+                                cut->last_end - base };
     struct window_batch *places = ARENA_NEW(arena, struct window_batch, 1);
     struct window_run *runs = ARENA_NEW(arena, struct window_run, call_count);
     if (!places || !runs)
         return error_memory(&worker->err);
 
+    places->first = span.first - base;
+    places->end = span.end - base;
+    places->last =
+        (struct row_place){ { 0, cut->first_end - base }, .dense_rank = cut->before.peer_groups };
     for (size_t i = 0; i < call_count; i++)
-        runs[i] = (struct window_run){ &w->operands[i], &rows, arena, &worker->sink_scratch };
+        runs[i] = (struct window_run){ &w->operands[i], &rows, arena, &worker->sink_scratch,
+                                       cut->before.states ? cut->before.states[i] : NULL };
     for (; span.first < span.end && !worker->morsel_done; span.first += BATCH_ROWS) {
         struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, w->plan->column_count);
         if (!columns)
             return error_memory(&worker->err);
         TRY(sort_read(&w->sort, span, first_call, worker, columns));
+        for (size_t i = 0; i < first_call; i++)
+            if (sink_exprs_numbering(&w->columns, i))
+                text_numbering_decode(w->columns.numberings[i], &columns[i],
+                                      MIN(span.end - span.first, BATCH_ROWS));
         window_batch_next(places, &rows);
         for (size_t i = 0; i < call_count; i++)
             TRY((w->operands[i].call->function ? window_function_next : window_aggregate_next)(
@@ -61,11 +73,17 @@ static int emit_rows(const struct window_source *w, struct row_span span, struct
 static int produce(struct source *source, struct worker *worker)
 {
     const struct window_source *w = CONTAINER_OF(source, struct window_source, source);
-    struct row_span span = sort_morsel(&w->sort, worker->morsel);
+    struct window_cut cut;
     struct arena arena;
 
+    if (w->cuts.cuts) {
+        cut = w->cuts.cuts[worker->morsel];
+    } else {
+        struct row_span rows = sort_morsel(&w->sort, worker->morsel, MARK_PARTITION);
+        cut = (struct window_cut){ rows, { rows.first }, .first_end = rows.first, rows.end };
+    }
     arena_init(&arena, worker->execution->runtime.budget);
-    int rc = span.first < span.end ? emit_rows(w, span, worker, &arena) : 0;
+    int rc = cut.rows.first < cut.rows.end ? emit_rows(w, &cut, worker, &arena) : 0;
     arena_fini(&arena);
     return rc;
 }
@@ -77,6 +95,7 @@ static void destroy(struct source *source)
     sink_exprs_fini(&w->columns);
     for (unsigned i = 0; w->filters && i < w->sort.input_count; i++)
         rank_filter_fini(&w->filters[i]);
+    window_cuts_fini(&w->cuts);
     sort_fini(&w->sort);
 }
 
@@ -98,6 +117,20 @@ static int add_operands(struct window_source *w, const struct window_call *call,
     return inner->filter ? sink_exprs_find(&w->columns, inner->filter, NULL, &out->filter, err) : 0;
 }
 
+/* Whether the sort or a call needs more of a column than to tell its values apart. */
+static bool needs_value(const struct window_source *w, const struct sort_shape *shape,
+                        size_t column)
+{
+    bool needed = false;
+
+    for (size_t k = shape->partition_count; shape->keys && k < shape->key_count; k++)
+        needed |= shape->keys[k].column == column;
+    for (size_t i = 0; i < w->plan->window.call_count; i++)
+        for (size_t arg = 0; arg < CALL_MAX_ARGS; arg++)
+            needed |= w->operands[i].args[arg] == column;
+    return needed;
+}
+
 static int take_input(struct window_source *w, struct execution *execution, struct error *err)
 {
     const struct plan *plan = w->plan;
@@ -114,6 +147,9 @@ static int take_input(struct window_source *w, struct execution *execution, stru
                                 sort_keys_of(plan->window.keys, plan->window.key_count, plan,
                                              &execution->arena),
                                 plan->window.partition_count };
+    for (size_t i = 0; i < plan->column_count - call_count; i++)
+        if (!needs_value(w, &shape, i))
+            TRY(sink_exprs_number(&w->columns, i, err));
     TRY(sort_init(&w->sort, execution, shape, err));
     if (plan->window.keep) {
         TRY(rank_bound_init(&w->bound, plan, &w->sort.shape, &execution->arena, err));
@@ -122,7 +158,9 @@ static int take_input(struct window_source *w, struct execution *execution, stru
     }
     TRY(pipeline_drain(execution, plan->input, &w->sink, err));
     TRY(sort_close(&w->sort, err));
-    return sort_partitions(&w->sort, &w->source.morsel_count, err);
+    TRY(sort_partitions(&w->sort, &w->source.morsel_count, err));
+    return window_cuts_init(&w->cuts, &w->sort, w->source.morsel_count, w->operands, call_count,
+                            err);
 }
 
 int window_source_create(struct execution *execution, const struct plan *plan, struct source **out,

@@ -6,7 +6,7 @@ check_PROGRAMS += %D%/runner
 EXTRA_DIST += %D%/aggregates.test %D%/expressions.test %D%/limits.test %D%/names.test \
 	%D%/planner.test %D%/plans.test %D%/scans.test %D%/select.test %D%/tables.test %D%/unsupported.test
 EXTRA_DIST += %D%/functions.test
-EXTRA_DIST += %D%/regex.test
+EXTRA_DIST += %D%/regex.test %D%/repeats.test
 check_PROGRAMS += %D%/reference
 EXTRA_DIST += %D%/grouping_sets.test %D%/many_rows.test %D%/statistics.test %D%/windows.test
 EXTRA_DIST += %D%/dates.test
