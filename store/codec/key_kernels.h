@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/codec/packed_kernels.h"
+#include "store/vector/real_bits.h"
 
 /* Turns a key into origin + step * key. */
 struct scale {
@@ -40,20 +41,6 @@ struct alp_factors {
  * way is one addition. */
 #define ALP_EXPONENT_BITS UINT64_C(0x4330000000000000)
 #define ALP_BIAS 0x1.8p52
-
-static inline uint64_t real_bits(double real)
-{
-    uint64_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    return bits;
-}
-
-static inline double real_from_bits(uint64_t bits)
-{
-    double real;
-    memcpy(&real, &bits, sizeof real);
-    return real;
-}
 
 static inline double alp_value(uint64_t key, struct alp_factors factors)
 {

@@ -1,5 +1,6 @@
 #include "store/format/csv_kernels.h"
 #include "store/format/csv_write.h"
+#include "store/format/spell_kernels.h"
 #include "store/vector/float_text.h"
 #include "store/vector/interval_text.h"
 #include "store/vector/mask_kernels.h"
@@ -50,12 +51,28 @@ static size_t clock_sizes(struct run run, size_t whole_size)
     return size;
 }
 
-static size_t float_sizes(struct run run, size_t (*text_size)(double))
+static size_t real_sizes(struct run run)
 {
     size_t size = 0;
 
     for (size_t i = 0; i < run.count; i++)
-        size += text_size(((const double *)run.data)[i]);
+        size += real_text_size(((const double *)run.data)[i]);
+    return size;
+}
+
+/* Unlike the others, this passes over NULLs itself. */
+static size_t double_sizes(struct run run, const uint64_t *nulls)
+{
+    size_t size = 0;
+
+    for (size_t first = 0; first < run.count; first += TILE_ROWS) {
+        const double *values = (const double *)run.data + first;
+        size_t count = MIN(run.count - first, TILE_ROWS);
+        uint64_t wanted = tile_rows(count) & ~(nulls ? nulls[first / TILE_ROWS] : 0);
+        uint64_t left = spell_kernels_for(run.isa)->double_sizes(values, count, wanted, &size);
+        for (; left; left &= left - 1)
+            size += double_text_size(values[__builtin_ctzll(left)]);
+    }
     return size;
 }
 
@@ -119,9 +136,9 @@ static uint64_t run_size(struct type type, struct run run)
     case TYPE_BOOLEAN:
         return boolean_sizes(run);
     case TYPE_REAL:
-        return float_sizes(run, real_text_size);
+        return real_sizes(run);
     case TYPE_DOUBLE:
-        return float_sizes(run, double_text_size);
+        return double_sizes(run, NULL);
     case TYPE_TEXT:
     case TYPE_BYTEA:
         return run.vector->form == FORM_DICTIONARY ? dictionary_sizes(type.id, run)
@@ -149,6 +166,8 @@ static uint64_t nullable_size(struct type type, struct run run, size_t value_siz
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
     uint64_t present[MASK_WORDS];
 
+    if (type.id == TYPE_DOUBLE)
+        return double_sizes(run, nulls);
     mask_fill(present, run.count);
     for (size_t w = 0; w < mask_words(run.count); w++)
         present[w] &= ~nulls[w];

@@ -23,8 +23,6 @@ static ALWAYS_INLINE char *print_value(char *out, struct tile tile, size_t i, en
         return boolean_print(out, lane_load(lane, tile.values, i));
     case TYPE_REAL:
         return real_print(out, ((const double *)tile.values)[i]);
-    case TYPE_DOUBLE:
-        return double_print(out, ((const double *)tile.values)[i]);
     case TYPE_TIME:
         return time_print(out, lane_load(lane, tile.values, i));
     case TYPE_TIMESTAMP:
@@ -69,8 +67,6 @@ static void print_tile(struct tile tile, enum type_id id, enum lane lane)
         print_values(tile, TYPE_BOOLEAN, lane);
     else if (id == TYPE_REAL)
         print_values(tile, TYPE_REAL, LANE_F64);
-    else if (id == TYPE_DOUBLE)
-        print_values(tile, TYPE_DOUBLE, LANE_F64);
     else if (id == TYPE_TIME)
         print_values(tile, TYPE_TIME, lane);
     else if (id == TYPE_TIMESTAMP)
@@ -93,6 +89,19 @@ static void blank_nulls(struct tile tile)
         tile.cells[__builtin_ctzll(rest)] = text_empty;
 }
 
+static void print_doubles(struct tile tile, const struct spell_kernels *kernels)
+{
+    const double *values = tile.values;
+    uint64_t left = kernels->doubles(values, tile.count, (uint64_t *)tile.room, tile.cells);
+    char *out = tile.room + tile.count * DOUBLE_SLOT_BYTES;
+
+    for (left &= ~tile.nulls; left; left &= left - 1) {
+        size_t i = __builtin_ctzll(left);
+        tile.cells[i] = (struct text){ out, double_print(out, values[i]) - out };
+        out += tile.cells[i].size;
+    }
+}
+
 /* False if no kernel takes these values. */
 static bool print_slots(struct tile tile, enum type_id id, enum lane lane, enum isa isa)
 {
@@ -101,8 +110,9 @@ static bool print_slots(struct tile tile, enum type_id id, enum lane lane, enum 
 
     if (id == TYPE_DATE)
         kernels->dates(tile.values, tile.count, slots, tile.cells);
-    else if (id < TYPE_SMALLINT || id > TYPE_NUMERIC || lane == LANE_I128 ||
-             tile.scale >= SLOT_DIGITS ||
+    else if (id == TYPE_DOUBLE)
+        print_doubles(tile, kernels);
+    else if (!type_is_exact(id) || lane == LANE_I128 || tile.scale >= SLOT_DIGITS ||
              !kernels->decimals(lane, tile.values, tile.count, tile.scale, slots, tile.cells))
         return false;
     blank_nulls(tile);
@@ -144,7 +154,8 @@ static int spell_rows(struct type type, const struct vector *vector, size_t firs
         borrow_texts(tile, vector->form == FORM_DICTIONARY ? vector->dictionary : NULL);
         return type.id == TYPE_BYTEA ? spell_bytea(tile, arena, err) : 0;
     }
-    size_t longest = lane_size(vector->lane) == 16 ? PRINT_ROOM : 32 + type.scale;
+    size_t longest =
+        lane_size(vector->lane) == 16 || type.id == TYPE_DOUBLE ? PRINT_ROOM : 32 + type.scale;
     tile.room = arena_alloc(arena, (count - 1) * longest + PRINT_ROOM);
     if (!tile.room)
         return error_memory(err);

@@ -15,3 +15,4 @@ libstore_a_SOURCES += %D%/time_text.c %D%/time_text.h
 libstore_a_SOURCES += %D%/value_text.c %D%/value_text.h
 libstore_a_SOURCES += %D%/hash.h
 libstore_a_SOURCES += %D%/entry_cache.c %D%/entry_cache.h
+libstore_a_SOURCES += %D%/real_bits.h

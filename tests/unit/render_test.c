@@ -3,6 +3,8 @@
 #include "store/format/escape.h"
 #include "store/format/render.h"
 #include "store/format/txt_write.h"
+#include "store/vector/number_text.h"
+#include "store/vector/real_bits.h"
 #include "store/vector/value_text.h"
 #include "tests/unit/random_rows.h"
 #include "tests/unit/support.h"
@@ -253,6 +255,50 @@ START_TEST(measures_what_it_writes)
     rendering_destroy(rendering);
 }
 
+/* Of any bits, near a power of two or ten, with few digits, or halfway between two decimals. */
+static double awkward_double(void)
+{
+    uint64_t bits = test_random(&seed), small = test_random(&seed);
+    int twos = (int)(small % 80) - 22, step = (int)(small >> 8 & 3) - 1;
+    double ten_power = (double)word_powers_of_ten[(small >> 16) % 20];
+
+    switch ((small >> 32) % 7) {
+    case 0:
+        return real_from_bits(bits);
+    case 1:
+        return real_from_bits(real_bits(ldexp(1, twos)) + step);
+    case 2:
+        return real_from_bits(real_bits(ten_power / 1e4) + step);
+    case 3:
+        return (double)(bits >> bits % 64) / ten_power;
+    case 4:
+        return ldexp((double)(bits >> 11 >> bits % 54), twos % 20 - 19);
+    default:
+        return ldexp((double)(int64_t)bits, twos - 63);
+    }
+}
+
+START_TEST(writes_doubles_as_the_scalar_printer_does)
+{
+    runtime.isa = _i;
+    columns[rows.schema.column_count++] = (struct column){ "d", TYPE_OF(TYPE_DOUBLE) };
+    buffer_puts(&expected, "d\n");
+    for (size_t i = 0; i < MAX_BATCHES; i++) {
+        size_t count = BATCH_ROWS - i;
+        struct vector *vector = ARENA_NEW(&arena, struct vector, 1);
+        double *values = vector_create(vector, LANE_F64, count, &arena);
+        for (size_t row = 0; row < count; row++) {
+            values[row] = test_random(&seed) % 2 ? awkward_double() : -awkward_double();
+            expect_field(columns->type, vector, row);
+            buffer_puts(&expected, "\n");
+        }
+        add_batch(count, vector);
+    }
+    struct rendering *rendering = open_rendering("csv", true);
+    ASSERT_OK(check_read(rendering, 0, SIZE_MAX), &err);
+    rendering_destroy(rendering);
+}
+
 START_TEST(measures_part_of_a_long_vector)
 {
     const size_t row_count = 3 * BATCH_ROWS + 5;
@@ -378,6 +424,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_huge_value_widens_only_its_line);
     tcase_add_test(tests, escapes_controls);
     tcase_add_loop_test(tests, measures_what_it_writes, ISA_PORTABLE, isa_best() + 1);
+    tcase_add_loop_test(tests, writes_doubles_as_the_scalar_printer_does, ISA_PORTABLE,
+                        isa_best() + 1);
     tcase_add_test(tests, measures_part_of_a_long_vector);
     tcase_add_loop_test(tests, reads_at_any_offset, 0, 3);
     tcase_add_test(tests, renders_only_what_is_read);
