@@ -1,12 +1,12 @@
 #include "store/format/lines.h"
 
+#include "store/format/line_kernels.h"
+
 /* A column of the batch being written. */
 struct line_column {
     struct vector vector;
     struct dictionary escaped; /* if used, `vector` points to it */
     bool needs_escapes;
-    uint64_t quoted;
-    struct text cells[TILE_ROWS];
 };
 
 int lines_escape_bytes(struct text *cells, uint64_t marked, byte_escaper *escape,
@@ -48,66 +48,39 @@ static int escape_dictionary(struct writer *writer, cell_escaper *escape,
 }
 
 static int spell_cells(struct writer *writer, const struct line_style *style, struct type type,
-                       struct line_column *column, size_t first, size_t count, struct error *err)
+                       const struct line_column *column, size_t first, size_t count,
+                       struct tile_cells *out, struct error *err)
 {
     uint64_t present = ~tile_nulls(&column->vector, first) & tile_rows(count);
 
     TRY(spell_tile(type, &column->vector, first, count, writer->layout->isa, &writer->tile_arena,
-                   column->cells, err));
+                   out->cells, err));
     if (column->needs_escapes)
-        TRY(style->escape(column->cells, count, ~present, writer->layout->isa, &writer->tile_arena,
+        TRY(style->escape(out->cells, count, ~present, writer->layout->isa, &writer->tile_arena,
                           err));
-    column->quoted = style->quoted ? style->quoted(type.id, column->cells, count) & present : 0;
+    out->quoted = style->quoted ? style->quoted(type.id, out->cells, count) & present : 0;
     if (style->null)
         for (uint64_t nulls = ~present & tile_rows(count); nulls; nulls &= nulls - 1)
-            column->cells[__builtin_ctzll(nulls)] = *style->null;
+            out->cells[__builtin_ctzll(nulls)] = *style->null;
     return 0;
 }
 
-static char *join_separated(char *out, const struct line_column *columns, size_t column_count,
-                            size_t row_count, char separator)
-{
-    for (size_t row = 0; row < row_count; row++) {
-        for (size_t c = 0; c < column_count; c++) {
-            out = copy_cell(out, columns[c].cells[row]);
-            *out++ = separator;
-        }
-        out[-1] = '\n';
-    }
-    return out;
-}
-
-static char *join_led(char *out, const struct line_column *columns, size_t column_count,
-                      size_t row_count, const struct text *leads)
-{
-    for (size_t row = 0; row < row_count; row++) {
-        for (size_t c = 0; c < column_count; c++) {
-            size_t quoted = columns[c].quoted >> row & 1;
-            out = copy_cell(out, leads[c]);
-            *out = '"';
-            out = copy_cell(out + quoted, columns[c].cells[row]);
-            *out = '"';
-            out += quoted;
-        }
-        out = copy_cell(out, leads[column_count]);
-    }
-    return out;
-}
-
 static int write_tile(struct writer *writer, const struct line_style *style,
-                      struct line_column *columns, size_t first, size_t count, struct error *err)
+                      const struct line_column *columns, struct tile_cells *tiles, size_t first,
+                      size_t count, struct error *err)
 {
     const struct schema *schema = writer->layout->schema;
+    const struct line_kernels *join = line_kernels_for(writer->layout->isa);
     const struct text *leads = writer->layout->leads;
     size_t size = leads ? count * leads[schema->column_count].size : 0;
 
     arena_reset(&writer->tile_arena);
     for (size_t c = 0; c < schema->column_count; c++) {
-        TRY(spell_cells(writer, style, schema->columns[c].type, &columns[c], first, count, err));
-        size += leads ? count * leads[c].size + 2 * (size_t)__builtin_popcountll(columns[c].quoted)
+        TRY(spell_cells(writer, style, schema->columns[c].type, &columns[c], first, count,
+                        &tiles[c], err));
+        size += leads ? count * leads[c].size + 2 * (size_t)__builtin_popcountll(tiles[c].quoted)
                       : count;
-        for (size_t row = 0; row < count; row++)
-            size += columns[c].cells[row].size;
+        size += join->measure(tiles[c].cells, count);
     }
     if (writer->only_measures) {
         writer->counted_bytes += size;
@@ -116,10 +89,21 @@ static int write_tile(struct writer *writer, const struct line_style *style,
     char *out = buffer_reserve(writer->out, size);
     if (!out)
         return error_memory(err);
-    char *end = leads ? join_led(out, columns, schema->column_count, count, leads)
-                      : join_separated(out, columns, schema->column_count, count, style->separator);
+    char *end = leads ? join->led(out, tiles, schema->column_count, count, leads)
+                      : join->separated(out, tiles, schema->column_count, count, style->separator);
     writer->out->size += end - out;
     return 0;
+}
+
+/* A result's batches have left the cache, and may be too short for the CPU to see a stream. */
+static void prefetch_vector(const struct vector *vector, size_t row_count)
+{
+    size_t size =
+        vector->form == FORM_CONSTANT ? 0 : MIN(row_count, 2 * TILE_ROWS) * vector_stride(vector);
+
+    __builtin_prefetch(vector->nulls);
+    for (size_t at = 0; at < size; at += MEMORY_ALIGN)
+        __builtin_prefetch((const char *)vector->data + at);
 }
 
 int lines_write(struct writer *writer, const struct line_style *style, const struct batch *batch,
@@ -133,21 +117,24 @@ int lines_write(struct writer *writer, const struct line_style *style, const str
     arena_reset(&writer->batch_arena);
     struct line_column *columns =
         arena_alloc(&writer->batch_arena, schema->column_count * sizeof *columns);
-    if (!columns)
+    struct tile_cells *tiles =
+        arena_alloc(&writer->batch_arena, schema->column_count * sizeof *tiles);
+    if (!columns || !tiles)
         return error_memory(err);
 
     for (size_t c = 0; c < schema->column_count; c++) {
         const struct vector *vector = &batch->columns[c];
         enum type_id id = schema->columns[c].type.id;
         columns[c].vector = *vector;
+        prefetch_vector(vector, batch->row_count);
         columns[c].needs_escapes = id == TYPE_TEXT || (id == TYPE_BYTEA && style->escapes_bytea);
         if (id == TYPE_TEXT && vector->form == FORM_DICTIONARY &&
             vector->dictionary->count < batch->row_count)
             TRY(escape_dictionary(writer, style->escape, &columns[c], err));
     }
     for (size_t first = 0; first < batch->row_count; first += TILE_ROWS)
-        TRY(write_tile(writer, style, columns, first, MIN(batch->row_count - first, TILE_ROWS),
-                       err));
+        TRY(write_tile(writer, style, columns, tiles, first,
+                       MIN(batch->row_count - first, TILE_ROWS), err));
     return 0;
 }
 

@@ -38,3 +38,4 @@ kernel_sources += %D%/block_scan.h %D%/json_kernels.c %D%/json_kernels.h
 libstore_a_SOURCES += %D%/sparse_chunk.c %D%/sparse_chunk.h
 libstore_a_SOURCES += %D%/json_cells.c %D%/json_cells.h
 libstore_a_SOURCES += %D%/pg_binary.c %D%/pg_binary.h
+kernel_sources += %D%/line_kernels.c %D%/line_kernels.h
