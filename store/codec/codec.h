@@ -31,6 +31,8 @@ struct encoded_chunk {
     size_t codebook_bytes;
     size_t page_count;
     const struct page *pages;
+    struct vector
+        values; /* those given; text may have become a dictionary, with ascending entries */
 };
 
 /* Chooses encodings for a flat vector of 1 to CHUNK_MAX_ROWS rows; its bounds are not trusted.

@@ -20,13 +20,15 @@ struct print {
     uint32_t row;
 };
 
+enum shape { SHAPE_WORD, SHAPE_SHORT_TEXT, SHAPE_TEXT };
+
 struct table {
     const struct source *source;
     uint16_t *slots; /* 1 + an id, or 0 */
     unsigned slot_bits;
     struct print *prints; /* by id */
     size_t count, limit;
-    uint16_t *ids;
+    int32_t *ids;
 };
 
 static struct text text_at(const struct source *source, size_t row)
@@ -56,54 +58,87 @@ static ALWAYS_INLINE uint64_t hash_print(const struct source *source, const stru
 }
 
 static ALWAYS_INLINE bool same_value(const struct source *source, const struct print *a,
-                                     const struct print *b)
+                                     const struct print *b, enum shape shape)
 {
+    if (shape != SHAPE_TEXT)
+        return a->head == b->head && a->size == b->size;
     if ((a->head ^ b->head) | (a->middle ^ b->middle) | (a->tail ^ b->tail) | (a->size ^ b->size))
         return false;
     return a->size <= PRINT_BYTES || text_equal(text_at(source, a->row), text_at(source, b->row));
 }
 
-/* Returns false to give up. */
-static ALWAYS_INLINE bool add_value(struct table *table, const struct print *print, size_t slot)
+/* Returns the id, or -1 to give up. */
+static ALWAYS_INLINE int32_t add_value(struct table *table, const struct print *print, size_t slot,
+                                       enum shape shape)
 {
     for (size_t probes = 0; probes < MAX_PROBES; probes++, slot++) {
-        if (!table->slots[slot]) {
+        if (__builtin_expect(!table->slots[slot], 0)) {
             if (table->count == table->limit)
-                return false;
+                return -1;
             table->prints[table->count++] = *print;
             table->slots[slot] = table->count;
         }
-        size_t id = table->slots[slot] - 1;
-        if (same_value(table->source, &table->prints[id], print)) {
-            table->ids[print->row] = id;
-            return true;
+        int32_t id = table->slots[slot] - 1;
+        if (__builtin_expect(same_value(table->source, &table->prints[id], print, shape), 1))
+            return id;
+    }
+    return -1;
+}
+
+/* Text of up to eight bytes has its word three times, and with a constant `shape` costs less. */
+static ALWAYS_INLINE struct print print_row(const struct source *source, const struct text *texts,
+                                            size_t row, enum shape shape)
+{
+    if (shape == SHAPE_WORD)
+        return (struct print){ source_word(source, row), .row = row };
+    if (shape == SHAPE_SHORT_TEXT && texts[row].size > sizeof(uint64_t))
+        __builtin_unreachable();
+    return print_text(texts[row], row);
+}
+
+static ALWAYS_INLINE bool add_shaped_rows(struct table *table, size_t word, enum shape shape)
+{
+    const struct source *source = table->source;
+    const struct text *texts = source->values->data;
+    uint64_t present = source_present_word(source, word);
+    size_t last_row = source->row_count - 1, shift = 64 - table->slot_bits;
+    int32_t *ids = table->ids + word * 64;
+    struct print prints[64];
+    uint32_t slots[64];
+
+    if (present != UINT64_MAX)
+        memset(ids, 0, 64 * sizeof *ids);
+    /* Hashing apart from probing keeps both loops short enough for many rows to overlap. */
+    for (uint64_t rest = present; rest; rest &= rest - 1) {
+        size_t i = __builtin_ctzll(rest), row = word * 64 + i;
+        if (shape == SHAPE_TEXT)
+            __builtin_prefetch(texts[MIN(row + 64, last_row)].data);
+        struct print print = print_row(source, texts, row, shape);
+        size_t slot = hash_print(source, &print) >> shift;
+        if (shape == SHAPE_TEXT) {
+            slots[i] = slot;
+            prints[i] = print;
+        } else if ((ids[i] = add_value(table, &print, slot, shape)) < 0) {
+            return false;
         }
     }
-    return false;
+    for (uint64_t rest = shape == SHAPE_TEXT ? present : 0; rest; rest &= rest - 1) {
+        size_t i = __builtin_ctzll(rest);
+        if ((ids[i] = add_value(table, &prints[i], slots[i], shape)) < 0)
+            return false;
+    }
+    return true;
 }
 
 /* Adds the rows of one word of a mask. */
 static bool add_rows(struct table *table, size_t word)
 {
     const struct source *source = table->source;
-    uint64_t present = source_present_word(source, word);
-    struct print prints[64];
-    uint32_t slots[64];
-    size_t count = 0;
 
-    /* Hashing apart from probing keeps both loops short enough for many rows to overlap. */
-    for (; present; present &= present - 1, count++) {
-        size_t row = word * 64 + __builtin_ctzll(present);
-        struct print print = source->lane == LANE_TEXT
-                                 ? print_text(text_at(source, row), row)
-                                 : (struct print){ source_word(source, row), .row = row };
-        slots[count] = hash_print(source, &print) >> (64 - table->slot_bits);
-        prints[count] = print;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (!add_value(table, &prints[i], slots[i]))
-            return false;
-    return true;
+    if (source->lane != LANE_TEXT)
+        return add_shaped_rows(table, word, SHAPE_WORD);
+    return source->longest <= sizeof(uint64_t) ? add_shaped_rows(table, word, SHAPE_SHORT_TEXT)
+                                               : add_shaped_rows(table, word, SHAPE_TEXT);
 }
 
 static bool sample_repeats(struct table *table)
@@ -124,7 +159,7 @@ static bool sample_repeats(struct table *table)
 
 static bool add_all(struct table *table)
 {
-    for (size_t word = 0; word < mask_words(table->source->row_count); word++)
+    for (size_t word = 0; word < table->source->block_count * MASK_WORDS; word++)
         if (!add_rows(table, word))
             return false;
     return true;
@@ -169,7 +204,7 @@ int distinct_find(const struct source *source, size_t limit, const struct distin
     *out = NULL;
     table.slots = ARENA_NEW(arena, uint16_t, ((size_t)1 << table.slot_bits) + MAX_PROBES);
     table.prints = arena_alloc(arena, limit * sizeof *table.prints);
-    table.ids = arena_alloc(arena, source->row_count * sizeof *table.ids);
+    table.ids = arena_alloc(arena, source->block_count * BATCH_ROWS * sizeof *table.ids);
     if (!table.slots || !table.prints || !table.ids)
         return error_memory(err);
     if (!sample_repeats(&table) || !add_all(&table))
@@ -192,7 +227,7 @@ int distinct_write_blocks(const struct distinct *distinct, struct page_writer *w
                           struct error *err)
 {
     const struct source *source = writer->source;
-    uint16_t *ranks = arena_alloc(source->arena, distinct->count * sizeof *ranks);
+    uint16_t *ranks = ARENA_NEW(source->arena, uint16_t, MAX(distinct->count, 1));
     if (!ranks)
         return error_memory(err);
     for (size_t rank = 0; rank < distinct->count; rank++)
@@ -200,14 +235,10 @@ int distinct_write_blocks(const struct distinct *distinct, struct page_writer *w
 
     uint64_t keys[BATCH_ROWS] LINE_ALIGNED, present[MASK_WORDS];
     for (size_t block = 0; block < source->block_count; block++) {
-        const uint16_t *ids = distinct->ids + block * BATCH_ROWS;
+        int32_t *ids = distinct->ids + block * BATCH_ROWS;
+        for (size_t row = 0; row < BATCH_ROWS; row++)
+            keys[row] = ids[row] = ranks[ids[row]];
         source_present(source, block, present);
-        for (size_t w = 0; w < MASK_WORDS; w++) {
-            for (uint64_t rest = present[w]; rest; rest &= rest - 1) {
-                size_t row = w * 64 + __builtin_ctzll(rest);
-                keys[row] = ranks[ids[row]];
-            }
-        }
         fill_gaps(keys, present);
         if (!page_writer_add_block(writer, keys, 0, 0))
             return error_memory(err);

@@ -15,7 +15,7 @@ struct distinct_value {
 struct distinct {
     size_t count;
     struct distinct_value *values; /* ascending; doubles that are equal but not alike stay apart */
-    uint16_t *ids;                 /* by row; unset for NULLs */
+    int32_t *ids;                  /* by row, for whole blocks; 0 for NULLs */
 };
 
 enum { DISTINCT_MAX_COUNT = UINT16_MAX };
@@ -25,6 +25,6 @@ enum { DISTINCT_MAX_COUNT = UINT16_MAX };
 int distinct_find(const struct source *source, size_t limit, const struct distinct **out,
                   struct error *err) MUST_CHECK;
 
-/* Adds every block, with the rank of its value as each row's key. */
+/* Adds every block, with the rank of its value as each row's key. The ids become those ranks. */
 int distinct_write_blocks(const struct distinct *distinct, struct page_writer *writer,
                           struct error *err) MUST_CHECK;

@@ -13,6 +13,24 @@ static bool has_words(const struct source *source)
     return true;
 }
 
+static void measure_text(struct source *source)
+{
+    const struct text *texts = source->values->data;
+    size_t longest = 0;
+
+    for (size_t block = 0; block < source->block_count; block++) {
+        size_t first = block * BATCH_ROWS, end = first + source_block_rows(source, block);
+        size_t size_bytes = 0;
+        for (size_t row = first; row < end; row++) {
+            size_t size = vector_is_null(source->values, row) ? 0 : texts[row].size;
+            size_bytes += size;
+            longest = MAX(longest, size);
+        }
+        source->text_bytes[block] = size_bytes;
+    }
+    source->longest = longest;
+}
+
 void source_init(struct source *source, enum lane lane, const struct vector *values,
                  size_t row_count, enum isa isa, struct arena *arena)
 {
@@ -23,6 +41,8 @@ void source_init(struct source *source, enum lane lane, const struct vector *val
                                .isa = isa,
                                .arena = arena };
     source->has_words = has_words(source);
+    if (lane == LANE_TEXT)
+        measure_text(source);
 }
 
 void source_present(const struct source *source, size_t block, uint64_t *mask)
@@ -51,7 +71,7 @@ void fill_gaps(uint64_t *keys, const uint64_t *present)
 
 void page_writer_init(struct page_writer *writer, const struct source *source)
 {
-    *writer = (struct page_writer){ .source = source };
+    *writer = (struct page_writer){ source, *source->values };
     buffer_init(&writer->body, source->arena->budget);
 }
 
@@ -163,6 +183,6 @@ int page_writer_finish(struct page_writer *writer, unsigned scheme, struct encod
         return error_memory(err);
     writer->codebook->scheme = scheme;
     *out = (struct encoded_chunk){ writer->codebook, writer->codebook_bytes, writer->page_count,
-                                   writer->pages };
+                                   writer->pages, writer->values };
     return 0;
 }

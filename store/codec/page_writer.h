@@ -9,6 +9,8 @@ struct source {
     const struct vector *values;
     size_t row_count, block_count;
     bool has_words; /* every value is a double or an integer that fits 64 bits */
+    size_t longest; /* of text, in bytes */
+    size_t text_bytes[CHUNK_MAX_BLOCKS];
     enum isa isa;
     struct arena *arena;
 };
@@ -61,6 +63,7 @@ struct codebook_header {
 
 struct page_writer {
     const struct source *source;
+    struct vector values; /* as in struct encoded_chunk */
     struct codebook_header *codebook;
     size_t codebook_bytes;
     struct page *pages;

@@ -12,39 +12,29 @@ struct fsst_tail {
     uint8_t codes[];
 };
 
-struct text_plan {
-    size_t block_bytes[CHUNK_MAX_BLOCKS];
-    size_t size_bytes;
-};
-
 static struct text source_text(const struct source *source, size_t row)
 {
     const struct text *texts = source->values->data;
     return vector_is_null(source->values, row) ? text_empty : texts[row];
 }
 
+static size_t total_bytes(const struct source *source)
+{
+    size_t size_bytes = 0;
+    for (size_t block = 0; block < source->block_count; block++)
+        size_bytes += source->text_bytes[block];
+    return size_bytes;
+}
+
 static int text_plan(const struct source *source, struct choice *best, struct error *err)
 {
-    struct text_plan *plan = ARENA_NEW(source->arena, struct text_plan, 1);
-    if (!plan)
-        return error_memory(err);
-
-    for (size_t block = 0; block < source->block_count; block++) {
-        size_t size_bytes = 0, longest = 0, row_count = source_block_rows(source, block);
-        for (size_t row = 0; row < row_count; row++) {
-            size_t size = source_text(source, block * BATCH_ROWS + row).size;
-            size_bytes += size;
-            longest = MAX(longest, size);
-        }
-        if (longest > TEXT_MAX_BYTES)
-            return error_set(err, -EINVAL, "a value is longer than %d MB", TEXT_MAX_BYTES >> 20);
-        if (size_bytes > BLOCK_MAX_TEXT_BYTES)
+    if (source->longest > TEXT_MAX_BYTES)
+        return error_set(err, -EINVAL, "a value is longer than %d MB", TEXT_MAX_BYTES >> 20);
+    for (size_t block = 0; block < source->block_count; block++)
+        if (source->text_bytes[block] > BLOCK_MAX_TEXT_BYTES)
             return error_set(err, -EINVAL, "%d consecutive values of a column take 2 GB or more",
                              BATCH_ROWS);
-        plan->block_bytes[block] = size_bytes;
-        plan->size_bytes += size_bytes;
-    }
-    *best = (struct choice){ &scheme_text, plan->size_bytes, plan };
+    *best = (struct choice){ &scheme_text, total_bytes(source) };
     return 0;
 }
 
@@ -100,9 +90,9 @@ static bool write_compressed(struct page_writer *writer, size_t block, size_t te
 static int text_write(struct page_writer *writer, const void *state, struct error *err)
 {
     const struct source *source = writer->source;
-    const struct text_plan *plan = state;
+    (void)state;
     const struct fsst_encoder *encoder;
-    TRY(fsst_train(source->values, source->row_count, plan->size_bytes, source->arena, &encoder,
+    TRY(fsst_train(source->values, source->row_count, total_bytes(source), source->arena, &encoder,
                    err));
 
     struct fsst_table *table =
@@ -115,12 +105,12 @@ static int text_write(struct page_writer *writer, const void *state, struct erro
         *table = encoder->table;
         size_t most_bytes = 0;
         for (size_t block = 0; block < source->block_count; block++)
-            most_bytes = MAX(most_bytes, plan->block_bytes[block]);
+            most_bytes = MAX(most_bytes, source->text_bytes[block]);
         if (!(codes = arena_alloc(source->arena, 2 * most_bytes)))
             return error_memory(err);
     }
     for (size_t block = 0; block < source->block_count; block++) {
-        size_t text_bytes = plan->block_bytes[block];
+        size_t text_bytes = source->text_bytes[block];
         if (encoder ? !write_compressed(writer, block, text_bytes, encoder, codes)
                     : !write_plain(writer, block, text_bytes))
             return error_memory(err);

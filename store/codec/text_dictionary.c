@@ -36,15 +36,22 @@ static int texts_write(struct page_writer *writer, const void *state, struct err
     size_t count = MAX(distinct->count, 1); /* NULL rows need an entry too */
     uint32_t *sizes =
         page_writer_add_codebook(writer, count - 1, count * sizeof *sizes + entry_bytes(distinct));
-    if (!sizes)
+    struct dictionary *dictionary = arena_alloc(writer->source->arena, sizeof *dictionary);
+    struct text *entries = arena_alloc(writer->source->arena, count * sizeof *entries);
+    if (!sizes || !dictionary || !entries)
         return error_memory(err);
 
     char *bytes = (char *)(sizes + count);
     for (size_t key = 0; key < count; key++) {
         struct text text = distinct->count ? distinct->values[key].text : text_empty;
         sizes[key] = text.size;
+        entries[key] = (struct text){ bytes, text.size };
         bytes = mempcpy(bytes, text.data, text.size);
     }
+    *dictionary = (struct dictionary){ dictionary_new_id(), count, entries };
+    writer->values.form = FORM_DICTIONARY;
+    writer->values.data = distinct->ids;
+    writer->values.dictionary = dictionary;
     return distinct_write_blocks(distinct, writer, err);
 }
 

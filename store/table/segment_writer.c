@@ -219,19 +219,17 @@ int segment_writer_put(struct segment_writer *writer, size_t group, size_t colum
     assert(row_count > 0 && row_count <= CHUNK_MAX_ROWS);
     enum lane lane = type_lane(type);
     struct statistics statistics;
-    struct sketch sketch;
     struct encoded_chunk encoded;
     struct extent extents[1 + CHUNK_MAX_BLOCKS];
-    statistics_compute(type, values, row_count, isa, &statistics);
-    sketch_compute(values, row_count, &sketch);
     TRY(chunk_encode(lane, values, row_count, isa, scratch, &encoded, err));
+    statistics_compute(type, &encoded.values, row_count, isa, &statistics);
     TRY(write_chunk(writer, lane, &encoded, extents, scratch, err));
 
     struct written_chunk chunk = { .type = type, .row_count = row_count };
     buffer_init(&chunk.description, writer->file->set->budget);
     footer_put_chunk(&chunk.description, row_count, &statistics, &encoded, extents);
     chunk.sketch_offset = chunk.description.size;
-    sketch_put(&chunk.description, &sketch);
+    sketch_put(&chunk.description, &statistics.sketch);
     int rc = keep_chunk(writer, group, column, &chunk, err);
     buffer_fini(&chunk.description);
     return rc;

@@ -27,12 +27,17 @@ static ALWAYS_INLINE uint64_t word_at(enum lane lane, const void *values, size_t
     return fold_wide(lane_load(lane, values, row));
 }
 
-/* The least hash of a register has its rank. It seldom changes, so the loop seldom stores. */
-static ALWAYS_INLINE void find_least(enum lane lane, const struct vector *values, size_t row_count,
-                                     uint64_t *least)
+/* A hash of the register that is below this has a higher rank. */
+static uint64_t limit_of(uint64_t index, uint8_t rank)
+{
+    return index << MAX_RANK | UINT64_MAX >> SKETCH_BITS >> rank;
+}
+
+/* A rank seldom rises, so the loop seldom stores. */
+static ALWAYS_INLINE void add_lane(enum lane lane, const struct vector *values, size_t row_count,
+                                   const uint64_t *nulls, uint64_t *limits, uint8_t *ranks)
 {
     const void *data = values->data;
-    const uint64_t *nulls = values->nulls;
 
     for (size_t row = 0; row < row_count; row++) {
         if (nulls && mask_test(nulls, row)) {
@@ -40,28 +45,26 @@ static ALWAYS_INLINE void find_least(enum lane lane, const struct vector *values
             continue;
         }
         uint64_t hash = mix(word_at(lane, data, row));
-        if (__builtin_expect(hash < least[hash >> MAX_RANK], 0))
-            least[hash >> MAX_RANK] = hash;
+        size_t i = hash >> MAX_RANK;
+        if (__builtin_expect(hash < limits[i], 0)) {
+            ranks[i] = 1 + __builtin_clzll((hash | 1) << SKETCH_BITS);
+            limits[i] = limit_of(i, ranks[i]);
+        }
     }
 }
 
-void sketch_compute(const struct vector *values, size_t row_count, struct sketch *out)
+void sketch_add(struct sketch *sketch, const struct vector *values, size_t row_count)
 {
-    uint64_t least[SKETCH_REGISTERS];
-
-    memset(least, 0xFF, sizeof least);
-    if (values->lane == LANE_I32)
-        find_least(LANE_I32, values, row_count, least);
-    else if (values->lane == LANE_I64)
-        find_least(LANE_I64, values, row_count, least);
-    else if (values->lane == LANE_TEXT)
-        find_least(LANE_TEXT, values, row_count, least);
-    else
-        find_least(values->lane, values, row_count, least);
+    uint64_t limits[SKETCH_REGISTERS];
 
     for (size_t i = 0; i < SKETCH_REGISTERS; i++)
-        out->ranks[i] =
-            least[i] == UINT64_MAX ? 0 : 1 + __builtin_clzll((least[i] | 1) << SKETCH_BITS);
+        limits[i] = limit_of(i, sketch->ranks[i]);
+    if (values->lane == LANE_I32 && !values->nulls)
+        add_lane(LANE_I32, values, row_count, NULL, limits, sketch->ranks);
+    else if (values->lane == LANE_I64 && !values->nulls)
+        add_lane(LANE_I64, values, row_count, NULL, limits, sketch->ranks);
+    else
+        add_lane(values->lane, values, row_count, values->nulls, limits, sketch->ranks);
 }
 
 void sketch_put(struct buffer *out, const struct sketch *sketch)

@@ -15,7 +15,7 @@ struct sketch {
 };
 
 /* `values` is flat. NULLs are not counted, and an integer counts alike in every lane. */
-void sketch_compute(const struct vector *values, size_t row_count, struct sketch *out);
+void sketch_add(struct sketch *sketch, const struct vector *values, size_t row_count);
 
 /* Takes a byte or two for each register in use, so the sketch of a few rows is small. */
 void sketch_put(struct buffer *out, const struct sketch *sketch);

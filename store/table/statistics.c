@@ -3,6 +3,8 @@
 #include "store/format/csv_write.h"
 #include "store/table/zone_kernels.h"
 
+enum { PREFETCH_ROWS = 32 };
+
 static uint32_t count_nulls(const uint64_t *nulls, size_t row_count)
 {
     if (!nulls)
@@ -47,6 +49,8 @@ static struct zone zone_by_rank(const struct vector *values, size_t first, size_
     size_t min_row = first, max_row = first;
     int128 min = rank_at(values->lane, values->data, first), max = min;
     for (size_t row = first + 1; row < end; row++) {
+        if (values->lane == LANE_TEXT && row + PREFETCH_ROWS < end)
+            __builtin_prefetch(((const struct text *)values->data)[row + PREFETCH_ROWS].data);
         if (vector_is_null(values, row))
             continue;
         int128 rank = rank_at(values->lane, values->data, row);
@@ -58,15 +62,32 @@ static struct zone zone_by_rank(const struct vector *values, size_t first, size_
     return (struct zone){ key_at(values, min_row), key_at(values, max_row) };
 }
 
+static struct zone summarise_numbers(enum lane lane, const struct vector *values, size_t first,
+                                     size_t end, enum isa isa, int128 *sum)
+{
+    struct vector rest = vector_from(values, first);
+
+    return zone_kernels_for(isa)->summarise(lane, rest.data, rest.nulls, end - first, sum);
+}
+
+static struct vector entries_of(const struct vector *values)
+{
+    return (struct vector){ LANE_TEXT, .data = values->dictionary->entries };
+}
+
 static struct zone summarise(const struct vector *values, size_t first, size_t end, enum isa isa,
                              int128 *sum)
 {
-    if (!has_kernels(values->lane))
+    if (has_kernels(values->lane))
+        return summarise_numbers(values->lane, values, first, end, isa, sum);
+    if (values->form != FORM_DICTIONARY)
         return zone_by_rank(values, first, end);
 
-    const char *data = (const char *)values->data + first * lane_size(values->lane);
-    const uint64_t *nulls = values->nulls ? values->nulls + first / 64 : NULL;
-    return zone_kernels_for(isa)->summarise(values->lane, data, nulls, end - first, sum);
+    struct zone codes = summarise_numbers(LANE_I32, values, first, end, isa, &(int128){ 0 });
+    struct vector entries = entries_of(values);
+    return codes.min > codes.max
+               ? ZONE_EMPTY
+               : (struct zone){ key_at(&entries, codes.min), key_at(&entries, codes.max) };
 }
 
 static bool descends_at(const struct vector *values, size_t row)
@@ -80,6 +101,8 @@ static bool descends_at(const struct vector *values, size_t row)
 
 static bool is_sorted(const struct vector *values, size_t row_count, enum isa isa)
 {
+    if (values->form == FORM_DICTIONARY)
+        return zone_kernels_for(isa)->is_sorted(LANE_I32, values->data, row_count);
     if (has_kernels(values->lane))
         return zone_kernels_for(isa)->is_sorted(values->lane, values->data, row_count);
     for (size_t row = 1; row < row_count; row++)
@@ -111,14 +134,23 @@ void statistics_compute(struct type type, const struct vector *values, size_t ro
     out->sorted = out->null_count == 0 && is_sorted(&vector, row_count, isa);
     out->rising = out->sorted && sorted_integers_rise(&vector, row_count);
     out->sum = 0;
+    out->sketch = (struct sketch){ 0 };
 
-    for (size_t first = 0; first < row_count; first += ZONE_ROWS)
-        out->zones[first / ZONE_ROWS] =
-            summarise(&vector, first, MIN(row_count, first + ZONE_ROWS), isa, &out->sum);
+    /* A zone at a time, so that its values are fetched from memory once. */
+    for (size_t first = 0; first < row_count; first += ZONE_ROWS) {
+        size_t end = MIN(row_count, first + ZONE_ROWS);
+        struct vector rest = vector_from(&vector, first);
+        out->zones[first / ZONE_ROWS] = summarise(&vector, first, end, isa, &out->sum);
+        if (vector.form == FORM_FLAT)
+            sketch_add(&out->sketch, &rest, end - first);
+        for (size_t row = first; row < end; row += BATCH_ROWS)
+            out->csv_bytes[row / BATCH_ROWS] =
+                csv_measure(type, &vector, row, MIN(BATCH_ROWS, end - row), isa);
+    }
     if (type_lane(type) == LANE_I128)
         out->sum = 0; /* whichever lane the values came in */
-
-    for (size_t first = 0; first < row_count; first += BATCH_ROWS)
-        out->csv_bytes[first / BATCH_ROWS] =
-            csv_measure(type, &vector, first, MIN(BATCH_ROWS, row_count - first), isa);
+    if (vector.form == FORM_DICTIONARY && out->null_count < row_count) {
+        struct vector entries = entries_of(&vector);
+        sketch_add(&out->sketch, &entries, vector.dictionary->count);
+    }
 }
