@@ -55,13 +55,13 @@ static size_t rows_per_piece(const struct text_load *load)
     return MIN(rows - rows % BATCH_ROWS, CHUNK_MAX_ROWS);
 }
 
-static bool is_ready(const struct text_load *load, size_t max_rows)
+static bool is_ready(const struct text_load *load, size_t enough_rows)
 {
     const struct text_split *split = &load->tail.split;
     size_t size = tail_text(&load->tail).size;
 
     if (load->head_window || !split->row_count ||
-        (split->row_count < max_rows && size < load->base.piece_bytes))
+        (split->row_count < enough_rows && size < load->base.piece_bytes))
         return false;
     return size - split->size_bytes > LAST_BLANKS_MAX_BYTES ||
            size > load->base.piece_bytes + LAST_BLANKS_MAX_BYTES ||
@@ -78,7 +78,7 @@ static int refuse_long_row(struct text_load *load, struct error *err)
     return rc ? rc : error_set(err, -EINVAL, "a line of spaces is longer than a row may be");
 }
 
-int tail_cut(struct text_load *load, struct error *err)
+int tail_cut(struct text_load *load, bool is_pausing, struct error *err)
 {
     struct load_tail *tail = &load->tail;
 
@@ -86,7 +86,8 @@ int tail_cut(struct text_load *load, struct error *err)
         struct text text = tail_text(tail);
         size_t max_rows = MAX(rows_per_piece(load), tail->split.row_count);
         load->reader->split(&load->head, text, max_rows, load->base.runtime.isa, &tail->split);
-        if (!is_ready(load, max_rows))
+        /* Half a group is better read beside the pieces before it than after them. */
+        if (!is_ready(load, is_pausing && load->body.submitted_count ? max_rows / 2 : max_rows))
             return text.size - tail->split.size_bytes > TEXT_MAX_ROW_BYTES + strlen("\r\n")
                        ? refuse_long_row(load, err)
                        : 0;

@@ -96,7 +96,7 @@ static int take_slice(struct text_load *load, const char *data, size_t size, str
     TRY(buffer_check(bytes, err));
     load->size_bytes += size;
     TRY(settle_head(load, err));
-    return load->head_window ? 0 : tail_cut(load, err);
+    return load->head_window ? 0 : tail_cut(load, false, err);
 }
 
 /* Up to the last line end, of a head that is not settled. */
@@ -112,7 +112,7 @@ static int force_head(struct text_load *load, size_t size, struct error *err)
 {
     if (load->head_window && (!size || size != load->head_bytes))
         TRY(read_head(load, size, err));
-    return tail_cut(load, err);
+    return tail_cut(load, true, err);
 }
 
 /* So that a bad line fails its own write. With a table to go by, one row settles the head. */

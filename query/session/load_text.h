@@ -126,8 +126,8 @@ void body_fini(struct text_load *load);
 
 /* load_tail.c */
 
-/* Cuts off as many pieces as are ready. */
-int tail_cut(struct text_load *load, struct error *err) MUST_CHECK;
+/* Cuts off as many pieces as are ready; more of them are if the file pauses or ends here. */
+int tail_cut(struct text_load *load, bool is_pausing, struct error *err) MUST_CHECK;
 
 struct text tail_text(const struct load_tail *tail);
 size_t tail_uncovered_size(const struct load_tail *tail);

@@ -2,7 +2,9 @@
 
 #include <float.h>
 
-enum { QUOTED_MAX_BYTES = 80 };
+#include "store/format/lines.h"
+
+enum { QUOTED_MAX_BYTES = 80, PACKED_MAX_BYTES = COPY_BYTES };
 
 static int become_text(struct cell_column *column, struct error *err)
 {
@@ -281,20 +283,60 @@ static size_t add_values(struct cell_column *column, const struct text *cells,
     return count;
 }
 
+/* Whether a cell starts as a null word of its size does, by a bit for each size. */
+static ALWAYS_INLINE unsigned may_be_null_word(struct text cell)
+{
+    static const uint8_t sizes[256] = {
+        ['n'] = 7 << 2, ['N'] = 7 << 2, ['\\'] = 1 << 2, ['#'] = 1 << 4
+    };
+
+    return (uint64_t)sizes[(uint8_t)cell.data[0]] >> cell.size % 64 & 1;
+}
+
+static bool has_null_word(const struct text *cells, size_t count)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < count; i++)
+        found |= cells[i].data && cell_is_null_word(cells[i]);
+    return found;
+}
+
+/* Short cells are copied side by side while they are in the cache. Encoding them would else fetch a
+ * line of the file for each. */
+static void keep_cells(const struct text *cells, size_t count, size_t longest, struct arena *arena,
+                       struct text *restrict out)
+{
+    char *bytes = longest <= PACKED_MAX_BYTES ? arena_bytes(arena, count * longest) : NULL;
+
+    if (!bytes)
+        memcpy(out, cells, count * sizeof *out);
+    for (size_t i = 0; bytes && i < count; i++, bytes += longest) {
+        struct text cell = cells[i];
+        __builtin_prefetch(out + count + i, 1); /* for the next batch */
+        if (cell.data)
+            cell.data = copy_cell(bytes, cell) - cell.size;
+        out[i] = cell;
+    }
+}
+
 static void add_text(struct cell_column *column, const struct text *cells, const uint64_t *lines,
                      size_t count)
 {
     struct cell_draft *draft = &column->draft;
     struct text *restrict out = (struct text *)column->values + draft->row_count;
-    bool has_null_word = false;
+    unsigned suspects = 0;
+    size_t longest = 0;
 
     for (size_t i = 0; i < count; i++) {
-        out[i] = cells[i];
-        if (cells[i].data)
-            has_null_word |= cell_is_null_word(cells[i]);
+        struct text cell = cells[i];
+        longest = MAX(longest, cell.size);
+        if (cell.data)
+            suspects |= may_be_null_word(cell);
         else
             mask_set(draft->nulls, draft->row_count + i);
     }
+    keep_cells(cells, count, longest, column->arena, out);
     draft->row_count += count;
 
     if (!column->is_judged) {
@@ -302,7 +344,8 @@ static void add_text(struct cell_column *column, const struct text *cells, const
         column->is_judged = cell_evidence_is_plain_text(&all);
     }
     if (column->is_judged &&
-        (!has_null_word || column->takes_strings || column->seen.kinds[CELL_NULL_WORD].count))
+        (!suspects || column->takes_strings || column->seen.kinds[CELL_NULL_WORD].count ||
+         !has_null_word(cells, count)))
         return;
     for (size_t i = 0; i < count; i++) {
         struct cell_content value;

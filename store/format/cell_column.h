@@ -1,6 +1,6 @@
 /* cell_column.h: turns the cells of one column of a span into a chunk.
  *
- * Cells are as in csv_lexer.h, and text stays borrowed from them.
+ * Cells are as in csv_lexer.h, and text may stay borrowed from them.
  */
 #pragma once
 

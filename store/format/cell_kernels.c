@@ -5,6 +5,7 @@
 
 typedef uint8_t simd_u8 SIMD_TYPE;
 typedef uint16_t simd_u16 SIMD_TYPE;
+typedef uint8_t lane_bytes __attribute__((vector_size(SIMD_LANES64), aligned(1), may_alias));
 
 /* digits_join() in each lane. */
 static ALWAYS_INLINE simd_u64 join_digits(simd_u64 digits)
@@ -33,6 +34,19 @@ static ALWAYS_INLINE simd_u64 greater(simd_u64 a, simd_u64 b)
     return (simd_u64)most;
 }
 
+static ALWAYS_INLINE simd_u64 sizes_of(const struct text *cells)
+{
+    const simd_u64 *pairs = (const simd_u64 *)cells;
+
+#if SIMD_BYTES == 64
+    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3, 5, 7, 9, 11, 13, 15);
+#elif SIMD_BYTES == 32
+    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3, 5, 7);
+#else
+    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3);
+#endif
+}
+
 static size_t numbers(const struct text *cells, size_t count, int64_t *integers, uint8_t *shapes,
                       struct cell_digits *most)
 {
@@ -40,13 +54,22 @@ static size_t numbers(const struct text *cells, size_t count, int64_t *integers,
     size_t i = 0;
 
     for (; i + SIMD_LANES64 <= count; i += SIMD_LANES64) {
-        simd_u64 size = { 0 }, word = { 0 };
-        for (int lane = 0; lane < SIMD_LANES64; lane++)
-            size[lane] = cells[i + lane].size;
+        simd_u64 size = sizes_of(cells + i), word = { 0 };
+        __builtin_prefetch(integers + i + count, 1); /* for the next batch */
         if (simd_bits64((size - 1) | (8 - size)))
             break;
         for (int lane = 0; lane < SIMD_LANES64; lane++)
             word[lane] = word_load(cells[i + lane].data);
+
+        /* Digits alone take a third of the work. */
+        simd_u64 bare = (word ^ EVERY_BYTE('0')) << (64 - 8 * size);
+        simd_u64 from_zero = (simd_u64)((word & 0xff) == '0');
+        if (!simd_bits8(((simd_u8)bare > 9) | (simd_i8)((from_zero & (1 - size))))) {
+            *(simd_u64 *)(integers + i) = join_digits(bare);
+            memset(shapes + i, 0, SIMD_LANES64);
+            most_whole = greater(most_whole, size + from_zero);
+            continue;
+        }
 
         /* A comparison gives -1 where it holds. */
         simd_u64 negative = (simd_u64)((word & 0xff) == '-');
@@ -70,8 +93,7 @@ static size_t numbers(const struct text *cells, size_t count, int64_t *integers,
         if (simd_bits64(misfit != 0))
             break;
         *(simd_u64 *)(integers + i) = (magnitude ^ negative) - negative;
-        for (int lane = 0; lane < SIMD_LANES64; lane++)
-            shapes[i + lane] = decimals[lane];
+        *(lane_bytes *)(shapes + i) = __builtin_convertvector(decimals, lane_bytes);
         most_whole = greater(most_whole, whole + zero_first);
         most_decimals = greater(most_decimals, decimals);
     }

@@ -166,27 +166,45 @@ bool csv_reader_has_backslash(const struct csv_reader *reader)
     return memchr(reader->lexer.text.data + start, '\\', reader->at - start);
 }
 
+static __attribute__((noinline)) int unwrap_cell(struct csv_reader *reader, size_t row, bool trims,
+                                                 struct text *text, struct error *err)
+{
+    struct csv_cell cell = csv_field_cell(*text, reader->dialect->syntax.has_quotes, trims);
+
+    *text = cell.text;
+    if (cell.trimmed)
+        cell_sight(&reader->tally.trimmed, reader->lines[row]);
+    if (cell.quoted && reader->dialect->may_escape && cell.text.size)
+        cell_sight(&reader->tally.tab_quotes, reader->lines[row]);
+    if (cell.quoted && reader->lexer.tokens.has_doubled)
+        return csv_undouble(text, reader->arena, err);
+    return 0;
+}
+
 int csv_reader_cells(struct csv_reader *reader, size_t field, bool trims, struct text *cells,
                      struct error *err)
 {
     const char *text = reader->lexer.text.data;
+    const struct csv_dialect *dialect = reader->dialect;
+    bool quotes_only_wrap =
+        dialect->syntax.has_quotes && !dialect->may_escape && !reader->lexer.tokens.has_doubled;
 
     for (size_t row = 0, row_count = reader->row_count; row < row_count; row++) {
         struct text bytes = csv_field(text, reader->ends[row] + field);
         /* Spaces, quotes and CR all come before any letter or digit. */
-        if (bytes.size && (uint8_t)bytes.data[0] > '"' &&
-            (uint8_t)bytes.data[bytes.size - 1] > '"') {
+        if (__builtin_expect(bytes.size && (uint8_t)bytes.data[0] > '"' &&
+                                 (uint8_t)bytes.data[bytes.size - 1] > '"',
+                             1)) {
             cells[row] = bytes;
-            continue;
+        } else if (!bytes.size) {
+            cells[row] = (struct text){ 0 };
+        } else if (quotes_only_wrap && bytes.size >= 2 && bytes.data[0] == '"' &&
+                   bytes.data[bytes.size - 1] == '"') {
+            cells[row] = (struct text){ bytes.data + 1, bytes.size - 2 };
+        } else {
+            cells[row] = bytes;
+            TRY(unwrap_cell(reader, row, trims, &cells[row], err));
         }
-        struct csv_cell cell = csv_field_cell(bytes, reader->dialect->syntax.has_quotes, trims);
-        cells[row] = cell.text;
-        if (cell.trimmed)
-            cell_sight(&reader->tally.trimmed, reader->lines[row]);
-        if (cell.quoted && reader->dialect->may_escape && cell.text.size)
-            cell_sight(&reader->tally.tab_quotes, reader->lines[row]);
-        if (cell.quoted && reader->lexer.tokens.has_doubled)
-            TRY(csv_undouble(&cells[row], reader->arena, err));
     }
     return 0;
 }

@@ -2,12 +2,18 @@
 
 #include "store/format/block_scan.h"
 
-/* Bit i of each mask is for byte i of a block. */
+/* Text is scanned in stretches, so that the logic on masks runs on several blocks at once. */
+enum { STRETCH_BLOCKS = 16, STRETCH_BYTES = STRETCH_BLOCKS * BLOCK_BYTES };
+
+/* Bit i of a mask is for byte i of a block. */
+typedef uint64_t stretch_masks[STRETCH_BLOCKS];
+
 struct marks {
-    uint64_t separators, row_ends; /* outside quotes */
-    uint64_t line_ends;
-    uint64_t odd_closers; /* closing quotes not seen to end their field */
-    uint64_t bare_quotes;
+    size_t block_count;
+    stretch_masks field_ends, row_ends; /* outside quotes */
+    stretch_masks line_ends;
+    stretch_masks odd_closers; /* closing quotes not seen to end their field */
+    stretch_masks bare_quotes;
 };
 
 static inline bool ends_field(char c, char separator)
@@ -36,72 +42,147 @@ static uint64_t field_quotes(const char *text, char separator, struct csv_scan s
     return kept;
 }
 
-static ALWAYS_INLINE struct marks scan_block(struct text text, struct csv_syntax syntax,
-                                             struct csv_scan *scan)
+/* After a block, in which `edges` are the separators, line ends and quotes of fields. */
+static ALWAYS_INLINE struct csv_scan scan_after(size_t at, uint64_t inside, uint64_t edges)
 {
-    const char *block = text.data + scan->at;
-    size_t left = text.size - scan->at;
-    uint64_t valid = block_valid(left);
-    uint64_t feeds = block_match(block, '\n') & valid, returns = block_match(block, '\r') & valid;
-    uint64_t quotes = block_match(block, '"') & valid & -(uint64_t)syntax.has_quotes;
-    uint64_t separators = block_match(block, syntax.separator) & valid;
-    uint64_t borders = separators | feeds | returns;
-    uint64_t feed_next = left > BLOCK_BYTES && block[BLOCK_BYTES] == '\n';
-    uint64_t line_ends = feeds | (returns & ~(feeds >> 1 | feed_next << 63));
-    uint64_t inside = 0, all_quotes = quotes;
+    return (struct csv_scan){ at, .quoted = inside >> 63, .in_field = !(edges >> 63) };
+}
 
-    if (quotes | scan->quoted) {
-        uint64_t starts = borders << 1 | !scan->in_field;
-        inside = block_between(quotes, scan->quoted);
-        if (quotes & inside & ~(starts | quotes << 1)) {
-            quotes = field_quotes(text.data, syntax.separator, *scan, quotes, starts);
-            inside = block_between(quotes, scan->quoted);
+struct matches {
+    stretch_masks quotes, separators, returns;
+    uint64_t feeds[STRETCH_BLOCKS + 1]; /* and the byte after the stretch */
+};
+
+static ALWAYS_INLINE void match_block(const char *block, uint64_t valid, char separator, size_t i,
+                                      struct matches *out)
+{
+    out->feeds[i] = block_match(block, '\n') & valid;
+    out->returns[i] = block_match(block, '\r') & valid;
+    out->quotes[i] = block_match(block, '"') & valid;
+    out->separators[i] = block_match(block, separator) & valid;
+}
+
+static ALWAYS_INLINE void match_stretch(const char *text, size_t left, struct csv_syntax syntax,
+                                        struct matches *out)
+{
+    if (left > STRETCH_BYTES) {
+        for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+            __builtin_prefetch(text + 2 * STRETCH_BYTES + i * BLOCK_BYTES);
+            match_block(text + i * BLOCK_BYTES, UINT64_MAX, syntax.separator, i, out);
+        }
+        out->feeds[STRETCH_BLOCKS] = text[STRETCH_BYTES] == '\n';
+    } else {
+        *out = (struct matches){ 0 };
+        for (size_t at = 0; at < left; at += BLOCK_BYTES)
+            match_block(text + at, block_valid(left - at), syntax.separator, at / BLOCK_BYTES, out);
+    }
+    if (!syntax.has_quotes)
+        memset(out->quotes, 0, sizeof out->quotes);
+}
+
+/* Takes every quote for a field's, and says whether one that opens is out of place (K1). */
+static ALWAYS_INLINE bool pair_quotes(struct csv_scan scan, const stretch_masks quotes,
+                                      const stretch_masks borders, uint64_t *restrict inside)
+{
+    uint64_t edges[1 + STRETCH_BLOCKS], quoted = -(uint64_t)scan.quoted, misplaced = 0;
+
+    edges[0] = -(uint64_t)!scan.in_field;
+    for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+        edges[i + 1] = borders[i] | quotes[i];
+        inside[i] = block_between(quotes[i], false);
+    }
+    for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+        inside[i] ^= quoted;
+        quoted = (uint64_t)((int64_t)inside[i] >> 63);
+    }
+    for (size_t i = 0; i < STRETCH_BLOCKS; i++)
+        misplaced |= quotes[i] & inside[i] & ~(edges[i + 1] << 1 | edges[i] >> 63);
+    return misplaced;
+}
+
+static ALWAYS_INLINE void scan_stretch(struct text text, struct csv_syntax syntax,
+                                       struct csv_scan *scan, struct marks *restrict out)
+{
+    const size_t last = STRETCH_BLOCKS - 1, left = text.size - scan->at;
+    stretch_masks borders, quotes, inside;
+    struct matches is;
+
+    match_stretch(text.data + scan->at, left, syntax, &is);
+    for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+        borders[i] = is.separators[i] | is.feeds[i] | is.returns[i];
+        quotes[i] = is.quotes[i];
+    }
+    if (pair_quotes(*scan, quotes, borders, inside)) {
+        struct csv_scan block = *scan;
+        for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+            quotes[i] = field_quotes(text.data, syntax.separator, block, quotes[i],
+                                     borders[i] << 1 | !block.in_field);
+            inside[i] = block_between(quotes[i], block.quoted);
+            block = scan_after(block.at + BLOCK_BYTES, inside[i], borders[i] | quotes[i]);
         }
     }
-    scan->at += BLOCK_BYTES;
-    scan->quoted = inside >> 63;
-    scan->in_field = !((borders | quotes) >> 63);
-    return (struct marks){ .separators = separators & ~inside,
-                           .row_ends = line_ends & ~inside,
-                           .line_ends = line_ends,
-                           .odd_closers = quotes & ~inside & ~(borders >> 1),
-                           .bare_quotes = all_quotes ^ quotes };
+    for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+        uint64_t before_feeds = is.feeds[i] >> 1 | is.feeds[i + 1] << 63;
+        out->line_ends[i] = is.feeds[i] | (is.returns[i] & ~before_feeds);
+        out->row_ends[i] = out->line_ends[i] & ~inside[i];
+        out->field_ends[i] = (out->line_ends[i] | is.separators[i]) & ~inside[i];
+        out->odd_closers[i] = quotes[i] & ~inside[i] & ~(borders[i] >> 1);
+        out->bare_quotes[i] = is.quotes[i] ^ quotes[i];
+    }
+    out->block_count = MIN(divide_up(left, BLOCK_BYTES), STRETCH_BLOCKS);
+    *scan = scan_after(scan->at + STRETCH_BYTES, inside[last], borders[last] | quotes[last]);
+}
+
+/* Ends the split with the last row of a stretch that it may have. The counts include the stretch.
+ */
+static ALWAYS_INLINE void end_split(const struct marks *marks, size_t rows, size_t lines,
+                                    size_t max_rows, struct text_split *split)
+{
+    split->row_count = MIN(rows, max_rows);
+    for (size_t i = STRETCH_BLOCKS; i--;) {
+        lines -= count_bits(marks->line_ends[i]);
+        for (uint64_t ends = marks->row_ends[i]; ends; rows--) {
+            unsigned last = 63 - __builtin_clzll(ends);
+            if (rows <= max_rows) {
+                split->size_bytes = split->scan.at + i * BLOCK_BYTES + last + 1;
+                split->line_count = lines + count_through(marks->line_ends[i], last);
+                return;
+            }
+            ends ^= UINT64_C(1) << last;
+        }
+    }
 }
 
 static void split(struct text text, struct csv_syntax syntax, size_t max_rows,
                   struct text_split *out)
 {
-    struct text_split now = *out;
-
     /* Whether a CR ends a row depends on the byte after it. */
     text.size -= text.size && text.data[text.size - 1] == '\r';
-    while (now.scan.at < text.size) {
-        struct csv_scan scan = now.scan;
-        struct marks marks = scan_block(text, syntax, &scan);
-        size_t rows = now.scanned_rows + count_bits(marks.row_ends);
-        for (; rows > max_rows; rows--)
-            marks.row_ends ^= UINT64_C(1) << (63 - __builtin_clzll(marks.row_ends));
+    while (out->scan.at < text.size) {
+        size_t rows = out->scanned_rows, lines = out->scanned_lines;
+        struct csv_scan scan = out->scan;
+        struct marks marks;
 
-        /* Rows end at random, so this is written to need no branch. */
-        unsigned last = 63 - __builtin_clzll(marks.row_ends | 1);
-        size_t taken = -(size_t)(marks.row_ends != 0);
-        size_t lines = now.scanned_lines + count_through(marks.line_ends, last);
-        now.size_bytes = MAX(now.size_bytes, (now.scan.at + last + 1) & taken);
-        now.line_count = MAX(now.line_count, lines & taken);
-        now.row_count = rows;
-        if (rows == max_rows || scan.at >= text.size)
+        scan_stretch(text, syntax, &scan, &marks);
+        for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
+            rows += count_bits(marks.row_ends[i]);
+            lines += count_bits(marks.line_ends[i]);
+        }
+        end_split(&marks, rows, lines, max_rows, out);
+        if (rows >= max_rows || scan.at >= text.size)
             break;
-        now.scan = scan;
-        now.scanned_rows = rows;
-        now.scanned_lines += count_bits(marks.line_ends);
+        out->scan = scan;
+        out->scanned_rows = rows;
+        out->scanned_lines = lines;
     }
-    *out = now;
 }
 
-static void inspect_closers(struct text text, char separator, size_t base, uint64_t closers,
-                            struct csv_tokens *tokens)
+static void inspect_quotes(struct text text, char separator, size_t base, const struct marks *marks,
+                           size_t block, struct csv_tokens *tokens)
 {
-    for (; closers; closers &= closers - 1) {
+    if (marks->bare_quotes[block])
+        tokens->bare_at = MIN(tokens->bare_at, base + __builtin_ctzll(marks->bare_quotes[block]));
+    for (uint64_t closers = marks->odd_closers[block]; closers; closers &= closers - 1) {
         size_t quote = base + __builtin_ctzll(closers), at = quote + 1;
         if (at < text.size && text.data[at] == '"') {
             tokens->has_doubled = true;
@@ -119,6 +200,10 @@ static ALWAYS_INLINE void list_bits(uint64_t bits, uint32_t base, uint32_t *out)
 {
     enum { GROUP = 12 };
 
+    if (SIMD_BYTES == BLOCK_BYTES) {
+        simd_list_word(bits, base, out);
+        return;
+    }
     do {
         for (int i = 0; i < GROUP; i++, bits &= bits - 1) {
             uint32_t offset = base + __builtin_ctzll(bits | UINT64_C(1) << 63);
@@ -141,24 +226,29 @@ static void tokenize(struct text text, struct csv_syntax syntax, size_t at, size
     tokens->has_doubled = false;
     while (scan.at < text.size && rows < max_rows && count <= capacity) {
         size_t base = scan.at;
-        struct marks marks = scan_block(text, syntax, &scan);
-        uint64_t field_ends = marks.separators | marks.row_ends;
-        if (marks.odd_closers)
-            inspect_closers(text, syntax.separator, base, marks.odd_closers, tokens);
-        if (marks.bare_quotes)
-            tokens->bare_at = MIN(tokens->bare_at, base + __builtin_ctzll(marks.bare_quotes));
-        list_bits(field_ends, base, ends + count + 1);
-        /* The first turn needs no branch: if no row ends here, it is written over later. */
-        uint64_t left = marks.row_ends;
-        do {
-            unsigned last = __builtin_ctzll(left | UINT64_C(1) << 63);
-            tokens->row_firsts[rows + 1] = count + count_through(field_ends, last);
-            tokens->row_lines[rows + 1] = lines + count_through(marks.line_ends, last);
-            rows += left != 0;
-            left &= left - 1;
-        } while (left && rows < max_rows);
-        count += count_bits(field_ends);
-        lines += count_bits(marks.line_ends);
+        struct marks marks;
+        scan_stretch(text, syntax, &scan, &marks);
+        for (size_t i = 0; i < marks.block_count; i++, base += BLOCK_BYTES) {
+            if (rows == max_rows || count > capacity) {
+                scan.at = base;
+                break;
+            }
+            uint64_t field_ends = marks.field_ends[i], line_ends = marks.line_ends[i];
+            uint64_t left = marks.row_ends[i];
+            if (marks.odd_closers[i] | marks.bare_quotes[i])
+                inspect_quotes(text, syntax.separator, base, &marks, i, tokens);
+            list_bits(field_ends, base, ends + count + 1);
+            /* The first turn needs no branch: if no row ends here, it is written over later. */
+            do {
+                unsigned last = __builtin_ctzll(left | UINT64_C(1) << 63);
+                tokens->row_firsts[rows + 1] = count + count_through(field_ends, last);
+                tokens->row_lines[rows + 1] = lines + count_through(line_ends, last);
+                rows += left != 0;
+                left &= left - 1;
+            } while (left && rows < max_rows);
+            count += count_bits(field_ends);
+            lines += count_bits(line_ends);
+        }
     }
     if (scan.at >= text.size && rows < max_rows && !scan.quoted &&
         (uint32_t)(ends[tokens->row_firsts[rows]] + 1) < text.size) {
@@ -198,7 +288,7 @@ static ALWAYS_INLINE bool stretch_is_good(const uint8_t *bytes, ptrdiff_t size)
 
 static size_t find_bad_byte(struct text text)
 {
-    enum { STRETCH_BYTES = 1024, LONGEST_TAIL = 3 };
+    enum { LONGEST_TAIL = 3 };
     const uint8_t *bytes = (const uint8_t *)text.data;
 
     for (size_t at = 0; at <= text.size; at++) {
