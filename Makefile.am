@@ -53,3 +53,6 @@ include tests/local.mk
 include contrib/local.mk
 include docs/local.mk
 include etc/local.mk
+
+uninstall-hook:
+	test ! -d '$(DESTDIR)$(docdir)' || find '$(DESTDIR)$(docdir)' -type d -empty -delete
