@@ -1,11 +1,11 @@
 #include "fs/serve/row_sender.h"
 
 #include "fs/serve/pg_types.h"
+#include "fs/tree/stream.h"
 #include "store/format/csv_write.h"
 #include "store/format/lines.h"
 
-enum { FETCH_FIRST_BYTES = 64 << 10, FETCH_GROWTH = 4, FETCH_MAX_BYTES = 8 << 20 };
-enum { FETCH_MAX_SHARE_OF_MEMORY = 16, PIECE_BATCHES = 2 };
+enum { FETCH_FIRST_BYTES = 64 << 10, PIECE_BATCHES = 2 };
 
 /* The messages of up to PIECE_BATCHES batches. */
 struct encoded_piece {
@@ -186,15 +186,13 @@ static int create_pieces(struct row_sender *sender, struct error *err)
 
 static int fetch_part(struct row_sender *sender, struct job *job, struct error *err)
 {
-    size_t size_bytes =
-        MIN(sender->fetch_bytes, budget_limit(sender->runtime.budget) / FETCH_MAX_SHARE_OF_MEMORY);
+    size_t size_bytes = stream_pace(&sender->fetch_bytes, sender->runtime.budget);
     struct rows *part;
 
     if (sender->part)
         rows_unref(sender->part);
     sender->part = NULL;
     sender->next_batch = 0;
-    sender->fetch_bytes = MIN(size_bytes * FETCH_GROWTH, FETCH_MAX_BYTES);
     TRY(sender->engine->ops->query_fetch(sender->query, size_bytes, job, &part,
                                          &sender->is_last_part, err));
     sender->part = part;

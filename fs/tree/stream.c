@@ -5,6 +5,14 @@
 enum { FETCH_FIRST_BYTES = 1, FETCH_SECOND_BYTES = 64 << 10, FETCH_GROWTH = 4 };
 enum { FETCH_MAX_BYTES = 8 << 20, FETCH_MAX_SHARE_OF_MEMORY = 16 };
 
+size_t stream_pace(size_t *next_bytes, struct budget *budget)
+{
+    size_t size_bytes = MIN(*next_bytes, budget_limit(budget) / FETCH_MAX_SHARE_OF_MEMORY);
+
+    *next_bytes = MIN(MAX(size_bytes * FETCH_GROWTH, FETCH_SECOND_BYTES), FETCH_MAX_BYTES);
+    return size_bytes;
+}
+
 void stream_init(struct stream *stream, struct engine *engine, struct stream_source source,
                  const struct format *format)
 {
@@ -57,10 +65,8 @@ static int take_rows(struct stream *stream, size_t size_bytes, struct budget *bu
 static int fetch_rows(struct stream *stream, const struct engine_status *status, struct job *job,
                       struct rows **out, struct error *err)
 {
-    size_t size_bytes =
-        MIN(stream->fetch_bytes, status->settings.memory_limit / FETCH_MAX_SHARE_OF_MEMORY);
+    size_t size_bytes = stream_pace(&stream->fetch_bytes, status->runtime.budget);
 
-    stream->fetch_bytes = MIN(MAX(size_bytes * FETCH_GROWTH, FETCH_SECOND_BYTES), FETCH_MAX_BYTES);
     if (format_is_spooled(stream->format))
         size_bytes = FETCH_ALL;
     if (stream->source.rows)

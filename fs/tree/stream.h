@@ -25,6 +25,9 @@ struct stream {
     bool has_begun, is_last_part;
 };
 
+/* How much of a query to fetch now. Leaves in `*next_bytes` what to ask for the next time. */
+size_t stream_pace(size_t *next_bytes, struct budget *budget);
+
 /* Takes over the source. */
 void stream_init(struct stream *stream, struct engine *engine, struct stream_source source,
                  const struct format *format);

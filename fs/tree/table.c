@@ -101,13 +101,6 @@ static int follow_appends(struct call *call, const struct node *node, struct con
     return rc;
 }
 
-static bool is_line_based(const struct format *format)
-{
-    return format == format_find("csv") || format == format_find("tsv") ||
-           format == format_find("jsonl") || format == format_find("md") ||
-           format == &format_column;
-}
-
 static int data_generate(struct call *call, struct node *node, struct content *content)
 {
     struct table_view view;
@@ -122,7 +115,7 @@ static int data_generate(struct call *call, struct node *node, struct content *c
     bool can_follow = !view.rows->ops->fetch && !node_within(node, &trashed_kind);
     int rc = show_view(call, node, content, &view);
     rows_unref(view.rows);
-    if (can_follow && is_line_based(node->format))
+    if (can_follow && format_is_line_based(node->format))
         content->follow = follow_appends;
     return rc;
 }

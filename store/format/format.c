@@ -31,6 +31,11 @@ bool format_is_spooled(const struct format *format)
     return format->write_file;
 }
 
+bool format_is_line_based(const struct format *format)
+{
+    return !format->write_file && !format->survey && !format->footer;
+}
+
 bool format_has_stored_sizes(const struct format *format)
 {
     return format->has_stored_sizes;

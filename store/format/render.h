@@ -15,6 +15,9 @@ extern const struct format format_column;
 /* Whether the format is no text: its file is made whole, on disk, before any of it is read. */
 bool format_is_spooled(const struct format *format);
 
+/* Whether more rows only add lines at the end of the file. */
+bool format_is_line_based(const struct format *format);
+
 /* Whether a size is known without reading the rows. */
 bool format_has_stored_sizes(const struct format *format);
 
