@@ -303,7 +303,7 @@ void collector_init(struct collector *collector, struct execution *execution,
     *collector = (struct collector){ execution, plan, .to_give = LIMIT_NONE };
     if (plan->kind == PLAN_LIMIT) {
         collector->plan = plan->input;
-        collector->to_skip = plan->limit.offset;
+        collector->to_skip = plan->limit.offset - plan->limit.skipped;
         collector->to_give = plan->limit.count;
     }
 }

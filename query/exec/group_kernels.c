@@ -20,6 +20,22 @@ static void append_digit(enum lane lane, const void *values, uint32_t low, uint3
         append_lane(LANE_I64, values, low, span, word_count, codes);
 }
 
+/* From 2^52 on, doubles are whole, and neighbours differ by one in their bits. */
+static bool number_reals(const double *reals, const uint64_t *rows, size_t word_count, int64_t *out)
+{
+    for (size_t w = 0; w < word_count; w++) {
+        uint64_t whole = 0;
+        for (size_t i = 0; i < 64; i += SIMD_LANES64) {
+            simd_f64 real = *(const simd_f64 *)(reals + 64 * w + i), moved = real + 0x1.8p52;
+            *(simd_i64 *)(out + 64 * w + i) = (simd_i64)moved;
+            whole |= simd_bits64(moved - 0x1.8p52 == real) << i;
+        }
+        if (rows[w] & ~whole)
+            return false;
+    }
+    return true;
+}
+
 static void select_code(const uint32_t *codes, uint32_t code, const uint64_t *live, uint64_t *out)
 {
     for (size_t w = 0; w < MASK_WORDS; w++) {
@@ -31,4 +47,4 @@ static void select_code(const uint32_t *codes, uint32_t code, const uint64_t *li
     }
 }
 
-const struct group_kernels WITH_ISA(group_kernels) = { append_digit, select_code };
+const struct group_kernels WITH_ISA(group_kernels) = { append_digit, number_reals, select_code };

@@ -10,6 +10,10 @@ struct group_kernels {
      * With a span of 0 the codes are only written. */
     void (*append_digit)(enum lane lane, const void *values, uint32_t low, uint32_t span,
                          size_t word_count, uint32_t *codes);
+    /* Gives numbers that differ as the doubles do, and says whether those of `rows` were all whole.
+     */
+    bool (*number_reals)(const double *reals, const uint64_t *rows, size_t word_count,
+                         int64_t *out);
     /* Sets `out` to the rows of `live` that have `code`. */
     void (*select_code)(const uint32_t *codes, uint32_t code, const uint64_t *live, uint64_t *out);
 };

@@ -1,6 +1,7 @@
 #include "query/exec/group_map.h"
 
 #include "query/exec/group_kernels.h"
+#include "query/func/arithmetic_kernels.h"
 #include "store/vector/vector_kernels.h"
 
 enum { MAX_CODES = 1 << 20, CREDIT_PER_ROW = 16 };
@@ -207,16 +208,52 @@ static bool cover(struct group_map *map, const struct batch *keys, struct arena 
     return covered || (code_count <= map->credit && restart(map, (size_t)code_count));
 }
 
+static bool number_reals(struct vector *key, const struct batch *keys, enum isa isa,
+                         struct arena *scratch)
+{
+    struct vector reals = *key;
+    uint64_t rows[MASK_WORDS];
+    int64_t *numbers = vector_create(key, LANE_I64, keys->row_count, scratch);
+
+    batch_live(keys, rows);
+    if ((key->nulls = reals.nulls))
+        mask_and_not(rows, reals.nulls);
+    if (!numbers || !mask_any(rows) ||
+        !group_kernels_for(isa)->number_reals(reals.data, rows, mask_words(keys->row_count),
+                                              numbers))
+        return false;
+    arithmetic_kernels_for(isa)->measure(key, rows, &key->min, &key->max);
+    return true;
+}
+
+/* Puts integers in the place of doubles, if those are whole, as the bins of a histogram are. */
+static bool replace_reals(struct batch *keys, enum isa isa, struct arena *scratch)
+{
+    struct vector *columns = NULL;
+
+    for (size_t i = 0; i < keys->column_count; i++) {
+        if (keys->columns[i].lane != LANE_F64 || keys->columns[i].form != FORM_FLAT)
+            continue;
+        if (!columns && !(keys->columns = columns = arena_copy(
+                              scratch, keys->columns, keys->column_count * sizeof *columns)))
+            return false;
+        if (!number_reals(&columns[i], keys, isa, scratch))
+            return false;
+    }
+    return true;
+}
+
 bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa isa,
                       struct arena *scratch, uint32_t *codes)
 {
+    struct batch numbered = *keys;
     size_t word_count = mask_words(keys->row_count);
-    if (!cover(map, keys, scratch))
+    if (!replace_reals(&numbered, isa, scratch) || !cover(map, &numbered, scratch))
         return false;
 
     map->row_count += keys->row_count;
     for (size_t i = 0; i < keys->column_count; i++) {
-        const struct vector *key = &keys->columns[i];
+        const struct vector *key = &numbered.columns[i];
         enum lane lane = key->form == FORM_DICTIONARY ? LANE_I32 : key->lane;
         uint32_t low = (uint32_t)map->domains[i].low, span = (uint32_t)domain_span(map->domains[i]);
         const void *digits = key->data;

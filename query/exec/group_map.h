@@ -1,7 +1,7 @@
 /* group_map.h: finds groups by array lookup while the keys have small domains.
  *
- * Dictionary codes and integers within narrow bounds combine into one code for each row, and an
- * array remembers each code's group. It is only a cache over the group table: it starts afresh
+ * Dictionary codes and whole numbers within narrow bounds combine into one code for each row, and
+ * an array remembers each code's group. It is only a cache over the group table: it starts afresh
  * when a dictionary changes or a key leaves its domain, and stands aside when that would cost more
  * than it saves. A dictionary that is a small factor of a large map is translated into numbers that
  * last, so that the map outlives it.

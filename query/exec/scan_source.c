@@ -77,24 +77,33 @@ static size_t morsel_blocks(uint64_t row_count, unsigned threads)
     return blocks;
 }
 
-/* For a short LIMIT with no condition. */
-static int select_first_rows(struct scan_spec *spec, enum isa isa, struct selection *selection,
-                             struct error *err)
+/* For an OFFSET or a short LIMIT, with no condition. Under a long one, the row groups after the
+ * offset stay whole. */
+static int select_page(struct scan_spec *spec, enum isa isa, struct selection *selection,
+                       struct error *err)
 {
-    uint64_t wanted = spec->limit, live[MASK_WORDS];
+    bool is_short = spec->limit && spec->limit <= ZONE_ROWS;
+    uint64_t skip = spec->offset, wanted = is_short ? spec->limit : UINT64_MAX, marked = 0;
+    uint64_t live[MASK_WORDS];
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
 
-    selection_clear(selection, 0, spec->group_count, KNOWN_ALL);
-    for (size_t i = 0; wanted && i < spec->group_count; i++) {
-        for (size_t block = 0; wanted && block < row_group_blocks(&spec->groups[i]); block++) {
-            row_group_live(&spec->groups[i], block, live);
-            size_t count = mask_rows(isa, live, block * BATCH_ROWS, rows);
-            count = MIN(count, wanted);
-            wanted -= count;
-            TRY(selection_mark(selection, i, rows, count, err));
+    for (size_t i = 0; (skip || is_short) && i < spec->group_count; i++) {
+        const struct row_group *group = &spec->groups[i];
+        selection_clear(selection, i, 1, KNOWN_ALL);
+        if (skip >= group->row_count - group->deleted_count) {
+            skip -= group->row_count - group->deleted_count;
+            continue;
+        }
+        for (size_t block = 0; marked < wanted && block < row_group_blocks(group); block++) {
+            row_group_live(group, block, live);
+            size_t count = mask_rows(isa, live, block * BATCH_ROWS, rows), first = MIN(skip, count);
+            skip -= first;
+            count = MIN(count - first, wanted - marked);
+            marked += count;
+            TRY(selection_mark(selection, i, rows + first, count, err));
         }
     }
-    return scan_charge(spec, spec->limit - wanted, err);
+    return scan_charge(spec, marked, err);
 }
 
 static int select_rows(struct scan_source *scan, struct execution *execution, struct error *err)
@@ -107,8 +116,8 @@ static int select_rows(struct scan_source *scan, struct execution *execution, st
         TRY(index_select(execution, spec, selection, err));
     if (spec->order.place != NO_PLACE)
         return spec->order.test ? 0 : top_bound_select(execution, spec, selection, err);
-    if (spec->limit && spec->limit <= ZONE_ROWS && !spec->condition && !spec->probe_count)
-        return select_first_rows(spec, execution->runtime.isa, selection, err);
+    if (!spec->condition && !spec->probe_count)
+        return select_page(spec, execution->runtime.isa, selection, err);
     return 0;
 }
 

@@ -73,14 +73,14 @@ static int checked(const struct call *call, enum operation operation, struct vec
 }
 
 static int divide_by_constant(const struct call *call, enum operation operation,
-                              const struct vector *a, int32_t divisor, struct result *out)
+                              const struct vector *a, int64_t divisor, struct result *out)
 {
-    int32_t *values = call_create_vector(call, LANE_I32, out);
+    void *values = call_create_vector(call, a->lane, out);
     if (!values)
         return -ENOMEM;
 
-    arithmetic_kernels_for(call->isa)->divide(operation, a->data, divisor,
-                                              mask_words(call->row_count), values);
+    arithmetic_kernels_for(call->isa)->divide(operation, a, divisor, mask_words(call->row_count),
+                                              values);
     out->vector.min =
         operation == OPERATION_DIVIDE ? a->min / divisor : MAX(MIN(a->min, 0), 1 - divisor);
     out->vector.max =
@@ -96,8 +96,8 @@ int arithmetic_exact(const struct call *call, enum operation operation, const st
         return checked(call, operation, *a, *b, out);
     if (operation >= OPERATION_DIVIDE) {
         int128 divisor = b->form == FORM_CONSTANT ? lane_load(b->lane, b->data, 0) : 0;
-        if (a->lane == LANE_I32 && divisor > 0 && divisor <= INT32_MAX)
-            return divide_by_constant(call, operation, a, (int32_t)divisor, out);
+        if (divisor > 1 && (a->lane == LANE_I64 || divisor <= INT32_MAX))
+            return divide_by_constant(call, operation, a, (int64_t)divisor, out);
         return checked(call, operation, *a, *b, out);
     }
 
@@ -165,8 +165,8 @@ static bool shrinks_quickly(struct bounds bounds)
     return bounds.min >= -SHRINK_MAX && bounds.max <= SHRINK_MAX;
 }
 
-int arithmetic_drop_digits(const struct call *call, unsigned digits, enum rounding_mode mode,
-                           row_function *fallback, struct result *out)
+int arithmetic_drop_digits(const struct call *call, unsigned digits, unsigned zeros,
+                           enum rounding_mode mode, row_function *fallback, struct result *out)
 {
     struct vector a = call->args[0];
     struct bounds bounds = vector_bounds(&a);
@@ -185,7 +185,12 @@ int arithmetic_drop_digits(const struct call *call, unsigned digits, enum roundi
         return -ENOMEM;
     arithmetic_kernels_for(call->isa)->shrink(a.data, how, mask_words(call->row_count), values);
 
-    bounds = (struct bounds){ (int64_t)bounds.min / unit - 1, (int64_t)bounds.max / unit + 1 };
+    int64_t step = (int64_t)power_of_ten(zeros);
+    for (size_t row = 0; zeros && row < call->row_count; row++)
+        values[row] = (int64_t)((uint64_t)values[row] * step);
+
+    bounds = (struct bounds){ (int128)((int64_t)bounds.min / unit - 1) * step,
+                              (int128)((int64_t)bounds.max / unit + 1) * step };
     if (!bounds_fit(bounds, call->expr->type))
         bounds = call_measure(call, &out->vector);
     return call_fit(call, bounds, &out->vector);

@@ -17,9 +17,11 @@ int arithmetic_to_float(const struct call *call, const struct vector *a, unsigne
 
 enum rounding_mode { TO_NEAREST, TOWARD_ZERO, DOWNWARD, UPWARD };
 
-/* Divides the first argument by 10^digits, or has `fallback` do that if the numbers are wide. */
-int arithmetic_drop_digits(const struct call *call, unsigned digits, enum rounding_mode mode,
-                           row_function *fallback, struct result *out) MUST_CHECK;
+/* Divides the first argument by 10^digits and puts back up to as many `zeros`, or has `fallback` do
+ * that if the numbers are wide. */
+int arithmetic_drop_digits(const struct call *call, unsigned digits, unsigned zeros,
+                           enum rounding_mode mode, row_function *fallback, struct result *out)
+    MUST_CHECK;
 
 int call_float_overflow(const struct call *call) MUST_CHECK;
 int call_float_underflow(const struct call *call) MUST_CHECK;

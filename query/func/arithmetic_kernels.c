@@ -100,13 +100,38 @@ static void integers(enum operation operation, const struct vector *a, const str
 }
 
 /* A quotient of 32-bit numbers is never so near an integer that a double would round onto it. */
-static void divide(enum operation operation, const int32_t *restrict a, int32_t divisor,
-                   size_t word_count, int32_t *restrict out)
+static void divide_32(enum operation operation, const int32_t *restrict a, int32_t divisor,
+                      size_t word_count, int32_t *restrict out)
 {
     for (size_t row = 0; row < 64 * word_count; row++) {
         int32_t quotient = (int32_t)((double)a[row] / divisor);
         out[row] = operation == OPERATION_DIVIDE ? quotient : a[row] - quotient * divisor;
     }
+}
+
+/* Multiplies magnitudes by the reciprocal, rounded up at a place so low that the excess never adds
+ * up to a whole unit. */
+static void divide_64(enum operation operation, const int64_t *restrict a, uint64_t divisor,
+                      size_t word_count, int64_t *restrict out)
+{
+    unsigned shift = 63 - __builtin_clzll(divisor - 1);
+    uint64_t reciprocal = ((uint128)1 << (64 + shift)) / divisor + 1;
+
+    for (size_t row = 0; row < 64 * word_count; row++) {
+        uint64_t sign = a[row] >> 63, magnitude = (a[row] ^ sign) - sign;
+        uint64_t quotient = (uint64_t)((uint128)magnitude * reciprocal >> 64) >> shift;
+        uint64_t result = operation == OPERATION_DIVIDE ? quotient : magnitude - quotient * divisor;
+        out[row] = (int64_t)((result ^ sign) - sign);
+    }
+}
+
+static void divide(enum operation operation, const struct vector *a, int64_t divisor,
+                   size_t word_count, void *out)
+{
+    if (a->lane == LANE_I32)
+        divide_32(operation, a->data, (int32_t)divisor, word_count, out);
+    else
+        divide_64(operation, a->data, divisor, word_count, out);
 }
 
 typedef float half_simd_f32 __attribute__((vector_size(SIMD_BYTES / 2)));

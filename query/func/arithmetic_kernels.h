@@ -51,9 +51,10 @@ struct arithmetic_kernels {
     /* Adds, subtracts or multiplies into I32 or I64, wrapping around. */
     void (*integers)(enum operation operation, const struct vector *a, const struct vector *b,
                      size_t word_count, enum lane lane, void *out);
-    /* The quotient or the remainder, for a positive divisor. */
-    void (*divide)(enum operation operation, const int32_t *a, int32_t divisor, size_t word_count,
-                   int32_t *out);
+    /* The quotient or the remainder, in the lane of a flat operand, which holds the divisor; that
+     * is over 1. */
+    void (*divide)(enum operation operation, const struct vector *a, int64_t divisor,
+                   size_t word_count, void *out);
     /* Adds, subtracts, multiplies or divides F64, rounding to a float if `single`. Marks the rows
      * that might be errors, and says whether there is any. */
     bool (*floats)(enum operation operation, bool single, const struct vector *a,

@@ -79,7 +79,7 @@ static int exact_to_exact(const struct call *call, struct result *out)
     int zeros = call->expr->type.scale - source_type(call->expr).scale;
 
     if (zeros < 0)
-        return arithmetic_drop_digits(call, -zeros, TO_NEAREST, rescale, out);
+        return arithmetic_drop_digits(call, -zeros, 0, TO_NEAREST, rescale, out);
     if (zeros > 0)
         return multiply(call, power_of_ten(zeros), out);
 

@@ -108,10 +108,14 @@ static int round_kernel(const struct call *call, struct result *out)
     const struct expr *expr = call->expr;
     int dropped = expr->args[0]->type.scale - expr->type.scale;
 
-    if (dropped < 0 || (expr->arg_count > 1 &&
-                        (!expr_is_constant(expr->args[1]) || expr->args[1]->constant.integer < 0)))
+    if (dropped < 0 || (expr->arg_count > 1 && !expr_is_constant(expr->args[1])))
         return call_each_row(call, round_exact, out);
-    return arithmetic_drop_digits(call, dropped, expr->function->variant, round_exact, out);
+
+    int128 zeros = expr->arg_count > 1 ? MAX(-expr->args[1]->constant.integer, 0) : 0;
+    if (dropped + zeros > NUMERIC_MAX_DIGITS)
+        return call_each_row(call, round_exact, out);
+    return arithmetic_drop_digits(call, dropped + zeros, zeros, expr->function->variant,
+                                  round_exact, out);
 }
 
 /* A column has one scale, so only a constant number of decimals can change it. */

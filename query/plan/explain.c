@@ -119,13 +119,17 @@ static void print_pushed(struct printer *p, const struct scan_spec *spec)
         print_label(p, "not pushed down: ");
         buffer_puts(p->out, spec->not_pushed);
     }
-    if (!spec->summary && !spec->limit)
+    if (!spec->summary && !spec->limit && !spec->offset)
         return;
     print_label(p, "pushed down: ");
     if (spec->summary)
         print_summary(p, spec);
-    else
+    else if (spec->limit)
         buffer_printf(p->out, "first %" PRIu64 " rows", spec->limit);
+    else
+        buffer_puts(p->out, "rows");
+    if (spec->offset)
+        buffer_printf(p->out, " after %" PRIu64, spec->offset);
     if (spec->order.place != NO_PLACE) {
         buffer_puts(p->out, " by ");
         print_name(p, scan_column_name(spec, spec->order.place));

@@ -153,6 +153,7 @@ struct plan {
         } sort;
         struct {
             uint64_t count, offset;
+            uint64_t skipped; /* the optimiser's: so much of the offset is left to the scan */
         } limit;
         /* `columns` are any of those that its kind gives; the mark of a JOIN_MARK is the last. The
          * binder gives all, left then right, and no keys. */

@@ -212,6 +212,15 @@ static int push_order(struct planner *p, const struct plan *sort, struct plan *s
     return 0;
 }
 
+/* With no condition, the rows before a page can be counted without being read. No join filter
+ * passes a limit. */
+static void push_page(struct plan *limit, struct scan_spec *spec)
+{
+    spec->offset = limit->limit.skipped = spec->condition ? 0 : limit->limit.offset;
+    if (limit->limit.count < LIMIT_NONE - limit->limit.offset)
+        spec->limit = limit->limit.count + limit->limit.offset - spec->offset;
+}
+
 static void follow_scan(struct plan *plan)
 {
     if (plan->kind == PLAN_SCAN)
@@ -226,7 +235,7 @@ int pushdown_limit(struct planner *p, struct plan *plan)
     const struct expr *key = NULL;
 
     if (sorts ? !plan->sort.keep || !plan->sort.key_count
-              : plan->limit.count >= LIMIT_NONE - plan->limit.offset)
+              : plan->limit.count == LIMIT_NONE && !plan->limit.offset)
         return 0;
     if (sorts) {
         int at = plan_find_column(plan->input, plan->sort.keys->column);
@@ -240,7 +249,7 @@ int pushdown_limit(struct planner *p, struct plan *plan)
     if (sorts)
         TRY(push_order(p, plan, scan, key));
     else
-        scan->scan.access->limit = plan->limit.count + plan->limit.offset;
+        push_page(plan, scan->scan.access);
     access_choose_path(p, scan);
     follow_scan(plan->input);
     return 0;

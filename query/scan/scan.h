@@ -59,7 +59,8 @@ struct scan_spec {
     size_t probe_count;
     struct join_probe *probes;
 
-    uint64_t limit; /* only so many first rows are wanted, by `order` or as loaded; 0 for all */
+    uint64_t limit;  /* only so many first rows are wanted, by `order` or as loaded; 0 for all */
+    uint64_t offset; /* so many are passed over before those; only if nothing filters them */
     struct scan_order order;
     const struct scan_summary *summary; /* of the aggregate above, or NULL */
     const char *not_pushed;             /* why the operator above was not pushed down, or NULL */
