@@ -16,6 +16,11 @@ enum { COUNT_BITS = 16, SUM_SHIFT = COUNT_BITS + 1 };
 /* A batch of values up to this size moves a sum by under a quarter of its range. */
 #define VALUE_MAX ((INT64_C(1) << (62 - SUM_SHIFT)) / BATCH_ROWS - 1)
 
+/* An extreme's word has the flag in its lowest bit. Above is 0 while there is no value, or else the
+ * greatest of EXTREME_BIAS plus each value, or for the least value minus it. */
+#define EXTREME_FRESH UINT64_C(1)
+#define EXTREME_BIAS (INT64_C(1) << 62)
+
 /* With more bytes or fewer rows, partitioning misses the CPU's caches less often. */
 enum { MAX_BYTES = 8 << 20, MIN_ROWS_PER_CODE = 4 };
 
@@ -24,11 +29,19 @@ struct total {
     double *reals;   /* of a sum of doubles, whose words only count */
 };
 
+/* -1 for the least integer, 1 for the greatest, and 0 for any other state. */
+static int extreme_sign(const struct group_state *state)
+{
+    if (state->lane > LANE_I64)
+        return 0;
+    return (state->accumulator == &max_accumulator) - (state->accumulator == &min_accumulator);
+}
+
 static size_t array_count(const struct group_state *state)
 {
     if (state->accumulator == &float_sum_accumulator)
         return 2;
-    return state->accumulator == &count_accumulator ||
+    return extreme_sign(state) || state->accumulator == &count_accumulator ||
            state->accumulator == &integer_sum_accumulator;
 }
 
@@ -52,6 +65,9 @@ bool group_totals_accept(const struct group_state *state, const struct vector *v
         return isfinite(accumulator_kernels_for(isa)->sum_f64(values->data, 0, mask));
     if (state->accumulator == &integer_sum_accumulator)
         return values->lane <= LANE_I64 && values->min >= -VALUE_MAX && values->max <= VALUE_MAX;
+    if (extreme_sign(state))
+        return values->lane <= LANE_I64 && values->min > -EXTREME_BIAS &&
+               values->max < EXTREME_BIAS;
     return state->accumulator == &count_accumulator;
 }
 
@@ -72,8 +88,11 @@ bool group_totals_start(struct group_totals *totals, char *const *groups, size_t
     for (size_t s = 0; s < layout->state_count; s++) {
         size_t arrays = array_count(&layout->states[s]);
         totals->total[s] = (struct total){ arrays ? next : NULL };
+        bool is_extreme = extreme_sign(&layout->states[s]);
+        uint64_t empty = is_extreme ? 0 : WORD_EMPTY,
+                 fresh = is_extreme ? EXTREME_FRESH : WORD_FRESH;
         for (size_t code = 0; arrays && code < code_count; code++)
-            next[code] = groups[code] ? WORD_EMPTY : WORD_EMPTY | WORD_FRESH;
+            next[code] = groups[code] ? empty : empty | fresh;
         if (arrays == 2)
             totals->total[s].reals = memset(next + code_count, 0, code_count * sizeof(double));
         next += arrays * code_count;
@@ -109,14 +128,35 @@ static ALWAYS_INLINE uint64_t add_lane(struct total total, enum lane lane, const
     return add_rows(total, lane, values, rows, true);
 }
 
+static ALWAYS_INLINE uint64_t offer_rows(uint64_t *words, int sign, enum lane lane,
+                                         const void *values, struct coded_rows rows)
+{
+    uint64_t seen = 0;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t row = rows.rows[i];
+        uint64_t *word = &words[rows.codes[row]];
+        uint64_t offered = (uint64_t)(EXTREME_BIAS + sign * (int64_t)lane_load(lane, values, row))
+                           << 1;
+        seen |= *word = MAX(*word, offered | (*word & EXTREME_FRESH));
+    }
+    return seen;
+}
+
 size_t group_totals_add(struct group_totals *totals, size_t state, const struct vector *values,
                         struct coded_rows rows, uint32_t *due)
 {
     struct total total = totals->total[state];
     size_t due_count = 0;
-    uint64_t seen;
+    int sign = extreme_sign(&totals->layout->states[state]);
+    uint64_t seen, due_bits = sign ? EXTREME_FRESH : WORD_DUE;
 
-    if (totals->layout->states[state].accumulator == &count_accumulator)
+    if (sign && values->lane == LANE_I32)
+        seen = offer_rows(total.words, sign, LANE_I32, values->data, rows);
+    else if (sign)
+        seen = offer_rows(total.words, sign, LANE_I64, values->data, rows);
+    else if (totals->layout->states[state].accumulator == &count_accumulator)
         seen = add_lane(total, LANE_TEXT, NULL, rows);
     else if (total.reals)
         seen = add_lane(total, LANE_F64, values->data, rows);
@@ -124,11 +164,20 @@ size_t group_totals_add(struct group_totals *totals, size_t state, const struct 
         seen = add_lane(total, LANE_I32, values->data, rows);
     else
         seen = add_lane(total, LANE_I64, values->data, rows);
-    for (size_t i = 0; seen & WORD_DUE && i < rows.count; i++) {
+    for (size_t i = 0; seen & due_bits && i < rows.count; i++) {
         due[due_count] = rows.rows[i];
-        due_count += (total.words[rows.codes[rows.rows[i]]] & WORD_DUE) != 0;
+        due_count += (total.words[rows.codes[rows.rows[i]]] & due_bits) != 0;
     }
     return due_count;
+}
+
+static void settle_extreme(uint64_t *word, int sign, struct extreme *to)
+{
+    int64_t biased = (int64_t)(*word >> 1), value = sign * (biased - EXTREME_BIAS);
+
+    if (biased && (!to->seen || (sign > 0 ? value > to->integer : value < to->integer)))
+        *to = (struct extreme){ .integer = value, .seen = true };
+    *word &= ~EXTREME_FRESH;
 }
 
 void group_totals_settle(struct group_totals *totals, size_t state, uint32_t code, char *group)
@@ -137,6 +186,11 @@ void group_totals_settle(struct group_totals *totals, size_t state, uint32_t cod
     struct total total = totals->total[state];
     uint64_t word = total.words[code], count = word & COUNT_MASK;
 
+    if (extreme_sign(kind)) {
+        settle_extreme(&total.words[code], extreme_sign(kind),
+                       (struct extreme *)(group + kind->offset));
+        return;
+    }
     total.words[code] = WORD_EMPTY;
     if (kind->row_count)
         *(uint64_t *)(group + kind->row_count->offset) += count;

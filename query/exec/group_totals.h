@@ -1,8 +1,10 @@
-/* group_totals.h: counts and sums kept in arrays by group code, on their way to the groups' states.
+/* group_totals.h: counts, sums and extremes kept in arrays by group code, on their way to the
+ * groups' states.
  *
  * One word holds a code's count and integer sum, so a row costs one addition to memory and its
  * group is not visited. A word falls due long before either part could overflow, and on its first
  * use if its code has no group yet. The caller then finds that group and settles the word into it.
+ * The least or greatest integer takes a word too.
  */
 #pragma once
 

@@ -286,6 +286,46 @@ static void magnitudes(const struct vector *a, size_t word_count, void *restrict
             ((uint64_t *)out)[row] = wide[row] < 0 ? -(uint64_t)wide[row] : (uint64_t)wide[row];
 }
 
+static ALWAYS_INLINE void bitwise_loop(char sign, unsigned width, const int64_t *restrict a,
+                                       const int64_t *restrict b, size_t word_count,
+                                       int64_t *restrict out)
+{
+    for (size_t row = 0; row < 64 * word_count; row++) {
+        unsigned shift = b[row] & (width - 1);
+        out[row] = sign == '&'   ? a[row] & b[row]
+                   : sign == '|' ? a[row] | b[row]
+                   : sign == '#' ? a[row] ^ b[row]
+                   : sign == '~' ? ~a[row]
+                   : sign == '>'
+                       ? a[row] >> shift
+                       : (int64_t)((uint64_t)a[row] << shift << (64 - width)) >> (64 - width);
+    }
+}
+
+static void bitwise(char sign, unsigned width, const int64_t *a, const int64_t *b,
+                    size_t word_count, int64_t *out)
+{
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; i++)
+        if (sign == "&|#~><"[i])
+            bitwise_loop("&|#~><"[i], width, a, b, word_count, out);
+}
+
+static void round_floats(const double *restrict a, double factor, size_t word_count,
+                         double *restrict out, uint64_t *doubtful)
+{
+    for (size_t w = 0; w < word_count; w++) {
+        uint64_t sure = 0;
+        for (size_t i = 0, row = 64 * w; i < 64; i += SIMD_LANES64, row += SIMD_LANES64) {
+            simd_f64 scaled = *(const simd_f64 *)(a + row) * factor;
+            simd_f64 whole = scaled + 0x1.8p52 - 0x1.8p52, rest = scaled - whole;
+            *(simd_f64 *)(out + row) = whole / factor;
+            sure |= (simd_bits64(rest * rest < 0.249) & simd_bits64(scaled * scaled < 0x1p80)) << i;
+        }
+        doubtful[w] = ~sure;
+    }
+}
+
 static ALWAYS_INLINE double sign_of(double x)
 {
     return (x > 0) - (x < 0);
@@ -355,6 +395,7 @@ static bool map_floats(enum float_map map, const double *a, size_t word_count, d
     }
 }
 
-const struct arithmetic_kernels WITH_ISA(arithmetic_kernels) = { integers,   divide,    floats,
-                                                                 to_double,  measure,   shrink,
-                                                                 magnitudes, map_floats };
+const struct arithmetic_kernels WITH_ISA(arithmetic_kernels) = { integers,   divide,  floats,
+                                                                 to_double,  measure, shrink,
+                                                                 magnitudes, bitwise, round_floats,
+                                                                 map_floats };

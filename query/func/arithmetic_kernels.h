@@ -66,6 +66,14 @@ struct arithmetic_kernels {
     void (*shrink)(const int64_t *a, struct shrinking how, size_t word_count, int64_t *out);
     /* The absolute values of a flat operand, in its lane. */
     void (*magnitudes)(const struct vector *a, size_t word_count, void *out);
+    /* The operator that starts with `sign`, on integers of `width` bits. A shift counts modulo the
+     * width, and drops the bits that leave it. */
+    void (*bitwise)(char sign, unsigned width, const int64_t *a, const int64_t *b,
+                    size_t word_count, int64_t *out);
+    /* Rounds to multiples of 1 / `factor`, but for the rows that it marks: those too near a tie, or
+     * too large. */
+    void (*round_floats)(const double *a, double factor, size_t word_count, double *out,
+                         uint64_t *doubtful);
     /* Says whether any operand was negative. */
     bool (*map_floats)(enum float_map map, const double *a, size_t word_count, double *out);
 };

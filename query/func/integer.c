@@ -1,4 +1,5 @@
 /* Divisibility and bits. */
+#include "query/func/arithmetic_kernels.h"
 #include "query/func/function.h"
 #include "query/func/typing.h"
 
@@ -60,40 +61,25 @@ static bool resolve_multiple(struct expr_builder *b, struct expr *call)
     return true;
 }
 
-/* A shift counts modulo the width, and drops the
- * bits that leave it. */
-static int bitwise(const struct call *call, const struct value *args, struct value *out)
+static int bitwise(const struct call *call, struct result *out)
 {
-    int64_t a = (int64_t)args[0].integer, b = (int64_t)args[call->expr->arg_count - 1].integer;
-    bool wide = call->expr->type.id == TYPE_BIGINT;
-    unsigned shift = b & (wide ? 63 : 31);
+    const struct arithmetic_kernels *kernels = arithmetic_kernels_for(call->isa);
+    struct vector a = call->args[0], b = call->args[call->expr->arg_count - 1];
 
-    switch (*call->expr->function->name) {
-    case '&':
-        out->integer = a & b;
-        break;
-    case '|':
-        out->integer = a | b;
-        break;
-    case '#':
-        out->integer = a ^ b;
-        break;
-    case '~':
-        out->integer = ~a;
-        break;
-    case '>':
-        out->integer = a >> shift;
-        break;
-    default:
-        out->integer = wide ? (int64_t)((uint64_t)a << shift) : (int32_t)((uint32_t)a << shift);
-    }
-    return 0;
+    TRY(vector_flatten(&a, LANE_I64, call->row_count, call->isa, call->arena, call->err));
+    TRY(vector_flatten(&b, LANE_I64, call->row_count, call->isa, call->arena, call->err));
+    int64_t *values = call_create_vector(call, LANE_I64, out);
+    if (!values)
+        return -ENOMEM;
+    kernels->bitwise(*call->expr->function->name, call->expr->type.id == TYPE_BIGINT ? 64 : 32,
+                     a.data, b.data, mask_words(call->row_count), values);
+    return call_fit(call, call_measure(call, &out->vector), &out->vector);
 }
 
 #define EXACT_PAIR { PARAM_EXACT, PARAM_EXACT }, RESULT_FIRST
 #define NARROW { TYPE_INTEGER, TYPE_INTEGER }, TYPE_INTEGER
 #define WIDE { TYPE_BIGINT, TYPE_BIGINT }, TYPE_BIGINT
-#define BITWISE .row = bitwise, .flags = FUNCTION_NEVER_FAILS
+#define BITWISE .kernel = bitwise, .flags = FUNCTION_NEVER_FAILS
 
 /* clang-format off */
 const struct function integer_functions[] = {

@@ -171,6 +171,31 @@ static int round_double(const struct call *call, const struct value *args, struc
     return isinf(out->real) ? call_float_overflow(call) : 0;
 }
 
+static int round_doubles(const struct call *call, struct result *out)
+{
+    const struct vector *a = &call->args[0];
+    const struct expr *decimals = call->expr->args[1];
+    uint64_t doubtful[MASK_WORDS] = { 0 };
+
+    if (a->form != FORM_FLAT || !expr_is_constant(decimals) ||
+        (uint128)decimals->constant.integer > 18)
+        return call_each_row(call, round_double, out);
+
+    double *values = call_create_vector(call, LANE_F64, out);
+    if (!values)
+        return -ENOMEM;
+    arithmetic_kernels_for(call->isa)->round_floats(
+        a->data, (double)power_of_ten(decimals->constant.integer), mask_words(call->row_count),
+        values, doubtful);
+    mask_and(doubtful, call->rows);
+    MASK_FOR_EACH (row, doubtful) {
+        struct value args[] = { vector_value(a, row), decimals->constant }, rounded = { 0 };
+        TRY(round_double(call, args, &rounded));
+        values[row] = rounded.real;
+    }
+    return 0;
+}
+
 static int power(const struct call *call, const struct value *args, struct value *out)
 {
     double base = args[0].real, exponent = args[1].real;
@@ -278,7 +303,7 @@ const struct function math_functions[] = {
       "Rounded to that many decimals, or tens if negative; a half goes away from zero.",
       "round(1234.5, -2)", "1200", ROUNDED(TO_NEAREST) },
     { "round", { TYPE_DOUBLE, TYPE_INTEGER }, TYPE_DOUBLE, NULL,
-      "round(2.675::float8, 2)", "2.68", .row = round_double, .resolve = resolve_decimal },
+      "round(2.675::float8, 2)", "2.68", .kernel = round_doubles, .resolve = resolve_decimal },
     { "floor", OF_DOUBLE, "The nearest whole number that is not greater.",
       "floor(2.5::float8)", "2", WHOLE(FLOAT_FLOOR) },
     { "floor", OF_NUMERIC, NULL, "floor(-2.5)", "-3", ROUNDED(DOWNWARD) },
