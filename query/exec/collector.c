@@ -314,47 +314,15 @@ void collector_fini(struct collector *collector)
     collector->pipeline = NULL;
 }
 
-/* A LIMIT inside a query: its rows are collected, then given again. */
-
-enum { LIMIT_MORSEL_BATCHES = 32 };
-
-struct limit_source {
-    struct source source;
-    struct rows *rows;
-};
-
-static int limit_produce(struct source *source, struct worker *worker)
+size_t collected_batch_rows(const struct rows *rows, size_t number)
 {
-    struct rows *rows = CONTAINER_OF(source, struct limit_source, source)->rows;
+    return CONTAINER_OF(rows, struct kept_rows, rows)->batches[number].batch.row_count;
+}
+
+int collected_batch(const struct rows *rows, size_t number, struct arena *arena, struct batch *out,
+                    struct error *err)
+{
     const struct kept_rows *kept = CONTAINER_OF(rows, struct kept_rows, rows);
-    size_t first = worker->morsel * LIMIT_MORSEL_BATCHES;
-    size_t end = MIN(first + LIMIT_MORSEL_BATCHES, rows->batch_count);
 
-    for (size_t i = first; i < end && !worker->morsel_done; i++) {
-        struct batch batch;
-        TRY(load(kept, &kept->batches[i], &worker->scratch, &batch, &worker->err));
-        TRY(worker_emit(worker, &batch));
-    }
-    return 0;
-}
-
-static void limit_destroy(struct source *source)
-{
-    rows_unref(CONTAINER_OF(source, struct limit_source, source)->rows);
-}
-
-int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
-                        struct error *err)
-{
-    struct limit_source *limit = ARENA_NEW(&execution->arena, struct limit_source, 1);
-    struct collector collector;
-    if (!limit)
-        return error_memory(err);
-
-    collector_init(&collector, execution, plan);
-    TRY(collector_fetch(&collector, NULL, SIZE_MAX, &limit->rows, err));
-    limit->source = (struct source){ divide_up(limit->rows->batch_count, LIMIT_MORSEL_BATCHES),
-                                     limit_produce, limit_destroy };
-    *out = &limit->source;
-    return 0;
+    return load(kept, &kept->batches[number], arena, out, err);
 }

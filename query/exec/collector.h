@@ -21,3 +21,8 @@ void collector_fini(struct collector *collector);
  * the last. `schema` names the columns; without it the rows have no CSV sizes. */
 int collector_fetch(struct collector *collector, const struct schema *schema, size_t size_bytes,
                     struct rows **out, struct error *err) MUST_CHECK;
+
+/* One batch of such rows. If it has spilled, it is read into `arena`. */
+size_t collected_batch_rows(const struct rows *rows, size_t number);
+int collected_batch(const struct rows *rows, size_t number, struct arena *arena, struct batch *out,
+                    struct error *err) MUST_CHECK;

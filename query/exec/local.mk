@@ -4,6 +4,7 @@ libquery_a_SOURCES += %D%/group_key.c %D%/group_key.h
 libquery_a_SOURCES += %D%/group_map.c %D%/group_map.h
 libquery_a_SOURCES += %D%/group_table.c %D%/group_table.h
 libquery_a_SOURCES += %D%/group_totals.c %D%/group_totals.h
+libquery_a_SOURCES += %D%/replay_source.c
 libquery_a_SOURCES += %D%/grouping.c %D%/grouping.h
 libquery_a_SOURCES += %D%/pipeline.c %D%/pipeline.h
 libquery_a_SOURCES += %D%/scan_source.c

@@ -100,8 +100,12 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
         return add_aggregate(pipeline, plan, next, err);
     case PLAN_JOIN:
     case PLAN_SORT:
-    case PLAN_WINDOW:
         return add_holder(pipeline, plan, next, err);
+    case PLAN_WINDOW:
+        if (!replay_serves_window(plan))
+            return add_holder(pipeline, plan, next, err);
+        TRY(replay_source_create(execution, plan, &source, err));
+        break;
     case PLAN_UNION:
         return union_step_add(pipeline, plan, next, err);
     case PLAN_SERIES:
@@ -119,7 +123,7 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
         TRY(values_source_create(execution, plan, &source, err));
         break;
     case PLAN_LIMIT:
-        TRY(limit_source_create(execution, plan, &source, err));
+        TRY(replay_source_create(execution, plan, &source, err));
         break;
     default:
         return error_set(err, -EINVAL, "this operator is not supported");

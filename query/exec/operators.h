@@ -43,8 +43,10 @@ int sort_source_create(struct execution *execution, const struct plan *plan, str
                        struct error *err) MUST_CHECK;
 int window_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                          struct error *err) MUST_CHECK;
-int limit_source_create(struct execution *execution, const struct plan *plan, struct source **out,
-                        struct error *err) MUST_CHECK;
+/* For a limit, or a window that it serves. */
+bool replay_serves_window(const struct plan *plan);
+int replay_source_create(struct execution *execution, const struct plan *plan, struct source **out,
+                         struct error *err) MUST_CHECK;
 int shared_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                          struct error *err) MUST_CHECK;
 int recursive_source_create(struct execution *execution, const struct plan *plan,
