@@ -159,6 +159,8 @@ static double probe_cost(const struct scan_spec *spec, const struct join_probe *
 
     for (size_t k = 0; k < probe->filter->key_count; k++)
         cost += read_cost(spec->columns[spec->places[probe->columns[k]]].cost, share);
+    if (probe->filter->key_count == 1 && first->counts_up)
+        return MIN(cost, COST_TEST_BY_POSITION);
     if (probe->filter->key_count == 1 && first->run_share > 0)
         return MIN(cost, cost_by_runs(probe->cost + first->cost.decode, first->run_share));
     return cost;
@@ -352,6 +354,9 @@ static int load_statistics(struct planner *p, const struct plan *scan)
         }
         TRY(table_summarise(spec->table, spec->columns[i].source, &summary, p->err));
         p->columns[column->id] = estimate_stored(scan, column->type, &summary);
+        spec->columns[i].counts_up =
+            spec->skip_blocks && summary.unique &&
+            estimate_span(&p->columns[column->id]) == (double)spec->table->rows.row_count;
     }
     return 0;
 }

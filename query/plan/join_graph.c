@@ -42,11 +42,19 @@ static int add_relation(struct builder *b, struct plan *plan, const struct plan 
     return 0;
 }
 
+/* A scalar subquery that decorrelate() has made a relation of one row, whose value can be a key. */
+static bool is_scalar(const struct plan *plan)
+{
+    return plan->kind == PLAN_JOIN && plan->join.kind == JOIN_SINGLE &&
+           plan->input->kind == PLAN_VALUES && plan_is_one_row(plan->input);
+}
+
 static int take_apart(struct builder *b, struct plan *plan)
 {
     struct expr_builder *exprs = b->planner->exprs;
 
-    if (b->promised == GRAPH_MAX_RELATIONS || !may_move(b->planner, plan))
+    if (b->promised == GRAPH_MAX_RELATIONS || !may_move(b->planner, plan) ||
+        (b->promised > 1 && is_scalar(plan)))
         return add_relation(b, plan, NULL);
     b->promised += plan->kind == PLAN_JOIN;
     TRY(take_apart(b, plan->input));

@@ -37,11 +37,15 @@ static inline struct column_cost cost_of_column(enum lane lane, double bytes_per
 
 /* Blocks with up to this share of their rows left are packed into full batches. */
 #define HARVEST_MAX_SHARE 0.4
-#define COST_COMPRESS 0.06 /* for each row of a decoded block, keeping its survivors */
+#define COST_GATHER_ROW 5.0  /* fetching one column's survivors by position */
+#define COST_PICK_BLOCK 25.0 /* or by masks: for each block, and each 16 rows with a survivor */
+#define COST_PICK_STEP 3.0
 
 /* A key that is stored as runs is tested once for each, unless gathering the rows costs less. */
 #define RUNS_PER_GATHERED_ROW 12
 #define COST_RUN_VERDICT 0.6 /* reading one run, and giving its verdict to its rows */
+
+#define COST_TEST_BY_POSITION 0.04 /* for each row, of a key that counts up by one */
 
 static inline double cost_by_runs(double test_cost, double run_share)
 {

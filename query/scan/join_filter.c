@@ -199,3 +199,20 @@ void join_filter_test(const struct join_filter *filter, const struct vector *key
     else
         key_bitmap_test(&filter->bitmap, &batch, mask, room);
 }
+
+/* Word `at` of a bitmap that has clear words before and after it. */
+static uint64_t bitmap_word(const struct key_bitmap *bitmap, int128 at)
+{
+    return at >= 0 && at <= bitmap->range / 64 ? bitmap->bits[(size_t)at] : 0;
+}
+
+void join_filter_test_sequence(const struct join_filter *filter, int64_t first_key, uint64_t *mask)
+{
+    int128 first_bit = (int128)first_key - filter->built.vectors->min, at = first_bit >> 6;
+
+    for (size_t w = 0; w < MASK_WORDS; w++, at++) {
+        uint128 pair =
+            (uint128)bitmap_word(&filter->bitmap, at + 1) << 64 | bitmap_word(&filter->bitmap, at);
+        mask[w] &= (uint64_t)(pair >> (first_bit & 63));
+    }
+}

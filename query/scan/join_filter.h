@@ -57,6 +57,9 @@ bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t
 void join_filter_test(const struct join_filter *filter, const struct vector *keys, size_t row_count,
                       struct entry_cache *caches, const struct runtime *runtime, uint64_t *mask);
 
+/* The same for a bitmap of one key, and a batch whose keys count up by one from `first_key`. */
+void join_filter_test_sequence(const struct join_filter *filter, int64_t first_key, uint64_t *mask);
+
 /* One scan's use of a filter. The planner fills in the first part. */
 struct join_probe {
     struct join_filter *filter;

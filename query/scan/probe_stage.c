@@ -18,6 +18,7 @@ struct probe_state {
     struct predicate leaf, *ranges;
     bool is_range; /* the filter has all the values between its bounds */
     bool by_runs;  /* then a test of its bounds first would save nothing */
+    bool is_done;  /* with the window in hand */
     uint64_t rows_in, rows_out;
     double cost;            /* for each row */
     double tried, rejected; /* rows of the samples; the older count for less */
@@ -173,12 +174,42 @@ static void reorder(struct probe_stage *stage)
     }
 }
 
+void probe_stage_apply_by_position(struct probe_stage *stage, const struct selector *s,
+                                   struct window *window)
+{
+    for (size_t p = 0; p < stage->count; p++) {
+        struct probe_state *state = stage->probes[p];
+        const struct join_filter *filter = state->probe->filter;
+        const struct chunk *chunk = &s->group->chunks[s->spec->columns[*state->leaf.places].source];
+        bool counts_up = s->spec->skip_blocks && chunk->rising &&
+                         (int128)chunk->bounds.max - chunk->bounds.min + 1 == s->group->row_count;
+        state->is_done = counts_up && filter->key_count == 1 && filter->kind == FILTER_BITMAP;
+        if (!counts_up)
+            continue;
+
+        state->rows_in += state->is_done ? count_rows(window, s->runtime->isa) : 0;
+        for (uint32_t rest = window->active; rest; rest &= rest - 1) {
+            size_t i = __builtin_ctz(rest), block = window->first_block + i;
+            int64_t first = chunk->bounds.min + (int64_t)(block * BATCH_ROWS);
+            int64_t last = first + (int64_t)(selector_block_rows(s, block) - 1);
+            bool may_match = join_filter_may_match(filter, 0, first, last);
+            if (may_match && state->is_done)
+                join_filter_test_sequence(filter, first, window->masks[i]);
+            if (!may_match || !mask_any(window->masks[i]))
+                window->active &= ~(UINT32_C(1) << i);
+        }
+        state->rows_out += state->is_done ? count_rows(window, s->runtime->isa) : 0;
+    }
+}
+
 int probe_stage_apply(struct probe_stage *stage, struct selector *selector, struct window *window,
                       struct error *err)
 {
     size_t row_count = stage->count ? count_rows(window, selector->runtime->isa) : 0;
 
     for (size_t i = 0; i < stage->count && row_count; i++) {
+        if (stage->probes[i]->is_done)
+            continue;
         stage->probes[i]->rows_in += row_count;
         TRY(apply_probe(stage->probes[i], selector, window, err));
         row_count = count_rows(window, selector->runtime->isa);

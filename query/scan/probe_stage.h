@@ -19,6 +19,11 @@ int probe_stage_init(struct probe_stage *stage, struct selector *selector, struc
 /* Adds to the scan's counters. Accepts a zeroed stage. */
 void probe_stage_fini(struct probe_stage *stage);
 
-/* Clears from `window` rows that do not pass. */
+/* Where a row group's key counts up by one, as most dimensions' do, a row's key follows from its
+ * position. This tests those, before anything is read. */
+void probe_stage_apply_by_position(struct probe_stage *stage, const struct selector *selector,
+                                   struct window *window);
+
+/* Clears from `window` rows that do not pass, once that has been done. */
 int probe_stage_apply(struct probe_stage *stage, struct selector *selector, struct window *window,
                       struct error *err) MUST_CHECK;

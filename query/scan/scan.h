@@ -23,6 +23,7 @@ struct scan_column {
     size_t source; /* its index in the table; COLUMN_ROW_ID for an output that nothing tests */
     struct column_cost cost;
     double run_share; /* its runs over its rows, if a sampled block is stored as runs; else 0 */
+    bool counts_up;   /* by one, through the table */
     atomic_uint_fast64_t values_tested, values_fetched;
 
     bool wants_index; /* the scan could use one; then the rest is set, if it has one */

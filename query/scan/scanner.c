@@ -49,7 +49,6 @@ int scanner_create(struct scan_spec *spec, const struct runtime *runtime, struct
         return error_memory(err);
 
     scanner->harvest_limit = harvest_limit(spec);
-    arena_init(&scanner->harvest.scratch, runtime->budget);
     int rc = selector_init(&scanner->selector, spec, runtime, err);
     if (!rc)
         rc = probe_stage_init(&scanner->probes, &scanner->selector, err);
@@ -81,7 +80,6 @@ void scanner_destroy(struct scanner *scanner)
     program_destroy(scanner->condition);
     probe_stage_fini(&scanner->probes);
     selector_fini(selector);
-    arena_fini(&scanner->harvest.scratch);
     memory_free(scanner);
 }
 
@@ -174,6 +172,7 @@ static int filter_window(struct scanner *scanner, struct error *err)
     struct window *window = &scanner->window;
 
     TRY(open_window(scanner, WINDOW_BLOCKS, err));
+    probe_stage_apply_by_position(&scanner->probes, selector, window);
     if (is_undecided(scanner, *root)) {
         bool is_all = (*root)->kind == PREDICATE_ALL;
         struct predicate *const *parts = is_all ? (*root)->children : root;
@@ -209,8 +208,8 @@ static int fetch(struct scanner *scanner, size_t column_count, size_t block, str
                  struct error *err)
 {
     struct selector *selector = &scanner->selector;
-    size_t row_count =
-        block == HARVESTED ? scanner->harvest.row_count : selector_block_rows(selector, block);
+    size_t row_count = block == HARVESTED ? scanner->harvest.masks.row_count
+                                          : selector_block_rows(selector, block);
 
     arena_reset(&selector->batch_arena);
     for (size_t i = 0; i < column_count; i++) {
@@ -218,12 +217,11 @@ static int fetch(struct scanner *scanner, size_t column_count, size_t block, str
             TRY(vector_constant(&selector->vectors[i],
                                 type_lane(scan_column_type(selector->spec, i)),
                                 &(struct value){ .is_null = true }, &selector->batch_arena, err));
-        } else if (block == HARVESTED) {
-            TRY(harvest_fetch(&scanner->harvest, selector, i, err));
-        } else {
-            TRY(selector_read(selector, i, block, NULL, row_count, err));
-            selector->columns[i].values_fetched += row_count;
+            continue;
         }
+        TRY(block == HARVESTED ? harvest_fetch(&scanner->harvest, selector, i, err)
+                               : selector_read(selector, i, block, NULL, row_count, err));
+        selector->columns[i].values_fetched += row_count;
     }
     *out = (struct batch){ row_count, NULL, column_count, selector->vectors };
     return 0;
@@ -312,19 +310,19 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
         }
         size_t i = __builtin_ctz(window->active);
         size_t count = mask_count(selector->runtime->isa, window->masks[i]);
-        if (count <= scanner->harvest_limit && harvest->row_count + count <= BATCH_ROWS) {
+        if (count <= scanner->harvest_limit && harvest->masks.row_count + count <= BATCH_ROWS) {
             harvest_add(harvest, window->first_block + i, window->masks[i], count);
             window->active &= window->active - 1;
             continue;
         }
-        if (harvest->row_count)
+        if (harvest->masks.row_count)
             break;
         TRY(fetch_block(scanner, spec->output_count, out, err));
         keep_rows(scanner, window->masks[i], count, out);
         return 0;
     }
-    scanner->rows_out += harvest->row_count;
-    return fetch(scanner, harvest->row_count ? spec->output_count : 0, HARVESTED, out, err);
+    scanner->rows_out += harvest->masks.row_count;
+    return fetch(scanner, harvest->masks.row_count ? spec->output_count : 0, HARVESTED, out, err);
 }
 
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err)

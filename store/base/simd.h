@@ -109,7 +109,7 @@ static ALWAYS_INLINE simd_u32 simd_min32(simd_u32 a, simd_u32 b)
     return a;
 }
 
-/* The next three may scribble on this many entries after those that they report. */
+/* The next four may scribble on this many entries after those that they report. */
 enum { SIMD_COMPRESS_SLACK = 16 };
 
 /* Lists base + i for each set bit i, and returns how many. It writes in fours, whether or not that
@@ -161,6 +161,26 @@ static ALWAYS_INLINE size_t simd_compress_word(const uint32_t *values, uint64_t 
     } while (bits);
 #endif
     return count;
+}
+
+/* The same for 16 values. */
+static ALWAYS_INLINE size_t simd_compress_16(const simd_u32 *values, uint16_t bits, uint32_t *out)
+{
+#if defined(__AVX512F__)
+    *(simd_u32 *)out =
+        (simd_u32)_mm512_mask_compress_epi32((__m512i)*values, bits, (__m512i)*values);
+    return __builtin_popcount(bits);
+#else
+    uint32_t lanes[16];
+    size_t count = 0;
+    memcpy(lanes, values, sizeof lanes);
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; i++) {
+        out[count] = lanes[i];
+        count += bits >> i & 1;
+    }
+    return count;
+#endif
 }
 
 /* Moves the low bits of `bits` to the set places of `mask`. */

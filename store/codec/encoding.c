@@ -53,12 +53,9 @@ static void runs_expand(const struct block *block, uint32_t offset, uint32_t *co
 
 static uint32_t runs_pick(const struct block *block, size_t row)
 {
-    const uint16_t *ends = block_runs(block).ends;
-    size_t run = 0;
+    struct code_runs runs = block_runs(block);
 
-    for (size_t count = block->header->parameter; count > 1; count -= count / 2)
-        run += count / 2 & -(size_t)(ends[run + count / 2 - 1] <= row);
-    return block_runs(block).codes[run];
+    return runs.codes[runs_find(runs, row)];
 }
 
 /* Deltas are taken within a lane and not between neighbours. That costs two or three bits, and

@@ -58,6 +58,16 @@ static inline struct code_runs block_runs(const struct block *block)
     return (struct code_runs){ count, codes, (const uint16_t *)(codes + count) };
 }
 
+/* The run that a row lies in. */
+static inline size_t runs_find(struct code_runs runs, size_t row)
+{
+    size_t run = 0;
+
+    for (size_t count = runs.count; count > 1; count -= count / 2)
+        run += count / 2 & -(size_t)(runs.ends[run + count / 2 - 1] <= row);
+    return run;
+}
+
 /* The next block is likely of this size too, and is read in an order that no prefetcher sees. */
 static inline void runs_prefetch_next(const struct block *block)
 {

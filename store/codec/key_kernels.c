@@ -133,11 +133,27 @@ static void repeat(struct code_runs runs, uint32_t offset, uint32_t *codes)
     }
 }
 
-static void run_keys(struct code_runs runs, uint64_t base, uint64_t *restrict keys)
+static void add_base(const uint32_t *restrict codes, size_t count, uint64_t base,
+                     uint64_t *restrict keys)
 {
-    for (size_t first = 0; first < runs.count; first += RUNS_SLACK)
-        for (size_t i = 0; i < RUNS_SLACK; i++)
-            keys[first + i] = base + runs.codes[first + i];
+    for (size_t first = 0; first < count; first += KEYS_SLACK)
+        for (size_t i = 0; i < KEYS_SLACK; i++)
+            keys[first + i] = base + codes[first + i];
+}
+
+static void pick_bits(const uint64_t *bits, const uint64_t *mask, uint64_t *out, size_t first_bit)
+{
+    uint64_t word = out[first_bit / 64];
+
+    /* The word in hand stays in a register, so that no step waits for the last one's store. */
+    for (size_t w = 0, at = first_bit; w < MASK_WORDS; w++) {
+        uint128 picked = (uint128)simd_extract(bits[w], mask[w]) << at % 64;
+        size_t next = at + __builtin_popcountll(mask[w]);
+        out[at / 64] = word |= (uint64_t)picked;
+        word = next / 64 == at / 64 ? word : (uint64_t)(picked >> 64);
+        out[next / 64] = word;
+        at = next;
+    }
 }
 
 /* Marks each row at which the verdict changes. A row's verdict is then the parity of the marks up
@@ -224,7 +240,8 @@ const struct key_kernels WITH_ISA(key_kernels) = {
     .scale_keys = scale_keys,
     .accumulate = accumulate,
     .repeat = repeat,
-    .run_keys = run_keys,
+    .add_base = add_base,
+    .pick_bits = pick_bits,
     .keep_runs = keep_runs,
     .filter_runs = filter_runs,
     .filter = filter,

@@ -21,15 +21,14 @@ struct code_survey {
     int32_t min_delta, max_delta;
 };
 
-/* A block's codes as runs. The ends ascend to BATCH_ROWS. Kernels may read, and write keys for, up
- * to RUNS_SLACK more. */
+/* A block's codes as runs. The ends ascend to BATCH_ROWS. */
 struct code_runs {
     size_t count;
     const uint32_t *codes;
     const uint16_t *ends;
 };
 
-enum { RUNS_SLACK = 16, RUNS_MAX = UINT8_MAX };
+enum { KEYS_SLACK = 16, RUNS_MAX = UINT8_MAX };
 
 /* ALP keys are whole numbers biased by 2^51; a key stands for (key - 2^51) * up * down. */
 struct alp_factors {
@@ -69,8 +68,11 @@ struct key_kernels {
     /* Makes each code the sum of its lane so far, its seed and `offset`. */
     void (*accumulate)(uint32_t *codes, const uint32_t *seeds, uint32_t offset);
     void (*repeat)(struct code_runs runs, uint32_t offset, uint32_t *codes);
-    /* keys = base + the runs' codes */
-    void (*run_keys)(struct code_runs runs, uint64_t base, uint64_t *keys);
+    /* keys = base + codes. Reads and writes up to KEYS_SLACK more. */
+    void (*add_base)(const uint32_t *codes, size_t count, uint64_t base, uint64_t *keys);
+    /* Copies the bits that `mask` has to those from `first_bit`, which start clear, as does a word
+     * after them. */
+    void (*pick_bits)(const uint64_t *bits, const uint64_t *mask, uint64_t *out, size_t first_bit);
     /* Clears the runs whose bits, from `first_bit` on, are clear; and those outside a range. */
     void (*keep_runs)(struct code_runs runs, const uint64_t *passed, size_t first_bit,
                       uint64_t *mask);

@@ -18,6 +18,8 @@ libstore_a_SOURCES += \
 	%D%/packed_kernels.h \
 	%D%/page_writer.c \
 	%D%/page_writer.h \
+	%D%/pick.c \
+	%D%/pick.h \
 	%D%/plain.c \
 	%D%/runs.c \
 	%D%/runs.h \

@@ -280,4 +280,23 @@ static unsigned gather(const struct page *const *pages, struct row_list list,
     return flags;
 }
 
-const struct packed_kernels WITH_ISA(packed_kernels) = { pack, unpack, filter, sum, gather };
+static size_t pick(const void *packed, unsigned width, const uint64_t *mask, uint64_t steps,
+                   uint32_t *numbers)
+{
+    uint32_t ones = (uint32_t)((UINT64_C(1) << width) - 1);
+    size_t count = 0;
+
+    for (; steps; steps &= steps - 1) {
+        size_t step = __builtin_ctzll(steps);
+        struct place place = place_of(packed, width, step * PACKED_LANES);
+        const simd_u32 *first = (const simd_u32 *)place.first, *last = (const simd_u32 *)place.last;
+        simd_u32 line[LINE_VECTORS];
+        for (unsigned v = 0; v < LINE_VECTORS; v++)
+            line[v] = (first[v] >> place.start | last[v] << 1 << (31 - place.start)) & ones;
+        count += simd_compress_16(line, mask[step / WORD_STEPS] >> step % WORD_STEPS * PACKED_LANES,
+                                  numbers + count);
+    }
+    return count;
+}
+
+const struct packed_kernels WITH_ISA(packed_kernels) = { pack, unpack, filter, sum, gather, pick };

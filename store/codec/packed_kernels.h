@@ -29,6 +29,10 @@ struct packed_kernels {
     /* Gives base + code for rows in constant and packed blocks, and junk for others. Returns the
      * union of the blocks' flags. */
     unsigned (*gather)(const struct page *const *pages, struct row_list list, uint64_t *keys);
+    /* Gives the numbers that `mask` has, and returns how many. `steps` has a bit for each
+     * PACKED_LANES rows with one. It may scribble on PACKED_LANES more. */
+    size_t (*pick)(const void *packed, unsigned width, const uint64_t *mask, uint64_t steps,
+                   uint32_t *numbers);
 };
 
 DECLARE_KERNELS(packed_kernels);

@@ -5,23 +5,24 @@
 size_t chunk_run_count(const struct chunk_reader *reader, size_t block)
 {
     const struct block_header *header = reader_block(reader, block).header;
-    bool has_tails = reader->codebook->scheme->check != NULL;
 
-    return block_has_runs(header) && !has_tails ? header->parameter : 0;
+    return block_has_runs(header) && !scheme_has_tails(reader->codebook->scheme) ? header->parameter
+                                                                                 : 0;
 }
 
 int chunk_decode_runs(const struct chunk_reader *reader, const uint32_t *blocks, size_t block_count,
                       struct arena *arena, struct vector *out, struct error *err)
 {
-    uint64_t keys[BATCH_ROWS + RUNS_SLACK] LINE_ALIGNED;
+    uint64_t keys[BATCH_ROWS + KEYS_SLACK] LINE_ALIGNED;
     size_t count = 0;
 
     for (size_t i = 0; i < block_count; i++) {
         struct block block = reader_block(reader, blocks[i]);
         runs_prefetch_next(&block);
+        struct code_runs runs = block_runs(&block);
         key_kernels_for(reader->isa)
-            ->run_keys(block_runs(&block), block.header->base, keys + count);
-        count += block.header->parameter;
+            ->add_base(runs.codes, runs.count, block.header->base, keys + count);
+        count += runs.count;
     }
     assert(count >= 1 && count <= BATCH_ROWS);
     struct gathered gathered = { reader, { NULL, count }, keys };

@@ -85,6 +85,12 @@ struct scheme {
                    const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch);
 };
 
+/* If not, a key alone gives its value, and gather() looks at no row's number. */
+static inline bool scheme_has_tails(const struct scheme *scheme)
+{
+    return scheme->check != NULL;
+}
+
 #define LANE_BIT(lane) (1U << (lane))
 #define INTEGER_LANES (LANE_BIT(LANE_I32) | LANE_BIT(LANE_I64) | LANE_BIT(LANE_I128))
 

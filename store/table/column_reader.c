@@ -158,6 +158,14 @@ int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row
     return chunk_gather(&reader->codec, rows, row_count, arena, out, err);
 }
 
+int column_pick(struct column_reader *reader, const struct row_masks *masks, struct arena *arena,
+                struct vector *out, struct error *err)
+{
+    for (size_t i = 0; i < masks->block_count; i++)
+        TRY(need_block(reader, masks->blocks[i].block, err));
+    return chunk_pick(&reader->codec, masks, arena, out, err);
+}
+
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
                struct integer_total *total, struct error *err)
 {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "store/codec/pick.h"
 #include "store/table/row_group.h"
 
 struct column_reader {
@@ -22,11 +23,13 @@ void column_reader_open(struct column_reader *reader, const struct row_group *gr
 /* Accepts a reader that is zeroed or closed. */
 void column_reader_close(struct column_reader *reader);
 
-/* These are their namesakes in codec.h, fetching the codebook and pages as needed. */
+/* These are their namesakes in store/codec, fetching the codebook and pages as needed. */
 int column_decode(struct column_reader *reader, size_t block, struct arena *arena,
                   struct vector *out, struct error *err) MUST_CHECK;
 int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row_count,
                   struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
+int column_pick(struct column_reader *reader, const struct row_masks *masks, struct arena *arena,
+                struct vector *out, struct error *err) MUST_CHECK;
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
                struct integer_total *total, struct error *err) MUST_CHECK;
 int column_filter_create(struct column_reader *reader, const struct range *range,

@@ -1,7 +1,6 @@
 #include "store/vector/vector_kernels.h"
 
 #include "store/base/simd.h"
-#include "store/vector/mask.h"
 
 static ALWAYS_INLINE void take_sized(size_t size, const char *in, const uint32_t *rows,
                                      size_t count, char *restrict out)
@@ -38,38 +37,6 @@ static bool take_bits(const uint64_t *in, const uint32_t *rows, size_t count, ui
     return any != 0;
 }
 
-static size_t compress(size_t size, const void *in, const uint64_t *mask, size_t row_count,
-                       void *out)
-{
-    uint32_t rows[BATCH_ROWS + SIMD_COMPRESS_SLACK];
-    size_t count = 0;
-
-    for (size_t w = 0; size == 4 && w < mask_words(row_count); w++)
-        count +=
-            simd_compress_word((const uint32_t *)in + 64 * w, mask[w], (uint32_t *)out + count);
-    if (size == 4)
-        return count;
-    for (size_t w = 0; w < mask_words(row_count); w++)
-        count += simd_list_word(mask[w], 64 * w, rows + count);
-    take_sized(8, in, rows, count, out);
-    return count;
-}
-
-static void compress_bits(const uint64_t *in, const uint64_t *mask, uint64_t *out, size_t first_bit)
-{
-    uint64_t word = out[first_bit / 64];
-
-    /* The word in hand stays in a register, so that no step waits for the last one's store. */
-    for (size_t w = 0, at = first_bit; w < MASK_WORDS; w++) {
-        uint128 bits = (uint128)simd_extract(in[w], mask[w]) << at % 64;
-        size_t next = at + __builtin_popcountll(mask[w]);
-        out[at / 64] = word |= (uint64_t)bits;
-        word = next / 64 == at / 64 ? word : (uint64_t)(bits >> 64);
-        out[next / 64] = word;
-        at = next;
-    }
-}
-
 static ALWAYS_INLINE void convert_lanes(enum lane from, const void *in, enum lane to,
                                         void *restrict out, size_t count)
 {
@@ -87,5 +54,4 @@ static void convert(enum lane from, const void *in, enum lane to, void *out, siz
         convert_lanes(from, in, to, out, count);
 }
 
-const struct vector_kernels WITH_ISA(vector_kernels) = { take, take_bits, compress, compress_bits,
-                                                         convert };
+const struct vector_kernels WITH_ISA(vector_kernels) = { take, take_bits, convert };

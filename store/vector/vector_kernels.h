@@ -9,13 +9,6 @@ struct vector_kernels {
     void (*take)(size_t size, const void *in, const uint32_t *rows, size_t count, void *out);
     /* The same for bits; `out` starts clear. Says whether any is set. */
     bool (*take_bits)(const uint64_t *in, const uint32_t *rows, size_t count, uint64_t *out);
-    /* Copies the values that `mask` has among `row_count`, of 4 or 8 bytes, and returns how many.
-     * It may scribble on 16 more. */
-    size_t (*compress)(size_t size, const void *in, const uint64_t *mask, size_t row_count,
-                       void *out);
-    /* The same for bits, into those from `first_bit`, which start clear, as does a word after. */
-    void (*compress_bits)(const uint64_t *in, const uint64_t *mask, uint64_t *out,
-                          size_t first_bit);
     /* Widens or narrows between two different integer lanes. */
     void (*convert)(enum lane from, const void *in, enum lane to, void *out, size_t count);
 };

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "store/codec/pick.h"
 #include "tests/unit/codec_data.h"
 #include "tests/unit/support.h"
 
@@ -142,6 +143,24 @@ static void check_decode(const struct sample *sample, const struct chunk_reader 
     }
 }
 
+static void check_pick(const struct sample *sample, const struct chunk_reader *reader,
+                       const uint32_t *rows, size_t count)
+{
+    struct row_masks masks = { .row_count = count };
+    struct vector got;
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || rows[i] / BATCH_ROWS != rows[i - 1] / BATCH_ROWS)
+            masks.blocks[masks.block_count++].block = rows[i] / BATCH_ROWS;
+        mask_set(masks.blocks[masks.block_count - 1].rows, rows[i] % BATCH_ROWS);
+    }
+    row_masks_find_steps(&masks);
+    REQUIRE(!chunk_pick(reader, &masks, &scratch, &got, &err));
+    check_vector(&got, sample->lane, count);
+    for (size_t i = 0; i < count; i++)
+        check_row(sample, rows[i], &got, i);
+}
+
 static void check_gather(const struct sample *sample, const struct chunk_reader *reader, size_t gap)
 {
     uint32_t rows[BATCH_ROWS];
@@ -154,6 +173,7 @@ static void check_gather(const struct sample *sample, const struct chunk_reader 
     check_vector(&got, sample->lane, count);
     for (size_t i = 0; i < count; i++)
         check_row(sample, rows[i], &got, i);
+    check_pick(sample, reader, rows, count);
 }
 
 static void check_filter(const struct sample *sample, const struct chunk_reader *reader, size_t gap)
