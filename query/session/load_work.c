@@ -44,8 +44,6 @@ struct steps {
     struct load *load;
     load_step *step;
     void *context;
-    size_t count;
-    atomic_size_t next;
     atomic_bool failed;
     struct error *err;
 };
@@ -61,22 +59,23 @@ static int take_step(struct steps *steps, size_t index, struct error *err)
     return rc;
 }
 
-static void take_steps(void *context, unsigned worker)
+static void try_step(void *context, unsigned worker, size_t index)
 {
     struct steps *steps = context;
     struct error err;
 
     (void)worker;
-    for (size_t index; !steps->failed && (index = steps->next++) < steps->count;)
-        if (take_step(steps, index, &err) && !atomic_exchange(&steps->failed, true))
-            *steps->err = err;
+    if (!steps->failed && take_step(steps, index, &err) && !atomic_exchange(&steps->failed, true))
+        *steps->err = err;
 }
 
 int load_for_each(struct load *load, size_t count, unsigned width, load_step *step, void *context,
                   struct error *err)
 {
-    struct steps steps = { load, step, context, count, .err = err };
+    struct steps steps = { load, step, context, .err = err };
+    struct runtime runtime = load->runtime;
 
-    pool_run(load->runtime.pool, MIN(width, count), take_steps, &steps);
+    runtime.threads = width;
+    runtime_spread(&runtime, count, try_step, &steps);
     return steps.failed ? error_code(err->code) : 0;
 }

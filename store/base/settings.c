@@ -17,8 +17,9 @@ struct spelling {
 struct setting {
     const char *key;
     const char *expected;
-    bool (*parse)(struct settings *settings, const char *value);
-    struct spelling (*show)(const struct settings *settings);
+    size_t offset; /* of its field in struct settings */
+    bool (*parse)(void *field, const char *value);
+    struct spelling (*show)(const void *field);
 };
 
 static const char *const choice_names[] = { "auto", "on", "off", NULL };
@@ -57,143 +58,93 @@ static struct spelling spell_number(size_t number, const char *unit)
     return spelling;
 }
 
-static bool parse_implied_index(struct settings *settings, const char *value)
+static bool parse_choice(void *field, const char *value)
 {
     int choice = find_choice(value);
 
-    settings->implied_index = choice;
+    *(enum choice *)field = choice;
     return choice >= 0;
 }
 
-static struct spelling show_implied_index(const struct settings *settings)
+static struct spelling show_choice(const void *field)
 {
-    return spell(choice_names[settings->implied_index]);
+    return spell(choice_names[*(const enum choice *)field]);
 }
 
-static bool parse_early_join_filter(struct settings *settings, const char *value)
+static bool parse_scan_quota(void *field, const char *value)
 {
-    int choice = find_choice(value);
-
-    settings->early_join_filter = choice;
-    return choice >= 0;
-}
-
-static struct spelling show_early_join_filter(const struct settings *settings)
-{
-    return spell(choice_names[settings->early_join_filter]);
-}
-
-static bool parse_spill(struct settings *settings, const char *value)
-{
-    int choice = find_choice(value);
-
-    settings->spill = choice;
-    return choice >= 0;
-}
-
-static struct spelling show_spill(const struct settings *settings)
-{
-    return spell(choice_names[settings->spill]);
-}
-
-static bool parse_multi_index(struct settings *settings, const char *value)
-{
-    int choice = find_choice(value);
-
-    settings->multi_index = choice;
-    return choice >= 0;
-}
-
-static struct spelling show_multi_index(const struct settings *settings)
-{
-    return spell(choice_names[settings->multi_index]);
-}
-
-static bool parse_scan_quota(struct settings *settings, const char *value)
-{
+    uint64_t *rows = field;
     char *end;
 
-    settings->scan_quota = strtoull(value, &end, 10);
+    *rows = strtoull(value, &end, 10);
     if (isdigit((unsigned char)*value))
-        return !*end && settings->scan_quota <= INT64_MAX;
-    settings->scan_quota = UINT64_MAX;
+        return !*end && *rows <= INT64_MAX;
+    *rows = UINT64_MAX;
     return strcasecmp(value, "none") == 0;
 }
 
-static struct spelling show_scan_quota(const struct settings *settings)
+static struct spelling show_scan_quota(const void *field)
 {
-    return settings->scan_quota == UINT64_MAX ? spell("none")
-                                              : spell_number(settings->scan_quota, "");
+    const uint64_t *rows = field;
+
+    return *rows == UINT64_MAX ? spell("none") : spell_number(*rows, "");
 }
 
-static bool parse_join_filter_kind(struct settings *settings, const char *value)
+static bool parse_join_filter_kind(void *field, const char *value)
 {
-    settings->bloom_only = strcasecmp(value, "bloom") == 0;
-    return settings->bloom_only || strcasecmp(value, "auto") == 0;
+    bool *bloom_only = field;
+
+    *bloom_only = strcasecmp(value, "bloom") == 0;
+    return *bloom_only || strcasecmp(value, "auto") == 0;
 }
 
-static struct spelling show_join_filter_kind(const struct settings *settings)
+static struct spelling show_join_filter_kind(const void *field)
 {
-    return spell(settings->bloom_only ? "bloom" : "auto");
+    return spell(*(const bool *)field ? "bloom" : "auto");
 }
 
-static bool parse_switch(bool *on, const char *value)
+static bool parse_switch(void *field, const char *value)
 {
     int choice = find_choice(value);
 
-    *on = choice == CHOICE_ON;
+    *(bool *)field = choice == CHOICE_ON;
     return choice == CHOICE_ON || choice == CHOICE_OFF;
 }
 
-static bool parse_optimizer(struct settings *settings, const char *value)
+static struct spelling show_switch(const void *field)
 {
-    return parse_switch(&settings->optimizer, value);
+    return spell(choice_names[*(const bool *)field ? CHOICE_ON : CHOICE_OFF]);
 }
 
-static struct spelling show_optimizer(const struct settings *settings)
-{
-    return spell(choice_names[settings->optimizer ? CHOICE_ON : CHOICE_OFF]);
-}
-
-static bool parse_pushdown(struct settings *settings, const char *value)
-{
-    return parse_switch(&settings->pushdown, value);
-}
-
-static struct spelling show_pushdown(const struct settings *settings)
-{
-    return spell(choice_names[settings->pushdown ? CHOICE_ON : CHOICE_OFF]);
-}
-
-static bool parse_simd(struct settings *settings, const char *value)
+static bool parse_simd(void *field, const char *value)
 {
     int isa = strcasecmp(value, "auto") == 0 ? (int)isa_best() : find_name(isa_names, value);
 
-    settings->simd = isa;
+    *(enum isa *)field = isa;
     return isa >= 0 && isa <= (int)isa_best();
 }
 
-static struct spelling show_simd(const struct settings *settings)
+static struct spelling show_simd(const void *field)
 {
-    return spell(isa_names[settings->simd]);
+    return spell(isa_names[*(const enum isa *)field]);
 }
 
-static bool parse_threads(struct settings *settings, const char *value)
+static bool parse_threads(void *field, const char *value)
 {
     char *end;
     unsigned long threads = strtoul(value, &end, 10);
 
-    settings->threads = threads;
+    *(unsigned *)field = threads;
     return isdigit((unsigned char)*value) && !*end && threads >= 1 &&
            threads <= SETTINGS_MAX_THREADS;
 }
 
-static struct spelling show_threads(const struct settings *settings)
+static struct spelling show_threads(const void *field)
 {
-    return spell_number(settings->threads, "");
+    return spell_number(*(const unsigned *)field, "");
 }
 
-static bool parse_memory_limit(struct settings *settings, const char *value)
+static bool parse_memory_limit(void *field, const char *value)
 {
     char *end;
     double number = strtod(value, &end);
@@ -204,13 +155,13 @@ static bool parse_memory_limit(struct settings *settings, const char *value)
     double bytes = number * (double)(UINT64_C(1) << (10 * unit));
     if (bytes < MEMORY_LIMIT_MIN_BYTES || bytes > 0x1p60)
         return false;
-    settings->memory_limit = (size_t)bytes;
+    *(size_t *)field = (size_t)bytes;
     return true;
 }
 
-static struct spelling show_memory_limit(const struct settings *settings)
+static struct spelling show_memory_limit(const void *field)
 {
-    size_t number = settings->memory_limit, unit = 0;
+    size_t number = *(const size_t *)field, unit = 0;
 
     for (; number % 1024 == 0 && size_units[unit + 1]; unit++)
         number /= 1024;
@@ -241,55 +192,67 @@ static struct spelling spell_duration(uint64_t ms)
     return spell_number(ms / time_unit_ms[unit], time_units[unit]);
 }
 
-static bool parse_trash_retention(struct settings *settings, const char *value)
+static bool parse_trash_retention(void *field, const char *value)
 {
     uint64_t ms;
 
     if (!parse_duration(value, -1, &ms) || ms % 1000)
         return false;
-    settings->trash_seconds = ms / 1000;
+    *(uint64_t *)field = ms / 1000;
     return true;
 }
 
-static struct spelling show_trash_retention(const struct settings *settings)
+static struct spelling show_trash_retention(const void *field)
 {
-    return spell_duration(settings->trash_seconds * 1000);
+    return spell_duration(*(const uint64_t *)field * 1000);
 }
 
 /* As in PostgreSQL, a bare number is of milliseconds, and is at most INT32_MAX of them. */
-static bool parse_statement_timeout(struct settings *settings, const char *value)
+static bool parse_statement_timeout(void *field, const char *value)
 {
     uint64_t ms = 0;
 
     if (strcasecmp(value, "none") != 0 && (!parse_duration(value, 0, &ms) || ms > INT32_MAX))
         return false;
-    settings->timeout_ms = (int64_t)ms;
+    *(int64_t *)field = (int64_t)ms;
     return true;
 }
 
-static struct spelling show_statement_timeout(const struct settings *settings)
+static struct spelling show_statement_timeout(const void *field)
 {
-    return settings->timeout_ms ? spell_duration(settings->timeout_ms) : spell("none");
+    const int64_t *timeout_ms = field;
+
+    return *timeout_ms ? spell_duration(*timeout_ms) : spell("none");
 }
 
+#define AT(field) offsetof(struct settings, field)
+
 static const struct setting all_settings[] = {
-    { "implied_index", "auto, on or off", parse_implied_index, show_implied_index },
-    { "early_join_filter", "auto, on or off", parse_early_join_filter, show_early_join_filter },
-    { "multi_index", "auto, on or off", parse_multi_index, show_multi_index },
-    { "join_filter_kind", "auto or bloom", parse_join_filter_kind, show_join_filter_kind },
-    { "optimizer", "on or off", parse_optimizer, show_optimizer },
-    { "pushdown", "on or off", parse_pushdown, show_pushdown },
-    { "simd", "auto, portable, or avx2 or avx512 if this CPU has it", parse_simd, show_simd },
-    { "threads", "a number from 1 to 1024", parse_threads, show_threads },
-    { "memory_limit", "a size of at least 16MB, such as '512MB' or '4GB'", parse_memory_limit,
-      show_memory_limit },
-    { "spill", "auto, on or off", parse_spill, show_spill },
-    { "scan_quota", "a number of rows, or none", parse_scan_quota, show_scan_quota },
+    { "implied_index", "auto, on or off", AT(implied_index), parse_choice, show_choice },
+    { "early_join_filter", "auto, on or off", AT(early_join_filter), parse_choice, show_choice },
+    { "multi_index", "auto, on or off", AT(multi_index), parse_choice, show_choice },
+    { "join_filter_kind", "auto or bloom", AT(bloom_only), parse_join_filter_kind,
+      show_join_filter_kind },
+    { "optimizer", "on or off", AT(optimizer), parse_switch, show_switch },
+    { "pushdown", "on or off", AT(pushdown), parse_switch, show_switch },
+    { "simd", "auto, portable, or avx2 or avx512 if this CPU has it", AT(simd), parse_simd,
+      show_simd },
+    { "threads", "a number from 1 to 1024", AT(threads), parse_threads, show_threads },
+    { "memory_limit", "a size of at least 16MB, such as '512MB' or '4GB'", AT(memory_limit),
+      parse_memory_limit, show_memory_limit },
+    { "spill", "auto, on or off", AT(spill), parse_choice, show_choice },
+    { "scan_quota", "a number of rows, or none", AT(scan_quota), parse_scan_quota,
+      show_scan_quota },
     { "statement_timeout", "none, or a whole number of ms, s, min or h, such as '30s', up to 24d",
-      parse_statement_timeout, show_statement_timeout },
-    { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'",
+      AT(timeout_ms), parse_statement_timeout, show_statement_timeout },
+    { "trash_retention", "0, or a whole number of s, min, h or d, such as '7d'", AT(trash_seconds),
       parse_trash_retention, show_trash_retention },
 };
+
+static struct spelling show(const struct setting *setting, const struct settings *settings)
+{
+    return setting->show((const char *)settings + setting->offset);
+}
 
 static unsigned usable_cores(void)
 {
@@ -366,7 +329,7 @@ int settings_set(struct settings *settings, const char *key, const char *value, 
     struct settings changed = *settings;
 
     TRY(find_setting(key, &setting, err));
-    if (!setting->parse(&changed, value))
+    if (!setting->parse((char *)&changed + setting->offset, value))
         return error_set(err, -EINVAL, "%s cannot be \"%.100s\": it takes %s", setting->key, value,
                          setting->expected);
     *settings = changed;
@@ -379,7 +342,7 @@ int settings_reset(struct settings *settings, const char *key, const struct sett
     const struct setting *setting;
 
     TRY(find_setting(key, &setting, err));
-    return settings_set(settings, key, setting->show(defaults).text, err);
+    return settings_set(settings, key, show(setting, defaults).text, err);
 }
 
 int settings_check_within(const struct settings *settings, const struct settings *ceiling,
@@ -390,13 +353,13 @@ int settings_check_within(const struct settings *settings, const struct settings
     else if (ceiling->timeout_ms &&
              (!settings->timeout_ms || settings->timeout_ms > ceiling->timeout_ms))
         error_format(err, -EINVAL, "a query cannot raise statement_timeout above %s",
-                     show_statement_timeout(ceiling).text);
+                     show_statement_timeout(&ceiling->timeout_ms).text);
     else if (settings->memory_limit > ceiling->memory_limit)
         error_format(err, -EINVAL, "a query cannot raise memory_limit above %s",
-                     show_memory_limit(ceiling).text);
+                     show_memory_limit(&ceiling->memory_limit).text);
     else if (settings->scan_quota > ceiling->scan_quota)
         error_format(err, -EINVAL, "a query cannot raise scan_quota above %s",
-                     show_scan_quota(ceiling).text);
+                     show_scan_quota(&ceiling->scan_quota).text);
     else
         return 0;
     error_hint(err, "write the SET statement to ctl");
@@ -407,5 +370,5 @@ void settings_each(const struct settings *settings,
                    void (*visit)(void *context, const char *key, const char *value), void *context)
 {
     for (size_t i = 0; i < COUNT_OF(all_settings); i++)
-        visit(context, all_settings[i].key, all_settings[i].show(settings).text);
+        visit(context, all_settings[i].key, show(&all_settings[i], settings).text);
 }

@@ -42,7 +42,7 @@ enum { CSV_NO_FIELD = -1 };
 int csv_head_read(struct text text, const struct read_plan *plan, enum isa isa, struct arena *arena,
                   struct text_head *out, struct error *err) MUST_CHECK;
 
-/* The first step of that, for any format: starts the head, and passes over a byte-order mark and
+/* The first step of that, which JSON shares: starts the head, and passes over a byte-order mark and
  * the lines to be skipped. */
 int text_head_begin(struct text text, const struct read_plan *plan, struct arena *arena,
                     struct text_head *out, struct error *err) MUST_CHECK;
