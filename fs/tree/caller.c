@@ -79,6 +79,9 @@ pid_t caller_process(pid_t thread)
 {
     struct proc_file status;
 
+    /* Signal 0 only asks whether the thread leads a process, which costs less than that file. */
+    if (tgkill(thread, thread, 0) == 0)
+        return thread;
     return proc_read(thread, "status", &status) ? (pid_t)status_field(&status, "\nTgid:", 10) : 0;
 }
 
