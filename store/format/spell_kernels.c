@@ -121,6 +121,7 @@ enum { HALF_POWER = 100000000 };
 
 /* As many 32-bit lanes as a register has doubles. */
 typedef int32_t half_i32 __attribute__((vector_size(SIMD_BYTES / 2), aligned(1), may_alias));
+#define LOAD_HALF(in) __builtin_convertvector(*(const half_i32 *)(in), simd_u64)
 #define STORE_HALF(out, lanes) (*(half_i32 *)(out) = __builtin_convertvector(lanes, half_i32))
 
 static ALWAYS_INLINE simd_f64 magnitudes_of(simd_f64 values)
@@ -288,16 +289,16 @@ static uint64_t double_sizes(const double *values, size_t count, uint64_t wanted
     return others;
 }
 
-/* One word of digits with a point at byte `at`, which may lie outside it. What is before the point
- * moves a byte to the left. */
-static ALWAYS_INLINE uint64_t place_point(uint64_t word, uint64_t next, int64_t at)
+/* Word `index` of a slot, with a point at the byte that each of `points` names. What is before the
+ * point moves a byte to the left. */
+static ALWAYS_INLINE simd_u64 place_point(simd_u64 word, simd_u64 next, int index, simd_i8 points)
 {
-    uint64_t inside = (uint64_t)(8 * at) & 63, is_past = (uint64_t)((7 - at) >> 63);
-    uint64_t bit = (~(is_past | (uint64_t)(at >> 63)) & 1) << inside;
-    uint64_t before = (bit - 1) & ~(uint64_t)(at >> 63), point = (bit << 8) - bit;
+    const simd_u64 zero = { 0 };
+    simd_i8 places = (simd_i8)(zero + 0x0706050403020100 + EVERY_BYTE(8) * index);
+    simd_i8 before = places < points, at = places == points;
+    simd_i8 digits = ((simd_i8)(word >> 8 | next << 56) & before) | ((simd_i8)word & ~before);
 
-    return ((word >> 8 | next << 56) & before) | (EVERY_BYTE('.') & point) |
-           (word & ~(before | point));
+    return (simd_u64)((digits & ~at) | ('.' & at));
 }
 
 static uint64_t doubles(const double *values, size_t count, uint64_t *restrict slots,
@@ -305,6 +306,7 @@ static uint64_t doubles(const double *values, size_t count, uint64_t *restrict s
 {
     struct fixed_tile tile;
     union eights middles, ends;
+    uint64_t firsts[TILE_ROWS], starts[TILE_ROWS];
 
     if (!HAS_FMA)
         return tile_rows(count);
@@ -316,18 +318,27 @@ static uint64_t doubles(const double *values, size_t count, uint64_t *restrict s
     }
     print_fours(middles.halves, 2 * count);
     print_fours(ends.halves, 2 * count);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t first = EVERY_BYTE('0') | (uint64_t)tile.high[i] << 56;
-        int64_t point = DOUBLE_SLOT_BYTES - 1 - tile.scale[i];
-        uint64_t start = point - tile.whole[i];
+    for (size_t i = 0; i < count; i += SIMD_LANES64) {
+        simd_u64 first = EVERY_BYTE('0') | LOAD_HALF(tile.high + i) << 56;
+        simd_u64 *middle = (simd_u64 *)(middles.words + i), *end = (simd_u64 *)(ends.words + i);
+        simd_u64 point = DOUBLE_SLOT_BYTES - 1 - LOAD_HALF(tile.scale + i);
+        simd_i8 points = (simd_i8)((simd_u32)(point | point << 32) * 0x01010101);
+        simd_u64 negative = LOAD_HALF(tile.negative + i);
+        simd_u64 start = point - LOAD_HALF(tile.whole + i) - negative;
         /* The byte before the first digit is a zero, which a sign replaces. */
-        uint64_t sign = ((uint64_t)tile.negative[i] * ('0' ^ '-')) << (8 * start - 8);
-        slots[3 * i] = place_point(first, middles.words[i], point) ^ sign;
-        slots[3 * i + 1] = place_point(middles.words[i], ends.words[i], point - 8);
-        slots[3 * i + 2] = place_point(ends.words[i], 0, point - 16);
-        set_cell(&cells[i], (uintptr_t)slots + DOUBLE_SLOT_BYTES * i + start - tile.negative[i],
-                 tile.sizes[i]);
+        simd_u64 sign = (-negative & ('0' ^ '-')) << 8 * start;
+        *(simd_u64 *)(starts + i) = start;
+        *(simd_u64 *)(firsts + i) = place_point(first, *middle, 0, points) ^ sign;
+        *middle = place_point(*middle, *end, 1, points);
+        *end = place_point(*end, *end, 2, points);
     }
+    for (size_t i = 0; i < count; i++) {
+        slots[3 * i] = firsts[i];
+        slots[3 * i + 1] = middles.words[i];
+        slots[3 * i + 2] = ends.words[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        set_cell(&cells[i], (uintptr_t)slots + DOUBLE_SLOT_BYTES * i + starts[i], tile.sizes[i]);
     return others;
 }
 
