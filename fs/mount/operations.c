@@ -279,12 +279,15 @@ static void on_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
     struct request request;
-    struct text data;
-    int rc = tree_read(request_begin(&request, req), address_of(file->fh), offset, size, &data);
+    struct text parts[2];
+    int rc = tree_read(request_begin(&request, req), address_of(file->fh), offset, size, parts);
 
     (void)id;
     if (request_succeeded(&request, rc))
-        fuse_reply_buf(req, data.data, data.size);
+        fuse_reply_iov(req,
+                       (struct iovec[]){ { (void *)parts[0].data, parts[0].size },
+                                         { (void *)parts[1].data, parts[1].size } },
+                       2);
 }
 
 static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset,

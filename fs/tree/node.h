@@ -95,6 +95,7 @@ void node_destroy_all(struct tree *tree);
 struct handle_ops {
     bool is_stream;
     bool is_cached; /* by the kernel, until the file is next opened */
+    /* Sets out[0], and may go on in out[1]. */
     int (*read)(struct call *call, struct handle *handle, uint64_t offset, size_t size,
                 struct text *out);
     int (*write)(struct call *call, struct handle *handle, uint64_t offset, struct text *data);

@@ -144,19 +144,19 @@ int shown_size(struct call *call, struct shown *shown, uint64_t *size_bytes)
 }
 
 int shown_read(struct call *call, struct shown *shown, uint64_t offset, size_t size,
-               struct text *out)
+               struct text out[static 2])
 {
     uint64_t size_bytes = UINT64_MAX;
 
     if (shown->has_size || !format_has_stored_sizes(shown->format))
         TRY(shown_size(call, shown, &size_bytes));
-    *out = text_empty;
+    out[0] = out[1] = text_empty;
     if (offset >= size_bytes)
         return 0;
 
     TRY(call_claim(call, &shown->busy));
     call_leave(call);
-    int rc = rendering_read(shown->rendering, offset, size, out, &call->err);
+    int rc = rendering_read_parts(shown->rendering, offset, size, out, &call->err);
     call_enter(call);
     call_unclaim(call, &shown->busy);
     return rc;

@@ -20,7 +20,7 @@ void shown_close(struct shown *shown);
 /* These may drop the lock. The text is borrowed until it is dropped again. */
 int shown_size(struct call *call, struct shown *shown, uint64_t *size_bytes) MUST_CHECK;
 int shown_read(struct call *call, struct shown *shown, uint64_t offset, size_t size,
-               struct text *out) MUST_CHECK;
+               struct text out[static 2]) MUST_CHECK;
 
 /* Ends those that nobody has open and that are due by `now_ns`. Returns when the next is due. */
 int64_t shown_expire(struct tree *tree, int64_t now_ns);

@@ -315,11 +315,12 @@ bool handle_wants_flush(const struct handle *handle)
 }
 
 int tree_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
-              struct text *out)
+              struct text out[static 2])
 {
     struct node *node = node_use(handle->node); /* an abandoned read may outlast its handle */
 
     call->purpose = CALL_READS;
+    out[1] = text_empty;
     int rc = report(call, node, NULL, handle->ops->read(call, handle, offset, size, out));
     node_unuse(node);
     return rc;

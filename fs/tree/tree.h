@@ -105,9 +105,9 @@ bool handle_is_cached(const struct handle *handle);
 /* Whether tree_flush() has anything to do. */
 bool handle_wants_flush(const struct handle *handle);
 
-/* The bytes are borrowed until the lock is dropped. */
+/* Gives the bytes in two parts, which are borrowed until the lock is dropped. */
 int tree_read(struct call *call, struct handle *handle, uint64_t offset, size_t size,
-              struct text *out) MUST_CHECK;
+              struct text out[static 2]) MUST_CHECK;
 
 /* The offset of a write with O_APPEND. */
 #define OFFSET_APPEND UINT64_MAX

@@ -2,16 +2,11 @@
 
 #include "store/base/simd.h"
 
-/* Another core read these lines last, and stores that straddle them stall while they are fetched.
- */
-enum { AHEAD_BYTES = 2048 };
-
 /* copy_cell() in one register, where there is one so wide. */
 static ALWAYS_INLINE char *put_cell(char *out, struct text cell)
 {
     typedef char step __attribute__((vector_size(COPY_BYTES), aligned(1), may_alias));
 
-    __builtin_prefetch(out + AHEAD_BYTES, 1);
     *(step *)out = *(const step *)cell.data;
     if (__builtin_expect(cell.size > COPY_BYTES, 0))
         for (size_t at = COPY_BYTES; at < cell.size; at += COPY_BYTES)

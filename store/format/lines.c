@@ -2,6 +2,10 @@
 
 #include "store/format/line_kernels.h"
 
+/* Another core has read the output's memory last, and small stores that overlap stall on each line
+ * of it. So a tile is joined in the cache and then copied, unless it is larger than this. */
+enum { STAGED_MAX_BYTES = 256 << 10 };
+
 /* A column of the batch being written. */
 struct line_column {
     struct vector vector;
@@ -86,12 +90,17 @@ static int write_tile(struct writer *writer, const struct line_style *style,
         writer->counted_bytes += size;
         return 0;
     }
-    char *out = buffer_reserve(writer->out, size);
+    bool is_staged = size <= STAGED_MAX_BYTES;
+    char *out =
+        is_staged ? arena_alloc(&writer->tile_arena, size) : buffer_reserve(writer->out, size);
     if (!out)
         return error_memory(err);
     char *end = leads ? join->led(out, tiles, schema->column_count, count, leads)
                       : join->separated(out, tiles, schema->column_count, count, style->separator);
-    writer->out->size += end - out;
+    if (is_staged)
+        buffer_append(writer->out, out, end - out);
+    else
+        writer->out->size += end - out;
     return 0;
 }
 

@@ -3,7 +3,7 @@
  * R1. Spans never overlap. One that is busy belongs to its task, but for `first`, `end` and
  *     `last_read`, which the task does not change.
  * R2. A read renders only the batches that it touches. Rendering ahead goes no further than the
- *     reader has already come in order, so a jump wastes no more work than was useful.
+ *     reader has come in order or from the start, so a jump wastes no more work than was useful.
  * R3. A span that failed ahead of the reader is forgotten. The read that needs those rows tries
  *     again, so only that read fails.
  */
@@ -230,8 +230,9 @@ static int fetch_piece(struct rendering *rendering, uint64_t offset, uint64_t en
     return 0;
 }
 
+/* Gives the range in `*out`, or if `rest` is not NULL perhaps its end in that. */
 static int fetch_range(struct rendering *rendering, uint64_t offset, uint64_t end, struct text *out,
-                       struct error *err)
+                       struct text *rest, struct error *err)
 {
     struct buffer *joined = &rendering->joined;
     size_t size = end - offset;
@@ -239,6 +240,17 @@ static int fetch_range(struct rendering *rendering, uint64_t offset, uint64_t en
     TRY(fetch_piece(rendering, offset, end, out, err));
     if (out->size == size)
         return 0;
+    if (rest) {
+        struct text second;
+        TRY(fetch_piece(rendering, offset + out->size, end, &second, err));
+        /* If all other spans were busy, the second piece has taken the place of the first. */
+        if (out->size + second.size == size &&
+            find_span(rendering, text_map_find(&rendering->map, offset))) {
+            *rest = second;
+            return 0;
+        }
+        return fetch_range(rendering, offset, end, out, NULL, err);
+    }
 
     joined->size = 0;
     if (!buffer_reserve(joined, size))
@@ -286,8 +298,8 @@ static void render_ahead(struct rendering *rendering)
     }
 }
 
-int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, struct text *out,
-                   struct error *err)
+static int read_bytes(struct rendering *rendering, uint64_t offset, size_t size, struct text *out,
+                      struct text *rest, struct error *err)
 {
     const struct text_map *map = &rendering->map;
 
@@ -306,13 +318,17 @@ int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, st
     if (!in_order)
         rendering->run_start = offset;
     retire_spans(rendering, offset);
-    int rc = fetch_range(rendering, offset, end, out, err);
+    if (offset == 0) {
+        rendering->run_end = end;
+        render_ahead(rendering);
+    }
+    int rc = fetch_range(rendering, offset, end, out, rest, err);
     if (rc == -ENOMEM) {
         /* What was kept or rendered ahead must not be the reason. */
         rendering_rest(rendering);
         rendering->run_start = offset;
         in_order = false;
-        rc = fetch_range(rendering, offset, end, out, err);
+        rc = fetch_range(rendering, offset, end, out, rest, err);
     }
     if (rc) {
         rendering_rest(rendering);
@@ -322,4 +338,17 @@ int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, st
     if (in_order)
         render_ahead(rendering);
     return 0;
+}
+
+int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, struct text *out,
+                   struct error *err)
+{
+    return read_bytes(rendering, offset, size, out, NULL, err);
+}
+
+int rendering_read_parts(struct rendering *rendering, uint64_t offset, size_t size,
+                         struct text out[static 2], struct error *err)
+{
+    out[1] = text_empty;
+    return read_bytes(rendering, offset, size, &out[0], &out[1], err);
 }

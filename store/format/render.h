@@ -48,5 +48,9 @@ int rendering_size(struct rendering *rendering, struct job *job, uint64_t *size_
 int rendering_read(struct rendering *rendering, uint64_t offset, size_t size, struct text *out,
                    struct error *err) MUST_CHECK;
 
+/* The same in two parts, of which the second may be empty. That saves copying them together. */
+int rendering_read_parts(struct rendering *rendering, uint64_t offset, size_t size,
+                         struct text out[static 2], struct error *err) MUST_CHECK;
+
 /* Frees the bytes that are in memory, and keeps the size and the spool. */
 void rendering_rest(struct rendering *rendering);

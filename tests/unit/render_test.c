@@ -178,10 +178,13 @@ static const char *render_whole(const char *extension, bool with_header)
 static int check_read(struct rendering *rendering, uint64_t offset, size_t size)
 {
     size_t start = MIN(offset, expected.size);
-    struct text text, wanted = { expected.data + start, MIN(size, expected.size - start) };
+    struct text parts[2], wanted = { expected.data + start, MIN(size, expected.size - start) };
 
-    TRY(rendering_read(rendering, offset, size, &text, &err));
-    ck_assert_msg(text_equal(text, wanted), "%zu bytes at %zu differ", size, start);
+    TRY(rendering_read_parts(rendering, offset, size, parts, &err));
+    ck_assert_uint_eq(parts[0].size + parts[1].size, wanted.size);
+    ck_assert_msg(!memcmp(parts[0].data, wanted.data, parts[0].size) &&
+                      !memcmp(parts[1].data, wanted.data + parts[0].size, parts[1].size),
+                  "%zu bytes at %zu differ", size, start);
     return 0;
 }
 
