@@ -254,6 +254,7 @@ static uint64_t fix_doubles(const double *values, size_t count, struct fixed_til
     struct scaled scaled[TILE_ROWS / SIMD_LANES64];
     uint64_t others = 0;
 
+    assert(count > 0);
     /* Each step is a long chain, and more of those overlap in short loops. */
     for (size_t i = 0; i < count; i += SIMD_LANES64)
         others |= scale_up(*(const simd_f64 *)(values + i), i, tile, &scaled[i / SIMD_LANES64])
