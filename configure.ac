@@ -30,8 +30,8 @@ AS_IF([test "$with_libpq" != no],
 AM_CONDITIONAL([HAVE_LIBPQ], [test "$have_libpq" = yes])
 PKG_CHECK_MODULES([EDIT], [libedit],
                   [AC_DEFINE([HAVE_LIBEDIT], [1], [Whether colfs sql has a prompt.])], [:])
-PKG_CHECK_MODULES([CHECK], [check libcrypto], [have_check=yes], [have_check=no])
-AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+PKG_CHECK_MODULES([CHECK], [check libcrypto], [],
+                  [AC_MSG_NOTICE([Check is missing, so the tests cannot be built])])
 AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],
                 [AC_MSG_ERROR([libpg_query and protobuf-c headers are missing; run contrib/setup deps])])
 AC_SEARCH_LIBS([pg_query_parse_protobuf], [pg_query], [],

@@ -1,7 +1,5 @@
-if HAVE_CHECK
 include %D%/unit/local.mk
 include %D%/sql/local.mk
-endif
 include %D%/harness/local.mk
 include %D%/mount/local.mk
 include %D%/stores/local.mk

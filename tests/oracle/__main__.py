@@ -24,7 +24,7 @@ def main():
     parser = argparse.ArgumentParser(prog="tests/oracle/run BUILD", description=__doc__)
     parts = ["tpc", "random", "joins", "indexes", "files", "formats"]
     parser.add_argument("--only", choices=parts, help="run one part")
-    parser.add_argument("--list", action="store_true", help="name the parts")
+    parser.add_argument("--list", action="store_true", help="name the parts that can run")
     parser.add_argument("--seed", type=int, default=1, help="of the random tables and queries")
     parser.add_argument(
         "--count", type=int, default=12, help="random queries of each shape on the big table"
@@ -36,7 +36,7 @@ def main():
         options.only = "engine"
 
     if options.list:
-        print(*parts)
+        print(*(part for part in parts if part != "tpc" or (options.shared / "tpc").exists()))
         return 0
 
     tap = Tap(ColfsError, WrongAnswer)
