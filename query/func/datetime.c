@@ -83,6 +83,12 @@ static int scale_interval(const struct call *call, const struct value *args, str
 
     if (divide && by == 0)
         return call_division_by_zero(call);
+    if (!divide && fabs(by) < 0x1p32 && fabs(by * (double)span.micros) < 0x1p53 &&
+        (double)(int64_t)by == by) {
+        int64_t times = (int64_t)by; /* no fraction arises, and nothing is rounded */
+        return call_interval(call, (int128)span.months * times, (int128)span.days * times,
+                             (int128)span.micros * times, out);
+    }
     struct interval_parts scaled =
         interval_scale((struct interval_parts){ span.months, span.days, span.micros },
                        divide ? 1 : by, divide ? by : 1);

@@ -277,6 +277,10 @@ int planner_plan(struct planner *p, struct plan **link)
     if (plan->kind == PLAN_AGGREGATE && !plan->aggregate.key_count &&
         plan->input->kind == PLAN_SCAN)
         plan->input->scan.access->thin_batches_do = true;
+    if (plan->kind == PLAN_SORT && pushdown_is_sorted(p, plan)) {
+        *link = plan->input;
+        return 0;
+    }
     if (plan->kind == PLAN_SORT || plan->kind == PLAN_LIMIT)
         TRY(pushdown_limit(p, plan));
     TRY(planner_estimate(p, plan));

@@ -229,6 +229,35 @@ static void follow_scan(struct plan *plan)
     planner_sum_cost(plan);
 }
 
+/* Whether the stored integers never descend or, with `strictly`, never repeat either. */
+static bool ascends(const struct scan_spec *spec, size_t source, bool strictly)
+{
+    for (size_t i = 0; i < spec->group_count; i++) {
+        const struct chunk *chunk = &spec->groups[i].chunks[source];
+        if (type_lane(chunk->type) > LANE_I64 || !(strictly ? chunk->rising : chunk->sorted) ||
+            (i &&
+             (int128)spec->groups[i - 1].chunks[source].bounds.max + strictly > chunk->bounds.min))
+            return false;
+    }
+    return true;
+}
+
+bool pushdown_is_sorted(const struct planner *p, struct plan *sort)
+{
+    if (!sort->sort.key_count || sort->sort.keys->descending ||
+        (sort->sort.keep && sort->sort.keep <= TOP_MAX_KEPT))
+        return false;
+
+    const struct expr *key =
+        edit_column(p->optimizer,
+                    &sort->input->columns[plan_find_column(sort->input, sort->sort.keys->column)]);
+    const struct plan *scan = scan_under(sort->input, &key);
+    const struct scan_spec *spec = scan ? scan->scan.access : NULL;
+    return spec && is_enabled(p, spec) && spec->skip_blocks && key && is_stored_column(spec, key) &&
+           ascends(spec, spec->columns[spec->places[key->column.id]].source,
+                   sort->sort.key_count > 1);
+}
+
 int pushdown_limit(struct planner *p, struct plan *plan)
 {
     bool sorts = plan->kind == PLAN_SORT;

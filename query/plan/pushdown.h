@@ -10,3 +10,7 @@ int pushdown_aggregate(struct planner *planner, struct plan *aggregate, struct p
 
 /* For a limit, and for a sort that keeps only its first rows. */
 int pushdown_limit(struct planner *planner, struct plan *plan) MUST_CHECK;
+
+/* Whether a sort's input is a scan of rows that were loaded in that order. The sort is stable, so
+ * it would change nothing. A short TopN is left to pushdown_limit(). */
+bool pushdown_is_sorted(const struct planner *planner, struct plan *sort);

@@ -135,9 +135,37 @@ static const struct expr *bind_scalar(const struct clause *clause, const PgQuery
     return row.fields[0];
 }
 
+/* An inequality with ANY or ALL of one column is decided by its least or greatest value, and by
+ * whether it has a NULL. So two rows at most can stand for all. */
+static struct plan *keep_extreme(struct binder *b, struct plan *rows, const char *name, bool is_all)
+{
+    bool is_less = !strcmp(name, "<") || !strcmp(name, "<=");
+    if (rows->column_count != 1 || !(is_less || !strcmp(name, ">") || !strcmp(name, ">=")))
+        return rows;
+
+    struct plan *plan = make_operator(b, PLAN_AGGREGATE, rows);
+    const struct expr *value = read_column(b, rows->columns);
+    if (!plan || !value)
+        return NULL;
+    plan->columns = ARENA_NEW(b->arena, struct plan_column, 2);
+    plan->aggregate.keys = ARENA_NEW(b->arena, const struct expr *, 1);
+    plan->aggregate.calls = ARENA_NEW(b->arena, struct aggregate_call, 1);
+    if (!plan->columns || !plan->aggregate.keys || !plan->aggregate.calls)
+        return bind_no_memory(b);
+    if (!(plan->aggregate.keys[0] = expr_is_null(&b->exprs, value)) ||
+        aggregate_resolve(&b->exprs, is_less == is_all ? "min" : "max", &value, 1,
+                          plan->aggregate.calls))
+        return NULL;
+    plan->aggregate.key_count = plan->aggregate.call_count = 1;
+    plan->column_count = 2;
+    plan->columns[0] = new_column(b, TYPE_OF(TYPE_BOOLEAN), "is_null");
+    plan->columns[1] = new_column(b, plan->aggregate.calls->type, rows->columns->name);
+    return make_selection(b, plan, &plan->columns[1], 1);
+}
+
 /* `x op ALL (rows)` is the negation of `NOT (x op row)` for ANY row. */
 static const struct expr *bind_test(const struct clause *clause, const PgQuery__SubLink *node,
-                                    const struct plan *rows)
+                                    struct plan **rows)
 {
     struct binder *b = clause->binder;
     struct row left, right;
@@ -145,7 +173,9 @@ static const struct expr *bind_test(const struct clause *clause, const PgQuery__
         node->n_oper_name ? bind_builtin_name(b, node->oper_name, node->n_oper_name, node->location)
                           : "=";
 
-    if (!name || bind_row(clause, node->testexpr, &left) || read_row(b, rows, &right))
+    if (!name || bind_row(clause, node->testexpr, &left) ||
+        !(*rows = keep_extreme(b, *rows, name, node->sub_link_type == SUBQUERY_KIND(ALL))) ||
+        read_row(b, *rows, &right))
         return NULL;
     const struct expr *test = compare_rows(b, name, left, right);
     if (test && test->type.id != TYPE_BOOLEAN)
@@ -158,7 +188,7 @@ static const struct expr *bind_mark(const struct clause *clause, const PgQuery__
     struct binder *b = clause->binder;
     struct plan *step = make_join_step(b, JOIN_MARK, bind_rows(clause, node), NULL);
 
-    if (!step || (node->testexpr && !(step->join.test = bind_test(clause, node, step->right))) ||
+    if (!step || (node->testexpr && !(step->join.test = bind_test(clause, node, &step->right))) ||
         add_join(clause, step))
         return NULL;
     const struct expr *mark = read_column(b, step->columns);
