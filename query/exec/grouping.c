@@ -59,6 +59,7 @@ static int create_grouper(struct grouping *grouping, struct worker *worker)
         return error_memory(&worker->err);
 
     grouping->groupers[worker->index] = grouper;
+    grouper->only_totals = false;
     group_table_init(&grouper->table, &grouping->layout, runtime->budget);
     arena_init(&grouper->scratch, runtime->budget);
     return group_map_init(&grouper->map, &grouping->layout, &grouper->table.arena, &worker->err);
