@@ -1,4 +1,5 @@
 libstore_a_SOURCES += %D%/batch.c
+libstore_a_SOURCES += %D%/batch_pack.c %D%/batch_pack.h
 libstore_a_SOURCES += %D%/mask.h
 libstore_a_SOURCES += %D%/rows.c %D%/rows.h
 libstore_a_SOURCES += %D%/schema.c %D%/schema.h
