@@ -128,6 +128,10 @@ struct value_list {
 /* The first is for values of up to 8 bytes. */
 extern const struct accumulator narrow_list_accumulator, wide_list_accumulator;
 
+/* Follows the first links of some lists in step, so that their cache misses overlap. */
+enum { VALUE_LISTS_AT_ONCE = 32 };
+void value_lists_prefetch(char *const *states, size_t offset, size_t count);
+
 /* Sets out[0] to the value that `rank` others precede, and out[1] to the next, or at the end to the
  * same. `lane` is that of the values' type. */
 int value_list_select(const struct value_list *list, enum lane lane, uint64_t rank,

@@ -3,6 +3,18 @@
 #include "query/func/accumulator.h"
 #include "query/func/accumulator_kernels.h"
 
+/* Most texts differ within a few words, which are compared without a call. */
+static ALWAYS_INLINE bool precedes(struct text a, struct text b)
+{
+    for (size_t at = 0; at < 3 * sizeof(uint64_t) && at <= MIN(a.size, b.size); at += 8) {
+        uint64_t x = text_prefix((struct text){ a.data + at, a.size - at });
+        uint64_t y = text_prefix((struct text){ b.data + at, b.size - at });
+        if (x != y)
+            return x < y;
+    }
+    return text_compare(a, b) < 0;
+}
+
 static ALWAYS_INLINE bool beats(int sign, enum lane lane, const struct value *value,
                                 const struct extreme *state)
 {
@@ -12,8 +24,8 @@ static ALWAYS_INLINE bool beats(int sign, enum lane lane, const struct value *va
         return sign < 0 ? value->integer < state->integer : value->integer > state->integer;
     if (lane == LANE_F64 && (value->real < state->real || value->real > state->real))
         return (value->real > state->real) == (sign > 0);
-    if (lane == LANE_TEXT && text_prefix(value->text) != text_prefix(state->text))
-        return (text_prefix(value->text) > text_prefix(state->text)) == (sign > 0);
+    if (lane == LANE_TEXT)
+        return sign < 0 ? precedes(value->text, state->text) : precedes(state->text, value->text);
 
     struct value current = extreme_value(state);
     int order = value_compare(lane, value, &current);
@@ -63,6 +75,21 @@ static ALWAYS_INLINE int offer_row(int sign, enum lane lane, void *state,
     return offer(sign, lane, state, &value, a);
 }
 
+static ALWAYS_INLINE int offer_reals(int sign, void *state, const struct vector *values,
+                                     const uint64_t *mask, const struct accumulation *a)
+{
+    const double *reals = values->data;
+    size_t best_row = mask_next(mask, 0);
+    double best = reals[best_row];
+
+    MASK_FOR_EACH (row, mask) {
+        if (sign < 0 ? !(reals[row] >= best) && !isnan(reals[row])
+                     : !(reals[row] <= best) && !isnan(best))
+            best = reals[best_row = row];
+    }
+    return offer_row(sign, LANE_F64, state, values, best_row, a);
+}
+
 static ALWAYS_INLINE int extreme_add(int sign, void *state, const struct vector *values,
                                      const uint64_t *mask, const struct accumulation *a)
 {
@@ -70,6 +97,13 @@ static ALWAYS_INLINE int extreme_add(int sign, void *state, const struct vector 
 
     if (!sign)
         return offer_row(sign, values->lane, state, values, mask_next(mask, 0), a);
+    if (values->lane == LANE_F64)
+        return offer_reals(sign, state, values, mask, a);
+    if (values->lane == LANE_TEXT) {
+        MASK_FOR_EACH (row, mask)
+            TRY(offer_row(sign, LANE_TEXT, state, values, row, a));
+        return 0;
+    }
     if (values->lane >= LANE_I128) {
         MASK_FOR_EACH (row, mask)
             TRY(offer_row(sign, values->lane, state, values, row, a));

@@ -6,7 +6,7 @@
 #include "store/vector/mask_kernels.h"
 
 enum { FIRST_CHUNK_WORDS = 4, MAX_CHUNK_WORDS = 8 << 10 };
-enum { SORTED_WORDS = 16, STACK_WORDS = 256, RADIX_BITS = 11 };
+enum { STACK_WORDS = 512, RADIX_BITS = 11, PREFETCHED_CHUNKS = 6 };
 
 /* A narrow value is one word that orders as it does. A wide one is its own two words. */
 struct value_chunk {
@@ -113,20 +113,47 @@ const struct accumulator wide_list_accumulator = { sizeof(struct value_list), 1,
     for (const struct value_chunk *chunk = (first); chunk; chunk = chunk->next)                    \
         for (const int64_t *word = chunk->words, *end = word + chunk->count; word < end; word++)
 
-static void select_by_sorting(const struct value_chunk *first, const size_t ranks[2],
-                              int64_t out[2])
+/* Quickselect. Each word is written to both ends of the other array, and only the end where it
+ * belongs moves on, so no branch depends on the words. */
+static int64_t select_one(int64_t *from, int64_t *to, size_t count, size_t rank, int64_t *next)
 {
-    int64_t sorted[SORTED_WORDS] = { 0 };
+    for (;;) {
+        int64_t a = from[0], b = from[count / 2], c = from[count - 1];
+        int64_t pivot = MAX(MIN(a, b), MIN(MAX(a, b), c)), *spent = from;
+        size_t low = 0, high = count;
+        for (size_t i = 0; i < count; i++) {
+            int64_t word = to[low] = to[high - 1] = from[i];
+            low += word < pivot;
+            high -= word > pivot;
+        }
+        if (rank < low) {
+            *next = pivot;
+            count = low;
+            from = to;
+        } else if (rank >= high) {
+            rank -= high;
+            count -= high;
+            from = to + high;
+        } else {
+            for (size_t i = high; i < count; i++)
+                *next = MIN(*next, to[i]);
+            *next = rank + 1 < high ? pivot : *next;
+            return pivot;
+        }
+        to = spent;
+    }
+}
+
+static void select_among_few(const struct value_chunk *first, const size_t ranks[2], int64_t out[2])
+{
+    int64_t words[STACK_WORDS], spare[STACK_WORDS], next = INT64_MAX;
     size_t count = 0;
 
-    FOR_EACH_WORD (word, first) {
-        size_t at = count++;
-        for (; at > 0 && sorted[at - 1] > *word; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = *word;
-    }
-    out[0] = sorted[ranks[0]];
-    out[1] = sorted[ranks[1]];
+    words[0] = 0;
+    FOR_EACH_WORD (word, first)
+        words[count++] = *word;
+    out[0] = select_one(words, spare, count, ranks[0], &next);
+    out[1] = ranks[1] > ranks[0] ? next : out[0];
 }
 
 /* Some words that are neighbours in order. */
@@ -162,8 +189,8 @@ static struct bucket find_bucket(const struct value_chunk *first, size_t count, 
 static int select_words(const struct value_chunk *first, size_t count, const size_t ranks[2],
                         int64_t out[2], const struct accumulation *a)
 {
-    if (count <= SORTED_WORDS) {
-        select_by_sorting(first, ranks, out);
+    if (count <= STACK_WORDS) {
+        select_among_few(first, ranks, out);
         return 0;
     }
     struct bucket bucket = find_bucket(first, count, ranks[0]);
@@ -231,6 +258,24 @@ static int select_wide(const struct value_list *list, enum lane lane, const size
         out[i] = (struct value){ .integer = values[ranks[i]] };
     memory_free(values);
     return 0;
+}
+
+void value_lists_prefetch(char *const *states, size_t offset, size_t count)
+{
+    const struct value_chunk *chunks[VALUE_LISTS_AT_ONCE];
+
+    for (size_t i = 0; i < count; i++)
+        chunks[i] = ((const struct value_list *)(states[i] + offset))->first;
+    for (size_t depth = 0; count && depth < PREFETCHED_CHUNKS; depth++) {
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (!chunks[i])
+                continue;
+            __builtin_prefetch(chunks[i]->words + chunks[i]->count - 1);
+            chunks[left++] = chunks[i]->next;
+        }
+        count = left;
+    }
 }
 
 int value_list_select(const struct value_list *list, enum lane lane, uint64_t rank,

@@ -24,11 +24,17 @@ static ALWAYS_INLINE void combine_pairs(struct comoments *to, struct comoments f
     combine(&to->y, from.y);
 }
 
-static ALWAYS_INLINE struct moments of_row(const struct vector *values, size_t row)
+/* `share` is one over the new count. Returns how far the value was from the old mean. */
+static ALWAYS_INLINE double add_value(struct moments *to, double value, double share)
 {
-    double value = ((const double *)values->data)[row];
+    double distance = value - to->mean;
 
-    return (struct moments){ 1, value, 0, !isfinite(value) };
+    to->count++;
+    to->mean += distance * share;
+    to->squares += distance * (value - to->mean);
+    if (!isfinite(value))
+        to->saw_infinite = true;
+    return distance;
 }
 
 /* The mean is taken from the first value, so that equal values have no variance at all. */
@@ -50,9 +56,13 @@ static struct moments of_batch(const double *values, const uint64_t *mask, size_
 static int moments_scatter(char *const *groups, size_t offset, const struct vector *values,
                            const uint32_t *rows, size_t count, const struct accumulation *a)
 {
+    const double *x = values->data;
+
     (void)a;
-    for (size_t i = 0; i < count; i++)
-        combine((struct moments *)(groups[rows[i]] + offset), of_row(values, rows[i]));
+    for (size_t i = 0; i < count; i++) {
+        struct moments *to = (struct moments *)(groups[rows[i]] + offset);
+        add_value(to, x[rows[i]], 1 / (to->count + 1));
+    }
     return 0;
 }
 
@@ -80,10 +90,16 @@ const struct accumulator moments_accumulator = { sizeof(struct moments), 1, mome
 static int comoments_scatter(char *const *groups, size_t offset, const struct vector *values,
                              const uint32_t *rows, size_t count, const struct accumulation *a)
 {
+    const double *ys = values[0].data, *xs = values[1].data;
+
     (void)a;
-    for (size_t i = 0; i < count; i++)
-        combine_pairs((struct comoments *)(groups[rows[i]] + offset),
-                      (struct comoments){ of_row(values, rows[i]), of_row(values + 1, rows[i]) });
+    for (size_t i = 0; i < count; i++) {
+        struct comoments *to = (struct comoments *)(groups[rows[i]] + offset);
+        double y = ys[rows[i]], x = xs[rows[i]], share = 1 / (to->x.count + 1);
+        double y_distance = add_value(&to->y, y, share);
+        add_value(&to->x, x, share);
+        to->products += y_distance * (x - to->x.mean);
+    }
     return 0;
 }
 

@@ -16,17 +16,17 @@ static ALWAYS_INLINE bool test_text(bool less, struct text a, struct text b)
     return less ? text_compare(a, b) < 0 : a.size <= sizeof a_prefix || text_equal(a, b);
 }
 
-static ALWAYS_INLINE bool test_row(bool less, const struct vector *a, const struct vector *b,
-                                   size_t row)
+static ALWAYS_INLINE bool test_row(enum lane lane, bool less, const struct vector *a,
+                                   const struct vector *b, size_t row)
 {
-    if (a->lane == LANE_TEXT)
+    if (lane == LANE_TEXT)
         return test_text(less, vector_text(a, row), vector_text(b, row));
-    if (lane_is_integer(a->lane)) {
+    if (lane_is_integer(lane)) {
         int128 x = lane_load(a->lane, a->data, a->form == FORM_FLAT ? row : 0);
         int128 y = lane_load(b->lane, b->data, b->form == FORM_FLAT ? row : 0);
         return less ? x < y : x == y;
     }
-    if (a->lane == LANE_INTERVAL) {
+    if (lane == LANE_INTERVAL) {
         int128 x =
             interval_length(((const struct interval *)a->data)[a->form == FORM_FLAT ? row : 0]);
         int128 y =
@@ -38,14 +38,14 @@ static ALWAYS_INLINE bool test_row(bool less, const struct vector *a, const stru
     return less ? order < 0 : order == 0;
 }
 
-static void compare_rows(const struct call *call, bool less, struct vector a, struct vector b,
-                         uint64_t *truth)
+static ALWAYS_INLINE void compare_rows(const struct call *call, enum lane lane, bool less,
+                                       struct vector a, struct vector b, uint64_t *truth)
 {
     for (size_t w = 0; w < MASK_WORDS; w++) {
         uint64_t bits = 0;
         for (uint64_t rest = call->rows[w]; rest; rest &= rest - 1) {
             int bit = __builtin_ctzll(rest);
-            bits |= (uint64_t)test_row(less, &a, &b, 64 * w + bit) << bit;
+            bits |= (uint64_t)test_row(lane, less, &a, &b, 64 * w + bit) << bit;
         }
         truth[w] = bits;
     }
@@ -86,8 +86,10 @@ static int compare_basic(const struct call *call, bool less, struct vector a, st
     }
     if (a.lane == b.lane && lane_size(a.lane) <= 8 && (a.form == FORM_FLAT || b.form == FORM_FLAT))
         compare_kernels_for(call->isa)->compare(less, &a, &b, call->rows, truth);
+    else if (a.lane == LANE_INTERVAL)
+        compare_rows(call, LANE_INTERVAL, less, a, b, truth);
     else
-        compare_rows(call, less, a, b, truth);
+        compare_rows(call, a.lane, less, a, b, truth);
     return 0;
 }
 

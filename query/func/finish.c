@@ -276,6 +276,9 @@ static ALWAYS_INLINE int finish_each(aggregate_finisher *finish, enum lane lane,
     out->nulls = NULL;
     for (size_t i = 0; i < count; i++) {
         struct value value;
+        if ((finish == finish_continuous || finish == finish_discrete) &&
+            !(i % VALUE_LISTS_AT_ONCE))
+            value_lists_prefetch(states + i, offset, MIN(count - i, VALUE_LISTS_AT_ONCE));
         TRY(finish(states[i] + offset, call, &value, a));
         if (value.is_null) {
             mask_set(nulls, i);

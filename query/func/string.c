@@ -156,18 +156,22 @@ static int trim(const struct call *call, const struct value *args, struct value 
 static size_t replace_all(const struct call *call, struct text text, struct text from,
                           struct text to, char *out)
 {
-    size_t size = 0;
+    uint32_t places[TEXT_PLACES];
+    size_t size = 0, count = TEXT_PLACES;
 
-    for (;;) {
-        const char *found = from.size ? text_kernels_for(call->isa)->find(text, from) : NULL;
-        size_t kept = found ? (size_t)(found - text.data) : text.size;
-        if (out)
-            text_put(text_put(out + size, text_slice(text, 0, kept)), found ? to : text_empty);
-        if (!found)
-            return size + kept;
-        size += kept + to.size;
-        text = text_slice(text, kept + from.size, text.size);
+    while (count == TEXT_PLACES) {
+        size_t done = 0;
+        count = text_kernels_for(call->isa)->find_all(text, from, places, TEXT_PLACES);
+        for (size_t i = 0; i < count; done = places[i++] + from.size) {
+            if (out)
+                text_put_small(text_put_small(out + size, text_slice(text, done, places[i])), to);
+            size += places[i] - done + to.size;
+        }
+        text = text_slice(text, done, text.size);
     }
+    if (out)
+        text_put(out + size, text);
+    return size + text.size;
 }
 
 static int replace(const struct call *call, const struct value *args, struct value *out)

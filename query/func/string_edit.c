@@ -85,34 +85,37 @@ static int reverse(const struct call *call, const struct value *args, struct val
     return 0;
 }
 
-/* Takes the first field off `rest`, and says whether another follows. */
-static bool next_field(const struct call *call, struct text *rest, struct text separator,
-                       struct text *field)
+/* Moves `rest` past up to `most` separators, and returns how many. The last ended `field`. */
+static size_t skip_fields(const struct call *call, struct text *rest, struct text separator,
+                          size_t most, struct text *field)
 {
-    const char *found = separator.size ? text_kernels_for(call->isa)->find(*rest, separator) : NULL;
+    uint32_t places[TEXT_PLACES];
+    size_t skipped = 0, count = TEXT_PLACES;
 
-    *field = text_slice(*rest, 0, found ? (size_t)(found - rest->data) : rest->size);
-    if (found)
-        *rest = text_slice(*rest, field->size + separator.size, rest->size);
-    return found;
+    while (count == TEXT_PLACES && skipped < most &&
+           (count = text_kernels_for(call->isa)->find_all(*rest, separator, places,
+                                                          MIN(most - skipped, TEXT_PLACES)))) {
+        *field = text_slice(*rest, count > 1 ? places[count - 2] + separator.size : 0,
+                            places[count - 1]);
+        *rest = text_slice(*rest, places[count - 1] + separator.size, rest->size);
+        skipped += count;
+    }
+    return skipped;
 }
 
 static int split_part(const struct call *call, const struct value *args, struct value *out)
 {
-    struct text rest = args[0].text;
+    struct text rest = args[0].text, field = text_empty;
     int64_t number = (int64_t)args[2].integer;
 
     if (number == 0)
         return call_fail(call, "field position must not be zero");
     if (number < 0) {
-        for (number += 2; next_field(call, &rest, args[1].text, &out->text);)
-            number++;
+        number += 2 + (int64_t)skip_fields(call, &rest, args[1].text, SIZE_MAX, &field);
         rest = args[0].text;
     }
-    while (number > 0 && next_field(call, &rest, args[1].text, &out->text) && number > 1)
-        number--;
-    if (number != 1)
-        out->text = text_empty;
+    int64_t left = number - (int64_t)skip_fields(call, &rest, args[1].text, MAX(number, 0), &field);
+    out->text = number <= 0 || left > 1 ? text_empty : left ? rest : field;
     return 0;
 }
 

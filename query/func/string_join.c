@@ -7,6 +7,7 @@
 #include "store/vector/number_text.h"
 
 enum { JOIN_PLAIN, JOIN_SEPARATED };
+enum { SMALL_PART_BYTES = 6 }; /* on average */
 
 /* Lists an argument's text for each of the rows, with the empty text for NULL. */
 static void list_part(const struct vector *arg, const struct row_list *list,
@@ -71,7 +72,9 @@ int string_join(const struct call *call, struct result *out)
     for (size_t i = 0; i < list.count; i++) {
         const char *start = next;
         for (size_t p = 0; p < part_count; p++)
-            next = text_put(next, parts[p * list.count + i]);
+            next = total <= list.count * part_count * SMALL_PART_BYTES
+                       ? text_put_small(next, parts[p * list.count + i])
+                       : text_put(next, parts[p * list.count + i]);
         texts[list.rows[i]] = (struct text){ start, next - start };
     }
     return 0;

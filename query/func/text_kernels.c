@@ -41,6 +41,24 @@ static const char *find(struct text text, struct text needle)
     return NULL;
 }
 
+static size_t find_all(struct text text, struct text needle, uint32_t *places, size_t most)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; needle.size == 1 && at < text.size && count < most; at += SIMD_BYTES) {
+        uint64_t bits = simd_bits8(bytes_at(text.data + at) == (int8_t)*needle.data);
+        for (bits = first_bits(bits, text.size - at); bits && count < most; bits &= bits - 1)
+            places[count++] = at + __builtin_ctzll(bits);
+    }
+    for (size_t at = 0; needle.size > 1 && count < most; at = places[count++] + needle.size) {
+        const char *place = find((struct text){ text.data + at, text.size - at }, needle);
+        if (!place)
+            break;
+        places[count] = place - text.data;
+    }
+    return count;
+}
+
 static size_t count_characters(struct text text)
 {
     size_t count = text.size;
@@ -92,5 +110,5 @@ static bool change_ascii_case(struct text text, bool upper, char *out)
     return true;
 }
 
-const struct text_kernels WITH_ISA(text_kernels) = { find, count_characters, count_each,
+const struct text_kernels WITH_ISA(text_kernels) = { find, find_all, count_characters, count_each,
                                                      change_ascii_case };

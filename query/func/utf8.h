@@ -82,3 +82,12 @@ static ALWAYS_INLINE char *text_put(char *out, struct text text)
     to[0] = a, to[1] = b, to[2] = c, to[3] = d;
     return out + text.size;
 }
+
+/* The same for text that is seldom longer than 16 bytes. */
+static ALWAYS_INLINE char *text_put_small(char *out, struct text text)
+{
+    if (text.size > MEMORY_SLACK / 4)
+        return text_put(out, text);
+    memmove(out, text.data, MEMORY_SLACK / 4);
+    return out + text.size;
+}

@@ -105,11 +105,16 @@ static uint32_t hash_text(struct text text)
     return (uint32_t)hash_word(LANE_TEXT, &(struct value){ .text = text }) | 1;
 }
 
-static void append_texts(const struct vector *vector, uint32_t *known, const uint32_t *rows,
-                         size_t count, uint32_t *hashes)
+static void append_texts(const struct vector *vector, struct entry_cache *cache,
+                         struct budget *budget, const uint32_t *rows, size_t count,
+                         uint32_t *hashes)
 {
     const int32_t *codes = vector->data;
+    uint32_t *known = cache ? entry_cache_get(cache, vector, budget) : NULL;
 
+    if (known && entry_cache_serve(cache, count))
+        for (size_t code = 0; code < vector->dictionary->count; code++)
+            known[code] = hash_text(vector->dictionary->entries[code]);
     for (size_t i = 0; i < count; i++) {
         uint32_t row = rows[i], unknown = 0, *hash = known ? &known[codes[row]] : &unknown;
         if (!*hash)
@@ -152,8 +157,7 @@ const uint32_t *keys_hash(const struct key_batch *batch, struct entry_cache *cac
         if (has_nulls || vector->lane != LANE_TEXT)
             append_values(vector, rows, count, room);
         else
-            append_texts(vector, caches ? entry_cache_get(&caches[k], vector, budget) : NULL, rows,
-                         count, room);
+            append_texts(vector, caches ? &caches[k] : NULL, budget, rows, count, room);
     }
     return room;
 }
