@@ -7,6 +7,7 @@
 #include "query/scan/cost.h"
 
 enum { MAX_STEPS = 8 };
+enum { SPELLING_MIN_ROWS = 32 << 10, SPELLING_ROWS_PER_GROUP = 8 };
 
 /* A bit for each step. */
 typedef unsigned step_set;
@@ -222,6 +223,27 @@ static void choose_late_steps(const struct spine *s, struct kept *best)
     }
 }
 
+/* Text of one column is computed once for each entry of its dictionary anyway. */
+static int spells_columns(void *spine, const struct expr **expr)
+{
+    struct kept read = { spine };
+
+    return type_lane((*expr)->type) == LANE_TEXT && !keep_columns(&read, *expr) && read.count > 1;
+}
+
+/* With no step to put off, it still pays to make text only once for each combination of columns. */
+static bool spares_spelling(struct spine *s, struct kept *kept)
+{
+    const struct plan *aggregate = s->aggregate;
+    bool spells = partial_calls_visit(aggregate, NULL, spells_columns, s) != 0;
+    double rows = aggregate->input->rows;
+
+    for (size_t i = 0; i < aggregate->aggregate.key_count; i++)
+        spells |= spells_columns(s, &aggregate->aggregate.keys[i]);
+    return spells && rows >= SPELLING_MIN_ROWS && list_kept(s, 0, kept) &&
+           count_partial_groups(kept, rows, 1) * SPELLING_ROWS_PER_GROUP <= rows;
+}
+
 /* Stands the early or the late steps on `*top`, in their order. */
 static int stack_steps(const struct spine *s, step_set steps, struct plan **top)
 {
@@ -248,10 +270,10 @@ int early_group_try(struct planner *p, struct plan *aggregate, struct plan **res
     if (!p->settings->optimizer || !partial_calls_possible(aggregate))
         return 0;
     TRY(list_steps(&s, aggregate->input, 0));
-    if (!s.step_count || partial_calls_visit(aggregate, note_summed, note_condition, &s))
+    if (partial_calls_visit(aggregate, note_summed, note_condition, &s))
         return 0;
     choose_late_steps(&s, &kept);
-    if (!kept.late)
+    if (!kept.late && !spares_spelling(&s, &kept))
         return 0;
 
     struct plan *top = s.base;

@@ -304,7 +304,7 @@ static int fetch_after_top(struct optimizer *o, struct plan *limit, bool *change
     if (!t.fetched || !t.origins || !again)
         return edit_failure(o);
 
-    t.fetched->limit.count = limit->limit.count + limit->limit.offset;
+    t.fetched->limit = limit->limit;
     TRY(substitution_init(&t.renames, o));
     for (size_t i = 0; i < t.count; i++) {
         const struct expr *column = edit_column(o, &t.columns[i]);
@@ -321,6 +321,7 @@ static int fetch_after_top(struct optimizer *o, struct plan *limit, bool *change
         return 0;
 
     *changed = true;
+    limit->limit.offset = 0;
     again->input = t.fetched;
     again->sort.keys =
         edit_concat(o, sort->sort.keys, sort->sort.key_count, NULL, 0, sizeof *sort->sort.keys);
@@ -335,11 +336,12 @@ static bool has_join(const struct plan *plan)
     return plan->kind == PLAN_JOIN;
 }
 
-static bool is_top_of_join(const struct plan *plan)
+/* Over a bare scan, a TopN of few rows is pushed down instead. */
+static bool is_short_page(const struct plan *plan)
 {
     return plan->kind == PLAN_LIMIT && plan->limit.count <= LATE_FETCH_MAX_KEPT &&
-           plan->limit.offset <= LATE_FETCH_MAX_KEPT && plan->input->kind == PLAN_PROJECT &&
-           plan->input->input->kind == PLAN_SORT && has_join(plan->input->input->input);
+           plan->input->kind == PLAN_PROJECT && plan->input->input->kind == PLAN_SORT &&
+           (plan->limit.offset >= LATE_FETCH_MIN_ROWS || has_join(plan->input->input->input));
 }
 
 int fetch_late(struct optimizer *o, struct plan **link, bool *changed)
@@ -353,5 +355,5 @@ int fetch_late(struct optimizer *o, struct plan **link, bool *changed)
     TRY(edit_refresh(o, plan));
     if (plan->kind == PLAN_AGGREGATE && !plan->aggregate.set_count)
         return fetch_after_groups(o, link, changed);
-    return is_top_of_join(plan) ? fetch_after_top(o, plan, changed) : 0;
+    return is_short_page(plan) ? fetch_after_top(o, plan, changed) : 0;
 }

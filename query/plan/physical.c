@@ -305,6 +305,8 @@ static void survey(struct planner *p, struct plan *plan, uint64_t keep)
 {
     p->has_joins |= plan->kind == PLAN_JOIN;
     p->has_groups |= plan->kind == PLAN_AGGREGATE && plan->aggregate.key_count;
+    for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->aggregate.call_count; i++)
+        p->has_groups |= plan->aggregate.calls[i].distinct;
     plan_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);
 
     if (plan->kind == PLAN_SCAN)

@@ -99,7 +99,7 @@ static inline double cost_width(struct type type)
     return type_lane(type) == LANE_TEXT ? TEXT_WIDTH : 1;
 }
 
-/* A TopN leaves behind columns of so much width, of a table of so many rows, if it keeps so few. */
+/* A TopN leaves behind columns of so much width, of a table of so many rows, if it gives so few. */
 #define LATE_FETCH_MIN_WIDTH 4.0
 #define LATE_FETCH_MIN_ROWS 16384
 #define LATE_FETCH_MAX_KEPT 1000
