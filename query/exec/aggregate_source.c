@@ -32,13 +32,10 @@ struct aggregate_source {
     struct key_set *sets; /* none has more keys than one before it */
 };
 
-static void keep_true_rows(const struct vector *condition, size_t row_count, uint64_t *mask)
+static void keep_true_rows(const struct vector *condition, enum isa isa, uint64_t *mask)
 {
-    uint64_t trues[MASK_WORDS] = { 0 };
-
-    for (size_t row = 0; row < row_count; row++)
-        trues[row / 64] |= (uint64_t)(((const int32_t *)condition->data)[row] != 0) << (row % 64);
-    mask_and(mask, trues);
+    /* A range of one code, from 1, is the true rows. */
+    key_set_kernels_for(isa)->bitmap_test(NULL, 1, (struct key_codes){ condition->data, 1 }, mask);
     if (condition->nulls)
         mask_and_not(mask, condition->nulls);
 }
@@ -64,7 +61,8 @@ static int find_input(const struct aggregate_source *a, size_t state, const stru
         if (args[i].nulls)
             mask_and_not(rows, args[i].nulls);
     if (call->filter)
-        keep_true_rows(&values->columns[a->feeds[state].filter], values->row_count, rows);
+        keep_true_rows(&values->columns[a->feeds[state].filter], worker->execution->runtime.isa,
+                       rows);
     out->rows = rows;
     return 0;
 }
@@ -221,8 +219,7 @@ static int emit_groups(void *context, struct worker *worker, char *const *groups
                                       &worker->err };
 
     for (size_t i = 0; i < output->set->key_count; i++)
-        if (sink_exprs_numbering(&a->exprs, output->set->keys[i]))
-            text_numbering_decode(a->exprs.numberings[output->set->keys[i]], &columns[i], count);
+        sink_exprs_restore(&a->exprs, output->set->keys[i], &columns[i], count);
     if (plan->aggregate.set_count)
         TRY(spread_keys(plan, output->set, columns, worker));
     for (size_t i = 0; i < plan->aggregate.call_count; i++)

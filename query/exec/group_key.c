@@ -269,14 +269,24 @@ int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layo
     return 0;
 }
 
-static ALWAYS_INLINE void decode_packed(enum lane lane, struct key_field field, char *const *keys,
-                                        size_t count, void *values)
+/* Says whether any is NULL. */
+static ALWAYS_INLINE bool decode_packed(enum lane lane, struct key_field field, char *const *keys,
+                                        size_t count, struct vector *out)
 {
+    uint64_t least = UINT64_MAX, greatest = 0, flags = 0;
+    void *values = (void *)out->data;
+
     for (size_t i = 0; i < count; i++) {
-        uint64_t word = ((const uint64_t *)keys[i])[field.value.word];
-        lane_store(lane, values, i,
-                   (int64_t)((word >> field.value.shift & field.mask) + field.min));
+        const uint64_t *key = (const uint64_t *)keys[i];
+        uint64_t bits = key[field.value.word] >> field.value.shift & field.mask;
+        flags |= key[field.null.word];
+        least = MIN(least, bits);
+        greatest = MAX(greatest, bits);
+        lane_store(lane, values, i, (int64_t)(bits + field.min));
     }
+    out->min = (int64_t)(least + field.min);
+    out->max = (int64_t)(greatest + field.min);
+    return flags >> field.null.shift & 1;
 }
 
 static void decode_texts(size_t word, char *const *keys, size_t count, struct text *texts,
@@ -291,17 +301,18 @@ static void decode_texts(size_t word, char *const *keys, size_t count, struct te
     }
 }
 
-static void decode_field(struct key_field field, char *const *keys, size_t count, void *values,
-                         uint64_t *nulls)
+static void decode_field(struct key_field field, char *const *keys, size_t count,
+                         struct vector *out, uint64_t *nulls)
 {
+    void *values = (void *)out->data;
+
     if (field.lane == LANE_TEXT) {
         decode_texts(field.value.word, keys, count, values, nulls);
         return;
     }
-    if (field.lane == LANE_I32)
-        decode_packed(LANE_I32, field, keys, count, values);
-    else if (field.lane == LANE_I64)
-        decode_packed(LANE_I64, field, keys, count, values);
+    if ((field.lane == LANE_I32 && !decode_packed(LANE_I32, field, keys, count, out)) ||
+        (field.lane == LANE_I64 && !decode_packed(LANE_I64, field, keys, count, out)))
+        return;
     for (size_t i = 0; i < count; i++) {
         const uint64_t *key = (const uint64_t *)keys[i];
         if (key[field.null.word] >> field.null.shift & 1)
@@ -325,10 +336,9 @@ int group_keys_decode(const struct key_layout *layout, char *const *keys, size_t
         if (!values || !nulls)
             return error_memory(err);
 
-        decode_field(*field, keys, count, values, nulls);
+        decode_field(*field, keys, count, &out[i], nulls);
         if (!mask_any(nulls))
             out[i].nulls = NULL;
-        vector_measure(&out[i], count);
     }
     return 0;
 }

@@ -82,7 +82,7 @@ static ALWAYS_INLINE bool key_equal(struct key_shape shape, const uint64_t *a, c
 static ALWAYS_INLINE void key_prefetch(struct key_shape shape, const uint64_t *key)
 {
     for (size_t i = 0; i < shape.text_count; i++)
-        __builtin_prefetch(text_cell_read(key + shape.exact_words + 2 * i).data);
+        text_prefetch(text_cell_read(key + shape.exact_words + 2 * i));
 }
 
 /* Copies a key's long text into `arena`, unless it is `lasting`. False when memory is exhausted. */

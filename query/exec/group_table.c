@@ -8,7 +8,8 @@ enum { PARTITION_SHIFT = 40 };
 
 enum { PAGE_BYTES = 8 << 10, PAGE_MIN_GROUPS = 4, PAGE_MAX_GROUPS = PAGE_BYTES / sizeof(uint64_t) };
 enum { PREFETCH_DISTANCE = 12, CACHED_SLOTS = 32 << 10, GROUP_INDEX_BYTES = 3 * sizeof(uint64_t) };
-/* A table may grow past the first size while its groups have so many rows each. */
+/* A table may grow past the first size while its groups have so many rows each, and new ones come
+ * ever more seldom. If they come steadily, the old ones are not being used. */
 enum { TABLE_BYTES = 2 << 20, MAX_TABLE_BYTES = 16 << 20, GROWING_ROWS = 3 };
 
 /* Looking up pays if one row in so many finds its group; if not, so many times as many go without.
@@ -445,10 +446,14 @@ int page_list_merge(struct page_list *list, const struct group_layout *layout,
     return rc;
 }
 
+static size_t indexed_bytes(const struct group_table *table)
+{
+    return table->indexed_count * (table->layout->size_bytes + GROUP_INDEX_BYTES);
+}
+
 static bool is_full(const struct group_table *table)
 {
-    return table->indexed_count * (table->layout->size_bytes + GROUP_INDEX_BYTES) >
-           table->limit_bytes;
+    return indexed_bytes(table) > table->limit_bytes;
 }
 
 static bool may_have_repeats(const struct group_table *table)
@@ -458,9 +463,14 @@ static bool may_have_repeats(const struct group_table *table)
 
 bool group_table_expect(struct group_table *table, size_t row_count)
 {
+    if (2 * indexed_bytes(table) <= table->limit_bytes)
+        table->rows_at_half = table->row_count;
     if (is_full(table) && table->limit_bytes < MAX_TABLE_BYTES &&
-        table->row_count >= GROWING_ROWS * table->indexed_count)
+        table->row_count >= GROWING_ROWS * table->indexed_count &&
+        4 * table->row_count >= 9 * table->rows_at_half) {
         table->limit_bytes *= 2;
+        table->rows_at_half = table->row_count;
+    }
     table->row_count += table->blind_rows ? 0 : row_count;
     return is_full(table) || may_have_repeats(table);
 }

@@ -57,6 +57,7 @@ struct group_table {
     struct group_index index;
     struct page_list indexed;
     size_t indexed_count, lookup_count, row_count; /* since the index was last empty */
+    size_t rows_at_half;                           /* the row_count when it was half full */
     size_t limit_bytes;                            /* of the indexed groups and their slots */
     size_t blind_rows; /* still to be given a new group without a lookup */
 

@@ -8,6 +8,8 @@
 
 #define NO_SLOT UINT32_MAX
 
+enum { MULTIPLYING_ROWS = 16 }; /* for each key */
+
 struct join_build {
     struct sink sink;
     struct join *join;
@@ -370,6 +372,8 @@ int join_step_add(struct pipeline *pipeline, struct step *step, struct step *nex
     if (!join->build.row_count && !join_keeps_left(join->plan->join.kind) && !join->carry)
         return 0;
 
+    pipeline->multiplies |= join->index.has_ids && join_gives_right(join->plan->join.kind) &&
+                            join->build.row_count >= MULTIPLYING_ROWS * join->index.key_count;
     TRY(pipeline_add(pipeline, join->plan->input, step, err));
     if (!join->matched)
         return 0;

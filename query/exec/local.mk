@@ -25,6 +25,7 @@ libquery_a_SOURCES += %D%/operators.c %D%/operators.h
 libquery_a_SOURCES += %D%/expr_step.c
 libquery_a_SOURCES += %D%/text_cell.h
 libquery_a_SOURCES += %D%/text_numbering.c %D%/text_numbering.h
+libquery_a_SOURCES += %D%/text_ranks.c %D%/text_ranks.h
 libquery_a_SOURCES += %D%/column_source.c %D%/column_source.h
 libquery_a_SOURCES += %D%/tuple.c %D%/tuple.h
 libquery_a_SOURCES += %D%/values_source.c

@@ -117,7 +117,7 @@ int pipeline_add(struct pipeline *pipeline, const struct plan *plan, struct step
         TRY(recursive_source_create(execution, plan, &source, err));
         break;
     case PLAN_SCAN:
-        TRY(scan_source_create(execution, plan, pipeline->small_morsels, &source, err));
+        TRY(scan_source_create(pipeline, plan, &source, err));
         break;
     case PLAN_VALUES:
         TRY(values_source_create(execution, plan, &source, err));

@@ -31,7 +31,7 @@ static inline int source_unless_failed(struct source *source, int rc, struct sou
     return rc;
 }
 
-int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
+int scan_source_create(const struct pipeline *pipeline, const struct plan *plan,
                        struct source **out, struct error *err) MUST_CHECK;
 int values_source_create(struct execution *execution, const struct plan *plan, struct source **out,
                          struct error *err) MUST_CHECK;

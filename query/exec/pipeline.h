@@ -95,6 +95,7 @@ int step_emit(struct step *step, struct worker *worker, const struct batch *batc
 struct pipeline {
     struct execution *execution;
     bool small_morsels;
+    bool multiplies; /* a step that has been added gives many rows for each */
     size_t source_count, step_count;
     struct source **sources;
     struct step **steps;

@@ -67,11 +67,14 @@ static void destroy(struct source *source)
     selection_fini(&scan->selection);
 }
 
-static size_t morsel_blocks(uint64_t row_count, unsigned threads)
+/* A morsel cannot be suspended, so it is short if its rows will be multiplied. */
+static size_t morsel_blocks(const struct pipeline *pipeline, uint64_t row_count)
 {
-    size_t blocks = CHUNK_MAX_BLOCKS;
+    size_t least = pipeline->multiplies ? 1 : MORSEL_MIN_BLOCKS;
+    size_t blocks = pipeline->small_morsels ? least : CHUNK_MAX_BLOCKS;
+    unsigned threads = pipeline->execution->runtime.threads;
 
-    while (blocks > MORSEL_MIN_BLOCKS &&
+    while (blocks > least &&
            row_count < (uint64_t)blocks * BATCH_ROWS * threads * MORSELS_PER_THREAD)
         blocks /= 2;
     return blocks;
@@ -147,9 +150,10 @@ static int add_morsels(struct scan_source *scan, size_t step, struct execution *
     return 0;
 }
 
-int scan_source_create(struct execution *execution, const struct plan *plan, bool small_morsels,
+int scan_source_create(const struct pipeline *pipeline, const struct plan *plan,
                        struct source **out, struct error *err)
 {
+    struct execution *execution = pipeline->execution;
     struct scan_spec *spec = plan->scan.access;
     unsigned threads = execution->runtime.threads;
     struct scan_source *scan = ARENA_NEW(&execution->arena, struct scan_source, 1);
@@ -161,7 +165,7 @@ int scan_source_create(struct execution *execution, const struct plan *plan, boo
     /* Outside the rounds of a recursion, only spilling makes a scan run twice. */
     if (!execution->depth)
         scan_refund(spec);
-    size_t step = small_morsels ? MORSEL_MIN_BLOCKS : morsel_blocks(spec->candidate_rows, threads);
+    size_t step = morsel_blocks(pipeline, spec->candidate_rows);
     int rc = select_rows(scan, execution, err);
     return source_unless_failed(&scan->source, rc ? rc : add_morsels(scan, step, execution, err),
                                 out);

@@ -273,6 +273,7 @@ int series_step_add(struct pipeline *pipeline, const struct plan *plan, struct s
     TRY(try_source(execution, step, &source, err));
     if (source)
         return pipeline_add_source(pipeline, &source->source, next, err);
+    pipeline->multiplies = true;
     TRY(pipeline_add_step(pipeline, &step->step, next, err));
     return pipeline_add(pipeline, plan->input, &step->step, err);
 }

@@ -38,6 +38,14 @@ static inline const struct text_numbering *sink_exprs_numbering(const struct sin
     return list->numberings ? list->numberings[place] : NULL;
 }
 
+/* Turns a column back into text, if it came from `place` as numbers. */
+static inline void sink_exprs_restore(const struct sink_exprs *list, size_t place,
+                                      struct vector *column, size_t row_count)
+{
+    if (sink_exprs_numbering(list, place))
+        text_numbering_decode(list->numberings[place], column, row_count);
+}
+
 /* Gives a column for each expression, none of them constant, in the worker's sink_scratch. */
 int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct batch *batch,
                    struct batch *out) MUST_CHECK;

@@ -4,11 +4,12 @@
 
 enum { RANGE_BYTES = 512 << 10, MAX_RANGES = 1024, SAMPLES_PER_RANGE = 16 };
 enum { MORSEL_MIN_ROWS = 4 << 10, MORSEL_MAX_ROWS = 32 << 10, WANTED_MORSELS = 128 };
-enum { PREFETCH_BYTES = 4 << 10, SEARCHES_IN_STEP = 8, SLICED_BLOCK_ROWS = 128 };
+enum { PREFETCH_BYTES = 4 << 10, SEARCHES_IN_STEP = 4, SLICED_BLOCK_ROWS = 128 };
 
 struct division {
     struct sort *sort;
-    uint64_t splitters[MAX_RANGES]; /* the least word of each range; a power of two are used */
+    /* The least word of each range but the first, as a tree: node i has children 2i and 2i + 1. */
+    uint64_t splitters[MAX_RANGES];
 };
 
 struct sorter_key *sort_keys_of(const struct sort_key *keys, size_t count, const struct plan *plan,
@@ -58,6 +59,18 @@ void sort_fini(struct sort *sort)
 int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch)
 {
     return sort_input_add(&sort->inputs[worker->index], &sort->shape, worker, batch);
+}
+
+void sort_rank_key(struct sort *sort, size_t k, const uint32_t *ranks, size_t count)
+{
+    for (struct sort_input *input = sort->inputs; input < sort->inputs + sort->input_count;
+         input++) {
+        if (!input->keys)
+            continue;
+        input->keys[k].ranks = ranks;
+        input->keys[k].min = 0;
+        input->keys[k].max = (int64_t)count - 1;
+    }
 }
 
 static const struct sort_run *runs_of(const struct sort *sort)
@@ -121,7 +134,8 @@ static int choose_splitters(struct division *d, struct error *err)
     sorter_first_words(&sort->sorter, sample, count);
     qsort(sample, count, sizeof *sample, compare_words);
     for (size_t i = 1; i < sort->range_count; i++)
-        d->splitters[i] = sample[i * SAMPLES_PER_RANGE].word;
+        d->splitters[(sort->range_count + i) >> (__builtin_ctzll(i) + 1)] =
+            sample[i * SAMPLES_PER_RANGE].word;
     memory_free(sample);
     return 0;
 }
@@ -132,28 +146,26 @@ static bool find_ranges(const struct division *d, const struct sort_entry *entri
                         uint16_t *ranges)
 {
     uint64_t min = UINT64_MAX, max = 0;
-    size_t first = 0, first_step = d->sort->range_count / 2;
+    size_t top = 1, leaves = d->sort->range_count;
 
     for (size_t i = 0; i < count; i++) {
         min = MIN(min, entries[i].word);
         max = MAX(max, entries[i].word);
     }
-    for (; first_step &&
-           (min >= d->splitters[first + first_step] || max < d->splitters[first + first_step]);
-         first_step /= 2)
-        first += min >= d->splitters[first + first_step] ? first_step : 0;
+    while (top < leaves && (min >= d->splitters[top] || max < d->splitters[top]))
+        top = 2 * top + (min >= d->splitters[top]);
     for (size_t i = 0; i < count; i += SEARCHES_IN_STEP) {
-        size_t at[SEARCHES_IN_STEP] = { [0 ... SEARCHES_IN_STEP - 1] = first };
-        for (size_t step = first_step; step; step /= 2) {
-#pragma GCC unroll 8
+        size_t nodes[SEARCHES_IN_STEP] = { [0 ... SEARCHES_IN_STEP - 1] = top };
+        for (size_t depth = top; depth < leaves; depth *= 2) {
+#pragma GCC unroll 4
             for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
-                at[k] += -(size_t)(d->splitters[at[k] + step] <= entries[i + k].word) & step;
+                nodes[k] = 2 * nodes[k] + 1 - (entries[i + k].word < d->splitters[nodes[k]]);
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 4
         for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
-            ranges[i + k] = at[k];
+            ranges[i + k] = nodes[k] - leaves;
     }
-    return !first_step;
+    return top >= leaves;
 }
 
 static void prefetch_bytes(const char *bytes, size_t size)
@@ -240,7 +252,7 @@ static struct sort_run slice_of(const struct sort *sort, size_t run, size_t rang
                               starts[1] - starts[0] };
 }
 
-const char *sort_any_tuple(const struct sort *sort, size_t range)
+char *sort_any_tuple(const struct sort *sort, size_t range)
 {
     size_t run = 0;
 

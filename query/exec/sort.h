@@ -37,10 +37,13 @@ int sort_init(struct sort *sort, struct execution *execution, struct sort_shape 
 void sort_fini(struct sort *sort);
 
 int sort_add(struct sort *sort, struct worker *worker, const struct batch *batch) MUST_CHECK;
+/* Before closing: integer key `k`, whose values are below `count`, is to order as their ranks do.
+ */
+void sort_rank_key(struct sort *sort, size_t k, const uint32_t *ranks, size_t count);
 int sort_close(struct sort *sort, struct error *err) MUST_CHECK;
 
 /* One of a range that has any. */
-const char *sort_any_tuple(const struct sort *sort, size_t range);
+char *sort_any_tuple(const struct sort *sort, size_t range);
 
 /* Gives a sorted entry for each row of a range, for the caller to memory_free(). */
 int sort_range(const struct sort *sort, size_t range, struct sort_entry **out, struct error *err)

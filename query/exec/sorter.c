@@ -4,7 +4,14 @@ enum { TEXT_STEP = 7, TEXT_GOES_ON = TEXT_STEP + 2 };
 enum { TWO_DIGIT_ENTRIES = 128, NARROWED_ENTRIES = 256 };
 enum { INSERTION_LIMIT = 24, RADIX_BITS = 11, PREFETCH_DISTANCE = 16, BLOCK_ENTRIES = 256 };
 
-enum field_kind { FIELD_NULL, FIELD_INTEGER, FIELD_REAL, FIELD_HIGH_HALF, FIELD_LOW_HALF };
+enum field_kind {
+    FIELD_NULL,
+    FIELD_INTEGER,
+    FIELD_RANK,
+    FIELD_REAL,
+    FIELD_HIGH_HALF,
+    FIELD_LOW_HALF
+};
 
 /* Some bits of a word. NULL cells are all alike, so their bits tie. */
 struct field {
@@ -12,6 +19,7 @@ struct field {
     size_t column;
     unsigned bits, shift; /* it has the value's bits from `shift` up */
     int64_t min;
+    const uint32_t *ranks;
     uint64_t flip; /* ones for a descending key */
     bool is_first; /* in its word */
 };
@@ -89,8 +97,9 @@ static bool add_key(struct sorter *sorter, const struct sorter_key *key, struct 
         return add_field(sorter, (struct field){ FIELD_REAL, column, 64 }, key->descending, arena);
     if (lane_is_integer(lane) && !key->is_wide) {
         uint64_t range = key->min < key->max ? (uint64_t)key->max - (uint64_t)key->min : 0;
-        struct field field = { FIELD_INTEGER, column, range ? 64 - __builtin_clzll(range) : 0,
-                               .min = key->min };
+        struct field field = { key->ranks ? FIELD_RANK : FIELD_INTEGER, column,
+                               range ? 64 - __builtin_clzll(range) : 0, .min = key->min,
+                               key->ranks };
         return add_field(sorter, field, key->descending, arena);
     }
     return add_field(sorter, (struct field){ FIELD_HIGH_HALF, column, 64 }, key->descending,
@@ -133,6 +142,7 @@ static ALWAYS_INLINE void append_field(enum field_kind kind, enum lane lane,
         struct value value = cell_value(cell, entries[i].tuple);
         uint128 wide = lane == LANE_INTERVAL ? interval_length(value.interval) : value.integer;
         uint64_t bits = kind == FIELD_NULL ? tuple_is_null(&layout, entries[i].tuple, field.column)
+                        : kind == FIELD_RANK      ? field.ranks[(uint32_t)wide]
                         : kind == FIELD_REAL      ? real_order_key(value.real) ^ SIGN_BIT
                         : kind == FIELD_HIGH_HALF ? (uint64_t)(wide >> 64) ^ SIGN_BIT
                                                   : (uint64_t)wide - field.min;
@@ -148,6 +158,8 @@ static void set_fixed_words(const struct tuple_layout *layout, const struct leve
         enum lane lane = layout->cells[f->column].lane;
         if (f->kind == FIELD_NULL)
             append_field(FIELD_NULL, LANE_I32, *layout, *f, entries, count);
+        else if (f->kind == FIELD_RANK)
+            append_field(FIELD_RANK, LANE_I32, *layout, *f, entries, count);
         else if (lane == LANE_F64)
             append_field(FIELD_REAL, LANE_F64, *layout, *f, entries, count);
         else if (lane == LANE_I32)

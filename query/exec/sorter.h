@@ -13,8 +13,10 @@ struct sorter_key {
     size_t column; /* in the tuple */
     bool descending, nulls_first;
     bool has_null;
-    bool is_wide;       /* an integer came in LANE_I128 */
-    int64_t min, max;   /* of the other integers */
+    bool is_wide;     /* an integer came in LANE_I128 */
+    int64_t min, max; /* of the other integers */
+    const uint32_t
+        *ranks;         /* if set, what stands for each value of an integer, also in the bounds */
     struct text prefix; /* what all the texts begin with; no data before the first */
 };
 

@@ -273,3 +273,8 @@ void text_numbering_decode(const struct text_numbering *n, struct vector *column
     column->form = FORM_DICTIONARY;
     column->dictionary = &n->dictionary;
 }
+
+struct dictionary text_numbering_texts(const struct text_numbering *n)
+{
+    return (struct dictionary){ .count = n->claimed, .entries = n->dictionary.entries };
+}

@@ -24,3 +24,6 @@ int text_numbering_encode(struct text_numbering *numbering, struct worker *worke
  * vector's memory is the caller's to write. */
 void text_numbering_decode(const struct text_numbering *numbering, struct vector *column,
                            size_t row_count);
+
+/* Likewise: the text of each number so far. Those that were not given out have any text. */
+struct dictionary text_numbering_texts(const struct text_numbering *numbering);

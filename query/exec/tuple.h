@@ -81,14 +81,17 @@ static ALWAYS_INLINE void copy_words(uint64_t *to, const uint64_t *from, size_t 
     }
 }
 
-/* The same for a tuple. The usual sizes take no loop. */
+/* The same for a tuple, in fewer steps. */
 static ALWAYS_INLINE void tuple_copy(char *to, const char *from, size_t size)
 {
-    if (size - 16 <= 16) {
-        text_piece head = *(const text_piece *)from, tail = *(const text_piece *)(from + size - 16);
-        *(text_piece *)to = head;
-        *(text_piece *)(to + size - 16) = tail;
-    } else {
-        copy_words((uint64_t *)to, (const uint64_t *)from, size / 8);
+    if (size < sizeof(text_piece)) {
+        memcpy(to, from, sizeof(uint64_t));
+        return;
     }
+    size_t last = size - sizeof(text_piece);
+    for (size_t at = 0; at < last; at += sizeof(text_piece)) {
+        *(text_piece *)(to + at) = *(const text_piece *)(from + at);
+        __asm__("");
+    }
+    *(text_piece *)(to + last) = *(const text_piece *)(from + last);
 }

@@ -143,6 +143,7 @@ static ALWAYS_INLINE void fetch(enum lane lane, const struct window_rows *rows,
         const char *tuple = picks[i].row == NO_ROW ? NULL : rows->tuples[picks[i].row];
         if (!tuple || tuple_is_null(layout, tuple, picks[i].column)) {
             mask_set(nulls, i);
+            memset(out + i * lane_size(lane), 0, lane_size(lane));
             continue;
         }
         struct value value =
@@ -156,7 +157,10 @@ int window_function_next(struct window_run *run, const struct window_batch *batc
 {
     const struct window_call *call = run->operands->call;
     enum window_kind kind = call->function->kind;
-    void *values = vector_create(out, type_lane(call->call.type), batch->count, &worker->scratch);
+    enum lane lane = kind >= WINDOW_LAG
+                         ? run->rows->shape->layout.cells[run->operands->args[0]].lane
+                         : type_lane(call->call.type);
+    void *values = vector_create(out, lane, batch->count, &worker->scratch);
     uint64_t *nulls = vector_create_nulls(out, batch->count, &worker->scratch);
     struct pick picks[BATCH_ROWS];
     if (!values || !nulls)
@@ -176,7 +180,9 @@ int window_function_next(struct window_run *run, const struct window_batch *batc
             pick_neighbours(run, batch, picks);
         else
             TRY(pick_in_frames(run, batch, picks, &worker->err));
-        if (lane_size(out->lane) == sizeof(int64_t))
+        if (lane == LANE_I32)
+            fetch(LANE_I32, run->rows, picks, batch->count, values, nulls);
+        else if (lane_size(lane) == sizeof(int64_t))
             fetch(LANE_I64, run->rows, picks, batch->count, values, nulls);
         else
             fetch(out->lane, run->rows, picks, batch->count, values, nulls);

@@ -2,7 +2,7 @@
  * computes the calls for some of them. */
 #include "query/exec/operators.h"
 #include "query/exec/rank_filter.h"
-#include "query/exec/sink_exprs.h"
+#include "query/exec/text_ranks.h"
 #include "query/exec/window_cuts.h"
 
 struct window_source {
@@ -31,6 +31,12 @@ static int push(struct sink *sink, struct worker *worker, const struct batch *ba
     return sort_add(&w->sort, worker, &extended);
 }
 
+/* Whether each of its results is its first argument in some row, or NULL. */
+static bool only_fetches(const struct window_call *call)
+{
+    return call->function && call->function->kind >= WINDOW_LAG && call->call.arg_count < 3;
+}
+
 static int emit_rows(const struct window_source *w, const struct window_cut *cut,
                      struct worker *worker, struct arena *arena)
 {
@@ -56,14 +62,17 @@ static int emit_rows(const struct window_source *w, const struct window_cut *cut
         if (!columns)
             return error_memory(&worker->err);
         TRY(sort_read(&w->sort, span, first_call, worker, columns));
-        for (size_t i = 0; i < first_call; i++)
-            if (sink_exprs_numbering(&w->columns, i))
-                text_numbering_decode(w->columns.numberings[i], &columns[i],
-                                      MIN(span.end - span.first, BATCH_ROWS));
         window_batch_next(places, &rows);
-        for (size_t i = 0; i < call_count; i++)
-            TRY((w->operands[i].call->function ? window_function_next : window_aggregate_next)(
-                &runs[i], places, worker, &columns[first_call + i]));
+        for (size_t i = 0; i < first_call; i++)
+            sink_exprs_restore(&w->columns, i, &columns[i], places->count);
+        for (size_t i = 0; i < call_count; i++) {
+            const struct window_operands *operands = &w->operands[i];
+            struct vector *result = &columns[first_call + i];
+            TRY((operands->call->function ? window_function_next : window_aggregate_next)(
+                &runs[i], places, worker, result));
+            if (only_fetches(operands->call))
+                sink_exprs_restore(&w->columns, operands->args[0], result, places->count);
+        }
         TRY(worker_emit(worker,
                         &(struct batch){ places->count, NULL, w->plan->column_count, columns }));
     }
@@ -117,17 +126,16 @@ static int add_operands(struct window_source *w, const struct window_call *call,
     return inner->filter ? sink_exprs_find(&w->columns, inner->filter, NULL, &out->filter, err) : 0;
 }
 
-/* Whether the sort or a call needs more of a column than to tell its values apart. */
+/* Whether a call or the rank filter needs the values of a column, for which numbers will not do. */
 static bool needs_value(const struct window_source *w, const struct sort_shape *shape,
                         size_t column)
 {
-    bool needed = false;
+    bool needed =
+        w->plan->window.keep && shape->keys && shape->keys[shape->partition_count].column == column;
 
-    for (size_t k = shape->partition_count; shape->keys && k < shape->key_count; k++)
-        needed |= shape->keys[k].column == column;
     for (size_t i = 0; i < w->plan->window.call_count; i++)
         for (size_t arg = 0; arg < CALL_MAX_ARGS; arg++)
-            needed |= w->operands[i].args[arg] == column;
+            needed |= w->operands[i].args[arg] == column && !only_fetches(w->operands[i].call);
     return needed;
 }
 
@@ -157,6 +165,7 @@ static int take_input(struct window_source *w, struct execution *execution, stru
             return error_memory(err);
     }
     TRY(pipeline_drain(execution, plan->input, &w->sink, err));
+    TRY(text_ranks_set(&w->sort, &w->columns, err));
     TRY(sort_close(&w->sort, err));
     TRY(sort_partitions(&w->sort, &w->source.morsel_count, err));
     return window_cuts_init(&w->cuts, &w->sort, w->source.morsel_count, w->operands, call_count,
