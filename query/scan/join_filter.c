@@ -9,7 +9,7 @@ enum { ESTIMATE_HEADROOM = 8 };
 enum { BLOOM_KEYS_PER_WORD = 2 };
 enum { BLOOM_MIN_WORD_BITS = 5, BLOOM_CACHED_WORD_BITS = 13, BLOOM_MAX_WORD_BITS = 28 };
 
-/* A sieve passes about 5% of other keys at the first figure, and 10% at the second. */
+/* A sieve passes about 6% of other keys at the first figure, and 11% at the second. */
 enum { SIEVE_KEYS_PER_WORD = 4, SIEVE_MAX_KEYS_PER_WORD = 6 };
 
 /* An outline is made for up to this many rows; more would leave no gaps in it. */
@@ -84,15 +84,14 @@ static int build_outline(struct join_filter *filter, struct arena *arena, struct
 static int build_sieve(struct join_filter *filter, struct vector *slices, enum isa isa,
                        struct job *job, struct arena *arena, struct error *err)
 {
-    size_t keys = filter->built.row_count,
-           most_words = key_set_kernels_for(isa)->register_words() / 2;
+    size_t keys = filter->built.row_count, most_words = key_set_kernels_for(isa)->register_words();
     unsigned bits = word_bits_for((double)keys, SIEVE_KEYS_PER_WORD);
 
     bits -= (size_t)1 << bits > most_words;
     if (bits < BLOOM_MIN_WORD_BITS || (size_t)1 << bits > most_words ||
         keys > (size_t)SIEVE_MAX_KEYS_PER_WORD << bits)
         return 0;
-    filter->sieve = (struct bloom){ ARENA_NEW(arena, uint32_t, (size_t)1 << bits), bits };
+    filter->sieve = (struct bloom){ ARENA_NEW(arena, uint32_t, (size_t)1 << bits), bits, true };
     if (!filter->sieve.words)
         return error_memory(err);
     fill_bloom(filter->sieve, &filter->built, SIZE_MAX, slices, isa, job);

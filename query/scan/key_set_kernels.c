@@ -117,16 +117,28 @@ static bool is_sparse(const uint64_t *mask, struct tables tables)
 
 /* A bitmap or a Bloom filter. */
 struct key_set {
-    bool is_bloom;
+    int bloom_bits; /* that a key sets; 0 for a bitmap */
     struct tables tables;
     uint32_t base, range; /* of a bitmap */
     unsigned shift;       /* that leaves a Bloom filter's word */
 };
 
-/* The top bits of one product of a hash choose its word, and those of another its bits. */
+/* The top bits of one product of a hash choose its word, and those of another its bits. A sieve
+ * takes its bits from lower in the first. */
 #define BLOOM_WORD_FACTOR 0x9e3779b1
 #define BLOOM_BITS_FACTOR 0x85ebca6b
-enum { BLOOM_BITS = 4 };
+enum { BLOOM_BITS = 4, SIEVE_BITS = 2, SIEVE_FIRST_PLACE = 17 };
+
+static ALWAYS_INLINE uint32_t bits_factor(int bloom_bits)
+{
+    return bloom_bits == SIEVE_BITS ? BLOOM_WORD_FACTOR : BLOOM_BITS_FACTOR;
+}
+
+/* Where the five bits start that choose a key's bit `k`. */
+static ALWAYS_INLINE int bit_place(int bloom_bits, int k)
+{
+    return (bloom_bits == SIEVE_BITS ? SIEVE_FIRST_PLACE : 27) - 5 * k;
+}
 
 static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *values)
 {
@@ -137,8 +149,8 @@ static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *valu
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
         simd_u32 value = ((const simd_u32 *)values)[i];
-        if (set.is_bloom) {
-            keys[i] = value * BLOOM_BITS_FACTOR;
+        if (set.bloom_bits) {
+            keys[i] = value * bits_factor(set.bloom_bits);
             words[i] = value * BLOOM_WORD_FACTOR >> set.shift;
         } else {
             keys[i] = simd_min32(value - set.base, zeros + set.range);
@@ -149,9 +161,9 @@ static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *valu
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
         simd_u32 found = ~zeros; /* in the sign bits */
-        for (int k = 0; set.is_bloom && k < BLOOM_BITS; k++)
-            found &= words[i] << (keys[i] >> (27 - 5 * k) & 31);
-        if (!set.is_bloom)
+        for (int k = 0; k < set.bloom_bits; k++)
+            found &= words[i] << (keys[i] >> bit_place(set.bloom_bits, k) & 31);
+        if (!set.bloom_bits)
             found = words[i] << (~keys[i] & 31) & (keys[i] - set.range);
         passed |= simd_bits32(found) << (i * SIMD_LANES32);
     }
@@ -199,7 +211,7 @@ static void bitmap_test(const uint64_t *bits, uint32_t range, struct key_codes c
                         uint64_t *mask)
 {
     if (bits)
-        test_set((struct key_set){ false, tables_over(bits, codes.least / 32, codes.greatest / 32),
+        test_set((struct key_set){ 0, tables_over(bits, codes.least / 32, codes.greatest / 32),
                                    codes.base, range },
                  codes.values, mask);
     else
@@ -247,13 +259,15 @@ static void bitmap_rank(const uint64_t *bits, const uint32_t *ranks, struct key_
 static size_t bloom_add(struct bloom bloom, const uint32_t *hashes, const uint32_t *rows,
                         size_t count)
 {
+    int bits = bloom.is_sieve ? SIEVE_BITS : BLOOM_BITS;
     size_t added = 0;
 
     for (size_t i = 0; i < count; i++) {
         uint32_t hash = hashes[rows[i]], pattern = 0;
         uint32_t *word = &bloom.words[hash * BLOOM_WORD_FACTOR >> (32 - bloom.word_bits)];
         for (int k = 0; k < BLOOM_BITS; k++)
-            pattern |= UINT32_C(1) << 31 >> (hash * BLOOM_BITS_FACTOR >> (27 - 5 * k) & 31);
+            pattern |=
+                (uint32_t)(k < bits) << 31 >> (hash * bits_factor(bits) >> bit_place(bits, k) & 31);
         added += __builtin_popcount(pattern & ~*word);
         *word |= pattern;
     }
@@ -264,7 +278,12 @@ static void bloom_test(struct bloom bloom, const uint32_t *hashes, uint64_t *mas
 {
     struct tables tables = tables_over(bloom.words, 0, (UINT32_C(1) << bloom.word_bits) - 1);
 
-    test_set((struct key_set){ true, tables, .shift = 32 - bloom.word_bits }, hashes, mask);
+    if (bloom.is_sieve)
+        test_set((struct key_set){ SIEVE_BITS, tables, .shift = 32 - bloom.word_bits }, hashes,
+                 mask);
+    else
+        test_set((struct key_set){ BLOOM_BITS, tables, .shift = 32 - bloom.word_bits }, hashes,
+                 mask);
 }
 
 const struct key_set_kernels WITH_ISA(key_set_kernels) = {

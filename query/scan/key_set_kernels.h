@@ -13,10 +13,11 @@ struct key_codes {
     uint32_t least, greatest; /* bounds on those that are below the range */
 };
 
-/* A Bloom filter whose blocks are words: a key sets four bits of one. */
+/* A Bloom filter whose blocks are words: a key sets four bits of one, or in a sieve two. */
 struct bloom {
     uint32_t *words;
     unsigned word_bits; /* log2 of their number; from 5 to 30 */
+    bool is_sieve;      /* it has few words, and is to cost little rather than to be exact */
 };
 
 /* A key's 32-bit hash, from a word for each of its parts. That of one small integer is itself. */

@@ -212,6 +212,9 @@ static int fetch(struct scanner *scanner, size_t column_count, size_t block, str
                                           : selector_block_rows(selector, block);
 
     arena_reset(&selector->batch_arena);
+    for (size_t i = 0; block == HARVESTED && i < column_count; i++)
+        if (selector->spec->columns[i].source != COLUMN_ROW_ID)
+            selector_reader(selector, i); /* their first misses then overlap */
     for (size_t i = 0; i < column_count; i++) {
         if (scanner->spared[i]) {
             TRY(vector_constant(&selector->vectors[i],

@@ -5,6 +5,8 @@
 
 static_assert(CHUNK_MAX_BLOCKS <= 128, "a set of blocks or pages is one uint128");
 
+enum { PREFETCHED_PAGES = 8 };
+
 static uint128 bit(size_t index)
 {
     return (uint128)1 << index;
@@ -29,6 +31,12 @@ void column_reader_open(struct column_reader *reader, const struct row_group *gr
     reader->codec.codebook = NULL;
     reader->codec.isa = isa;
     reader->ready = reader->pinned = 0;
+
+    /* Pinning is atomic, so it would wait for each of these lines in turn. */
+    size_t page_count = MIN(reader->chunk->encoded_bytes / PAGE_TARGET_BYTES + 1, PREFETCHED_PAGES);
+    size_t size_bytes = sizeof(struct chunk_pages) + page_count * sizeof(struct chunk_part);
+    for (size_t at = 0; at < size_bytes; at += MEMORY_ALIGN)
+        __builtin_prefetch((const char *)reader->chunk->pages + at, 1, 2);
 }
 
 void column_reader_close(struct column_reader *reader)
