@@ -4,11 +4,15 @@
 #include "query/exec/top_bound.h"
 #include "query/scan/quota.h"
 #include "query/scan/summary.h"
+#include "store/table/column_reader.h"
 #include "store/vector/mask_kernels.h"
 
 /* A morsel is a whole row group, so that a dictionary is worked on by one thread, unless that
  * leaves a thread fewer morsels than this to even out the finish with. */
 enum { MORSELS_PER_THREAD = 8, MORSEL_MIN_BLOCKS = 2 * ZONE_BLOCKS };
+
+/* How many row groups of a cold column the disk is kept ahead of the workers. */
+enum { READ_AHEAD_GROUPS = 4 };
 
 struct morsel {
     const struct row_group *group;
@@ -22,12 +26,31 @@ struct scan_source {
     unsigned scanner_count;
     struct scanner **scanners;
     struct selection selection;
+    atomic_size_t *next_unasked; /* for each column, the first morsel that was not read ahead */
 };
 
 static size_t morsel_rows(const struct morsel *morsel)
 {
     return MIN(morsel->end_block * BATCH_ROWS, morsel->group->row_count) -
            morsel->first_block * BATCH_ROWS;
+}
+
+/* A column that was not in the cache here will not be in the next row groups either. */
+static void read_ahead(struct scan_source *scan, const struct scanner *scanner, size_t morsel)
+{
+    const struct morsel *morsels = scan->morsels;
+    size_t end = morsel + 1, count = scan->source.morsel_count;
+
+    for (size_t left = scan->scanner_count + READ_AHEAD_GROUPS; left && end < count; end++)
+        left -= morsels[end].group != morsels[end - 1].group;
+    for (size_t place = 0; place < scan->spec->column_count; place++) {
+        if (!scanner_is_cold(scanner, place) || scan->next_unasked[place] >= end)
+            continue;
+        size_t first = atomic_exchange(&scan->next_unasked[place], end);
+        for (size_t i = MAX(first, morsel + 1); i < end; i++)
+            if (morsels[i].group != morsels[i - 1].group)
+                chunk_read_ahead(&morsels[i].group->chunks[scan->spec->columns[place].source]);
+    }
 }
 
 static int produce(struct source *source, struct worker *worker)
@@ -54,6 +77,7 @@ static int produce(struct source *source, struct worker *worker)
     }
     if (scanner_totals(*scanner))
         TRY(sink->push_totals(sink, worker, scanner_totals(*scanner)));
+    read_ahead(scan, *scanner, worker->morsel);
     worker->execution->job->rows_done += morsel_rows(morsel);
     return 0;
 }
@@ -158,10 +182,12 @@ int scan_source_create(const struct pipeline *pipeline, const struct plan *plan,
     unsigned threads = execution->runtime.threads;
     struct scan_source *scan = ARENA_NEW(&execution->arena, struct scan_source, 1);
     struct scanner **scanners = ARENA_NEW(&execution->arena, struct scanner *, threads);
-    if (!scan || !scanners)
+    atomic_size_t *next_unasked = ARENA_NEW(&execution->arena, atomic_size_t, spec->column_count);
+    if (!scan || !scanners || !next_unasked)
         return error_memory(err);
 
-    *scan = (struct scan_source){ { 0, produce, destroy }, spec, NULL, threads, scanners };
+    *scan = (struct scan_source){ { 0, produce, destroy },     spec, NULL, threads, scanners,
+                                  .next_unasked = next_unasked };
     /* Outside the rounds of a recursion, only spilling makes a scan run twice. */
     if (!execution->depth)
         scan_refund(spec);

@@ -136,6 +136,9 @@ void scanner_destroy(struct scanner *scanner);
 void scanner_seek(struct scanner *scanner, const struct row_group *group,
                   const struct group_selection *rows, size_t first_block, size_t end_block);
 
+/* Whether it has had to read much of this column of its row group from the file. */
+bool scanner_is_cold(const struct scanner *scanner, size_t place);
+
 /* The next batch of output columns, which lasts until the next call; no rows at the end. */
 int scanner_next(struct scanner *scanner, struct batch *out, struct error *err) MUST_CHECK;
 

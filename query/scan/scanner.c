@@ -121,6 +121,11 @@ void scanner_seek(struct scanner *scanner, const struct row_group *group,
         memset(scanner->totals, 0, totals_bytes(scanner->selector.spec));
 }
 
+bool scanner_is_cold(const struct scanner *scanner, size_t place)
+{
+    return column_reader_is_cold(&scanner->selector.columns[place].reader);
+}
+
 /* Whether the selected rows have yet to be tested for this part of the predicate. */
 static bool is_undecided(const struct scanner *scanner, const struct predicate *predicate)
 {

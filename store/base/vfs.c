@@ -100,6 +100,12 @@ static int file_read(struct vfs *vfs, struct vfs_file *file, void *data, size_t 
     return 0;
 }
 
+static void file_read_ahead(struct vfs *vfs, struct vfs_file *file, size_t size, uint64_t offset)
+{
+    (void)vfs;
+    posix_fadvise(file->fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+}
+
 /* Sends each completed window of a growing file on its way, so that the last sync has little left
  * to wait for. It is only a hint: a failure to write back is reported by that sync. */
 static void start_write_back(const struct vfs_file *file, uint64_t offset, size_t size)
@@ -200,6 +206,7 @@ static const struct vfs_ops directory_ops = {
     .open = file_open,
     .close = file_close,
     .read = file_read,
+    .read_ahead = file_read_ahead,
     .write = file_write,
     .stat = file_stat,
     .sync = file_sync,

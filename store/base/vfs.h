@@ -28,6 +28,8 @@ struct vfs_ops {
     void (*close)(struct vfs *vfs, struct vfs_file *file);
     int (*read)(struct vfs *vfs, struct vfs_file *file, void *data, size_t size, uint64_t offset,
                 struct error *err);
+    /* Optional. Starts to bring bytes that will soon be read, without waiting for them. */
+    void (*read_ahead)(struct vfs *vfs, struct vfs_file *file, size_t size, uint64_t offset);
     int (*write)(struct vfs *vfs, struct vfs_file *file, const void *data, size_t size,
                  uint64_t offset, struct error *err);
     int (*stat)(struct vfs *vfs, struct vfs_file *file, struct stat *out, struct error *err);

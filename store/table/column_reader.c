@@ -31,6 +31,7 @@ void column_reader_open(struct column_reader *reader, const struct row_group *gr
     reader->codec.codebook = NULL;
     reader->codec.isa = isa;
     reader->ready = reader->pinned = 0;
+    reader->loaded_count = 0;
 
     /* Pinning is atomic, so it would wait for each of these lines in turn. */
     size_t page_count = MIN(reader->chunk->encoded_bytes / PAGE_TARGET_BYTES + 1, PREFETCHED_PAGES);
@@ -64,7 +65,7 @@ static int interpret(const struct column_reader *reader, const struct chunk_part
 }
 
 /* Threads that miss the same part at once each load it, so that none waits for another. */
-static int load(const struct column_reader *reader, struct chunk_part *part, struct error *err)
+static int load(struct column_reader *reader, struct chunk_part *part, struct error *err)
 {
     struct segment_file *file = reader->chunk->pages->file;
     struct cache_entry *entry = cache_entry_create(&file->set->cache, part->extent.size_bytes);
@@ -72,6 +73,7 @@ static int load(const struct column_reader *reader, struct chunk_part *part, str
         return error_memory(err);
 
     union cache_value value = { 0 };
+    reader->loaded_count += part != &reader->chunk->pages->codebook;
     int rc = segment_file_read(file, &part->extent, entry->bytes, err);
     if (!rc)
         rc = segment_file_blame(file, &part->extent, interpret(reader, part, entry, &value, err),
@@ -83,7 +85,7 @@ static int load(const struct column_reader *reader, struct chunk_part *part, str
     return rc;
 }
 
-static ALWAYS_INLINE int pin(const struct column_reader *reader, struct chunk_part *part,
+static ALWAYS_INLINE int pin(struct column_reader *reader, struct chunk_part *part,
                              struct error *err)
 {
     if (__builtin_expect(cache_pin(&part->slot), true))
@@ -217,6 +219,32 @@ int column_encoding(struct column_reader *reader, const char **out, struct error
     TRY(need_codebook(reader, err));
     *out = codebook_encoding(reader->codec.codebook);
     return 0;
+}
+
+bool column_reader_is_cold(const struct column_reader *reader)
+{
+    enum { COLD_SHARE = 3 };
+
+    return reader->group && reader->loaded_count &&
+           reader->loaded_count * COLD_SHARE >= reader->chunk->pages->page_count;
+}
+
+void chunk_read_ahead(const struct chunk *chunk)
+{
+    const struct chunk_pages *pages = chunk->pages;
+    uint64_t start = 0, end = 0;
+
+    for (size_t i = 0; i <= pages->page_count; i++) {
+        const struct chunk_part *part = i ? &pages->pages[i - 1] : &pages->codebook;
+        if (part->slot.state & CACHE_FILLED || !part->extent.stored_bytes)
+            continue;
+        if (end && part->extent.offset != end)
+            segment_file_read_ahead(pages->file, end - start, start);
+        start = part->extent.offset == end ? start : part->extent.offset;
+        end = part->extent.offset + part->extent.stored_bytes;
+    }
+    if (end)
+        segment_file_read_ahead(pages->file, end - start, start);
 }
 
 uint64_t chunk_stored_bytes(const struct chunk *chunk)

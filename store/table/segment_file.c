@@ -158,6 +158,17 @@ static int read_bytes(struct segment_file *file, void *data, size_t size, uint64
     return rc;
 }
 
+void segment_file_read_ahead(struct segment_file *file, size_t size, uint64_t offset)
+{
+    struct vfs *vfs = file->set->vfs;
+    struct error ignored; /* the read will report it */
+
+    if (segment_file_is_inline(file) || !vfs->ops->read_ahead || acquire(file, VFS_READ, &ignored))
+        return;
+    vfs->ops->read_ahead(vfs, file->handle, size, offset);
+    segment_file_release(file);
+}
+
 int segment_file_check_header(struct segment_file *file, struct error *err)
 {
     struct file_header header;

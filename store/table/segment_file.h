@@ -70,6 +70,9 @@ int segment_file_check_header(struct segment_file *file, struct error *err) MUST
 int segment_file_read(struct segment_file *file, const struct extent *extent, void *data,
                       struct error *err) MUST_CHECK;
 
+/* A hint that these bytes will soon be read. */
+void segment_file_read_ahead(struct segment_file *file, size_t size, uint64_t offset);
+
 /* If `rc` is EIO, makes the error say that this extent is damaged. Returns `rc`. */
 int segment_file_blame(const struct segment_file *file, const struct extent *extent, int rc,
                        struct error *err) MUST_CHECK;
