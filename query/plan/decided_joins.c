@@ -23,9 +23,10 @@ bool join_may_be_decided(const struct plan *join, const struct plan *scan)
     if ((join->join.kind != JOIN_INNER && join->join.kind != JOIN_SEMI) || join->join.condition)
         return false;
 
-    for (size_t i = 0; i < join->column_count; i++)
-        if (plan_find_column(join->input, join->columns[i].id) < 0)
-            return false;
+    /* The right side's columns come last. */
+    if (join->column_count &&
+        plan_find_column(join->input, join->columns[join->column_count - 1].id) < 0)
+        return false;
     for (size_t i = 0; i < join->join.key_count; i++) {
         column_id id;
         if (!early_filter_column(join->join.keys[i].left, &id) ||
