@@ -78,8 +78,9 @@ struct scan_spec {
     enum scan_path path;
     double other_path_cost;
 
-    struct scan_quota *quota; /* NULL if there is none */
-    uint64_t rows_refunded;   /* those of rows_scanned that no longer count against it */
+    struct scan_quota *quota;          /* NULL if there is none */
+    uint64_t rows_refunded;            /* those of rows_scanned that no longer count against it */
+    atomic_uint_fast64_t loaded_bytes; /* of the pages that were not in the cache */
     atomic_uint_fast64_t rows_scanned, rows_out, rows_summarised, postings_read;
 };
 

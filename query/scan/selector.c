@@ -26,6 +26,15 @@ int selector_init(struct selector *s, struct scan_spec *spec, const struct runti
     return s->columns && s->vectors && s->leaves ? 0 : error_memory(err);
 }
 
+/* Past half of memory_limit, more pages would only displace those that the scan began with. */
+static void close_reader(struct selector *s, struct column_reader *reader)
+{
+    if (reader->loaded && (s->spec->loaded_bytes += column_reader_loaded_bytes(reader)) >
+                              budget_limit(s->runtime->budget) / 2)
+        column_reader_spend(reader);
+    column_reader_close(reader);
+}
+
 void selector_move(struct selector *s, const struct row_group *group)
 {
     if (s->group == group)
@@ -33,7 +42,7 @@ void selector_move(struct selector *s, const struct row_group *group)
 
     for (size_t i = 0; i < s->spec->column_count; i++)
         if (s->columns[i].reader.group)
-            column_reader_close(&s->columns[i].reader);
+            close_reader(s, &s->columns[i].reader);
     for (size_t i = 0; i < s->leaf_count; i++)
         s->leaves[i].filter = NULL;
     arena_reset(&s->group_arena);

@@ -3,6 +3,9 @@
  * A plain clock evicts in the order of loading, so a repeated scan a little larger than the cache
  * loses each page just before it is needed, and never hits. Here an unused entry goes with a small
  * chance each time the hand passes, which keeps most of such a scan in memory.
+ *
+ * A scan that is much larger would only flush the cache, so it spends the pages that it has read.
+ * Those go first, and the next pages take their memory while the CPU's caches still hold it.
  */
 #include "store/table/cache.h"
 
@@ -16,6 +19,7 @@ struct cache_entry *cache_entry_create(struct cache *cache, size_t size_bytes)
         return NULL;
     arena_init(&entry->arena, cache->budget);
     entry->size_bytes = size_bytes;
+    entry->is_spent = false;
     return entry;
 }
 
@@ -66,6 +70,15 @@ static size_t evict(struct cache *cache, struct cache_slot *slot)
     return size_bytes;
 }
 
+void cache_spend(struct cache *cache, struct cache_slot *slot)
+{
+    pthread_mutex_lock(&cache->lock);
+    slot->entry->is_spent = true;
+    TAILQ_REMOVE(&cache->entries, slot->entry, link);
+    TAILQ_INSERT_HEAD(&cache->entries, slot->entry, link);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 void cache_forget(struct cache *cache, struct cache_slot *slot)
 {
     pthread_mutex_lock(&cache->lock);
@@ -76,8 +89,11 @@ void cache_forget(struct cache *cache, struct cache_slot *slot)
 
 static bool is_spared(struct cache *cache, struct cache_slot *slot)
 {
-    if (atomic_exchange_explicit(&slot->used, false, memory_order_relaxed))
-        return true;
+    bool used = atomic_exchange_explicit(&slot->used, false, memory_order_relaxed);
+
+    slot->entry->is_spent &= !used;
+    if (used || slot->entry->is_spent)
+        return used;
     cache->dice = cache->dice * 6364136223846793005U + 1; /* a linear congruential generator */
     return cache->dice >> (64 - DICE_BITS) != 0;
 }

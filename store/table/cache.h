@@ -19,6 +19,7 @@ struct cache_entry {
     struct cache_slot *slot;
     struct arena arena; /* for whatever is derived from the bytes */
     size_t size_bytes;
+    bool is_spent; /* it goes without a throw of the dice, unless it is used again */
     _Alignas(MEMORY_ALIGN) char bytes[];
 };
 
@@ -72,6 +73,9 @@ void cache_entry_destroy(struct cache_entry *entry);
  * first. */
 void cache_fill(struct cache *cache, struct cache_slot *slot, struct cache_entry *entry,
                 union cache_value value);
+
+/* Makes a pinned slot's entry the next to go. */
+void cache_spend(struct cache *cache, struct cache_slot *slot);
 
 /* Empties a slot that nobody will pin again. */
 void cache_forget(struct cache *cache, struct cache_slot *slot);

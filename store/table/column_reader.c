@@ -30,8 +30,7 @@ void column_reader_open(struct column_reader *reader, const struct row_group *gr
     reader->chunk = &group->chunks[column];
     reader->codec.codebook = NULL;
     reader->codec.isa = isa;
-    reader->ready = reader->pinned = 0;
-    reader->loaded_count = 0;
+    reader->ready = reader->pinned = reader->loaded = 0;
 
     /* Pinning is atomic, so it would wait for each of these lines in turn. */
     size_t page_count = MIN(reader->chunk->encoded_bytes / PAGE_TARGET_BYTES + 1, PREFETCHED_PAGES);
@@ -73,16 +72,18 @@ static int load(struct column_reader *reader, struct chunk_part *part, struct er
         return error_memory(err);
 
     union cache_value value = { 0 };
-    reader->loaded_count += part != &reader->chunk->pages->codebook;
     int rc = segment_file_read(file, &part->extent, entry->bytes, err);
     if (!rc)
         rc = segment_file_blame(file, &part->extent, interpret(reader, part, entry, &value, err),
                                 err);
-    if (rc)
+    if (rc) {
         cache_entry_destroy(entry);
-    else
-        cache_fill(&file->set->cache, &part->slot, entry, value);
-    return rc;
+        return rc;
+    }
+    cache_fill(&file->set->cache, &part->slot, entry, value);
+    if (part != &reader->chunk->pages->codebook)
+        reader->loaded |= bit(part - reader->chunk->pages->pages);
+    return 0;
 }
 
 static ALWAYS_INLINE int pin(struct column_reader *reader, struct chunk_part *part,
@@ -224,9 +225,27 @@ int column_encoding(struct column_reader *reader, const char **out, struct error
 bool column_reader_is_cold(const struct column_reader *reader)
 {
     enum { COLD_SHARE = 3 };
+    size_t count =
+        __builtin_popcountll(reader->loaded) + __builtin_popcountll(reader->loaded >> 64);
 
-    return reader->group && reader->loaded_count &&
-           reader->loaded_count * COLD_SHARE >= reader->chunk->pages->page_count;
+    return reader->group && count && count * COLD_SHARE >= reader->chunk->pages->page_count;
+}
+
+size_t column_reader_loaded_bytes(const struct column_reader *reader)
+{
+    size_t size_bytes = 0;
+
+    for (uint128 bits = reader->loaded; bits; bits &= bits - 1)
+        size_bytes += reader->chunk->pages->pages[lowest_bit(bits)].extent.size_bytes;
+    return size_bytes;
+}
+
+void column_reader_spend(const struct column_reader *reader)
+{
+    struct chunk_pages *pages = reader->chunk->pages;
+
+    for (uint128 bits = reader->loaded; bits; bits &= bits - 1)
+        cache_spend(&pages->file->set->cache, &pages->pages[lowest_bit(bits)].slot);
 }
 
 void chunk_read_ahead(const struct chunk *chunk)

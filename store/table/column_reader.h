@@ -12,9 +12,9 @@
 struct column_reader {
     const struct row_group *group; /* NULL while closed */
     const struct chunk *chunk;
-    uint128 pinned;      /* a bit for each page */
-    uint128 ready;       /* a bit for each block of those pages */
-    size_t loaded_count; /* of the pages that were not in the cache */
+    uint128 pinned; /* a bit for each page */
+    uint128 loaded; /* those of them that were not in the cache */
+    uint128 ready;  /* a bit for each block of those pages */
     struct chunk_reader codec;
 };
 
@@ -52,6 +52,9 @@ int column_distinct(struct column_reader *reader, struct vector *out, size_t *co
 int column_encoding(struct column_reader *reader, const char **out, struct error *err) MUST_CHECK;
 /* Whether it has had to read a good part of its chunk from the file. */
 bool column_reader_is_cold(const struct column_reader *reader);
+/* The bytes of the pages that it has read from the file; and lets those leave the cache first. */
+size_t column_reader_loaded_bytes(const struct column_reader *reader);
+void column_reader_spend(const struct column_reader *reader);
 /* Has the disk start on the parts of a chunk that are not in the cache. The kernel's own read-ahead
  * would run on into the next column instead. */
 void chunk_read_ahead(const struct chunk *chunk);

@@ -38,3 +38,4 @@ libstore_a_SOURCES += \
 	%D%/wire.c %D%/wire.h \
 	%D%/zone_kernels.h
 kernel_sources += %D%/zone_kernels.c
+kernel_sources += %D%/checksum_kernels.c %D%/checksum_kernels.h

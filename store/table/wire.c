@@ -1,7 +1,8 @@
 #include "store/table/wire.h"
 
 #include <string.h>
-#include <xxhash.h>
+
+#include "store/table/checksum_kernels.h"
 
 /* Far past any real file, and low enough that sums of offsets and sizes cannot wrap. */
 #define EXTENT_MAX_BYTES (UINT64_C(1) << 56)
@@ -10,7 +11,7 @@ enum { VARINT_MAX_BYTES = 10 };
 
 uint64_t wire_checksum(const void *data, size_t size)
 {
-    return XXH3_64bits(data, size);
+    return checksum_kernels_for(isa_best())->sum(data, size);
 }
 
 static uint32_t header_checksum(const struct file_header *header)

@@ -79,6 +79,19 @@ START_TEST(new_work_displaces_old)
 }
 END_TEST
 
+START_TEST(spent_entries_go_first)
+{
+    enum { KEPT = CAPACITY - 10 };
+    scan(0, KEPT);
+    for (size_t i = KEPT; i < COUNT_OF(slots); i++) {
+        pin(i);
+        cache_spend(&cache, &slots[i]);
+        cache_unpin(&slots[i]);
+    }
+    ck_assert_uint_eq(scan(0, KEPT), KEPT);
+}
+END_TEST
+
 START_TEST(pinned_entries_stay)
 {
     for (size_t i = 0; i < CAPACITY; i++)
@@ -157,6 +170,7 @@ Suite *test_suite(void)
     tcase_add_test(policy, a_scan_a_little_too_large_mostly_hits);
     tcase_add_test(policy, hot_entries_outlast_a_long_scan);
     tcase_add_test(policy, new_work_displaces_old);
+    tcase_add_test(policy, spent_entries_go_first);
     tcase_add_test(policy, pinned_entries_stay);
     tcase_add_test(policy, the_first_of_two_fills_wins);
 
