@@ -34,17 +34,17 @@ static ALWAYS_INLINE simd_u64 greater(simd_u64 a, simd_u64 b)
     return (simd_u64)most;
 }
 
+/* Written so that it becomes one shuffle. */
 static ALWAYS_INLINE simd_u64 sizes_of(const struct text *cells)
 {
-    const simd_u64 *pairs = (const simd_u64 *)cells;
+    simd_u64 first = ((const simd_u64 *)cells)[0], second = ((const simd_u64 *)cells)[1];
+    simd_u64 sizes = { 0 };
 
-#if SIMD_BYTES == 64
-    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3, 5, 7, 9, 11, 13, 15);
-#elif SIMD_BYTES == 32
-    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3, 5, 7);
-#else
-    return __builtin_shufflevector(pairs[0], pairs[1], 1, 3);
-#endif
+    for (int i = 0; i < SIMD_LANES64 / 2; i++) {
+        sizes[i] = first[2 * i + 1];
+        sizes[SIMD_LANES64 / 2 + i] = second[2 * i + 1];
+    }
+    return sizes;
 }
 
 static size_t numbers(const struct text *cells, size_t count, int64_t *integers, uint8_t *shapes,

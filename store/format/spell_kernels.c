@@ -255,6 +255,11 @@ static uint64_t fix_doubles(const double *values, size_t count, struct fixed_til
     uint64_t others = 0;
 
     assert(count > 0);
+    /* The doubles may fill only half of the last register of integers. */
+    size_t at = (count - 1) / SIMD_LANES32 * SIMD_LANES32;
+    LANES(tile->high) = LANES(tile->low) = LANES(tile->scale) = LANES(tile->negative) =
+        (simd_i32){ 0 };
+
     /* Each step is a long chain, and more of those overlap in short loops. */
     for (size_t i = 0; i < count; i += SIMD_LANES64)
         others |= scale_up(*(const simd_f64 *)(values + i), i, tile, &scaled[i / SIMD_LANES64])
