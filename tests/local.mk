@@ -18,3 +18,6 @@ test-programs: config.h
 
 check-local:
 	@$(srcdir)/%D%/run .
+
+mostlyclean-local:
+	rm -rf test-logs
