@@ -175,7 +175,8 @@ QUERIES = {
     "share": """select count(*) from (select bytes, sum(bytes) over (partition by country) as total
         from hits) h where bytes * 100000::bigint > total""",
     "top-per-group": """select path, id, bytes from (select path, id, bytes, row_number() over
-        (partition by path order by bytes desc, id) as place from hits) h where place <= 3""",
+        (partition by path order by bytes desc nulls first, id) as place from hits) h
+        where place <= 3""",
     "lag": """select count(*) from (select ts - lag(ts) over (partition by user_id order by id)
         as gap from hits) h where gap > interval '30 minutes'""",
     "latest-per-visit": """select status, count(*) from (select status, rank() over

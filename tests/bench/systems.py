@@ -354,7 +354,8 @@ class ClickHouse(Peer):
                 max_memory_usage = {memory}, join_use_nulls = 1, group_by_use_nulls = 1,
                 union_default_mode = 'DISTINCT', intersect_default_mode = 'DISTINCT',
                 except_default_mode = 'DISTINCT',
-                use_query_condition_cache = 0, session_timezone = 'UTC',
+                use_query_condition_cache = 0, session_timezone = 'UTC', group_by_use_nulls = 1,
+                except_default_mode = 'DISTINCT', intersect_default_mode = 'DISTINCT',
                 output_format_arrow_compression_method = 'none',
                 input_format_csv_trim_whitespaces = 0, schema_inference_use_cache_for_file = 0,
                 schema_inference_make_columns_nullable = 'auto'"""
