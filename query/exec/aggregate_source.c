@@ -8,8 +8,8 @@
 #include "query/exec/spill.h"
 #include "query/scan/scan.h"
 
-/* With fewer groups than this, each dictionary's codes find them cheaply enough. */
-enum { NUMBERED_MIN_GROUPS = 4 << 10 };
+/* With fewer groups of one key, or of several, each dictionary's codes find them cheaply enough. */
+enum { NUMBERED_MIN_GROUPS = 4 << 10, NUMBERED_MIN_COMBINATIONS = 1 << 10 };
 
 struct key_set {
     uint64_t bits;
@@ -389,7 +389,9 @@ static int feed_distinct(struct aggregate_source *a, size_t state, struct execut
 
 static int number_texts(struct aggregate_source *a, struct error *err)
 {
-    bool has_many_groups = a->plan->rows >= NUMBERED_MIN_GROUPS;
+    bool has_many_groups =
+        a->plan->rows >=
+        (a->plan->aggregate.key_count > 1 ? NUMBERED_MIN_COMBINATIONS : NUMBERED_MIN_GROUPS);
 
     for (size_t i = 0; i < a->state_count; i++) {
         TRY(aggregation_number_operands(&a->feeds[i], &a->exprs, err));

@@ -2,11 +2,7 @@
 
 #include "query/exec/column_source.h"
 
-enum {
-    NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1,
-    CREDIT_PER_ROW = 4,
-    FIRST_COPY_BYTES = 64 << 10
-};
+enum { NULL_TEXT_SIZE = TEXT_CELL_SHORT_BYTES + 1, CREDIT_PER_ROW = 4 };
 enum { CACHED_ENTRIES = 4 << 10 };
 #define WORDS_UNKNOWN UINT64_MAX
 
@@ -27,8 +23,7 @@ struct entry_words {
     uint64_t dictionary_id;
     uint64_t (*cells)[2];
     size_t capacity;
-    size_t credit;   /* the entries that the rows seen so far have paid for clearing */
-    bool has_copies; /* of its long entries */
+    size_t credit; /* the entries that the rows seen so far have paid for clearing */
 };
 
 struct key_column key_column_of_type(struct type type)
@@ -197,26 +192,15 @@ static void prefetch_entries(struct encoding e, const struct entry_words *known)
     }
 }
 
-/* False when memory is exhausted. */
-static bool encode_texts(struct encoding e, struct key_encoder *encoder,
-                         const struct key_layout *layout, size_t column, struct arena *arena)
+static void encode_texts(struct encoding e, struct entry_words *known, struct budget *budget)
 {
     const struct vector vector = *e.vector;
-    struct entry_words *known = &encoder->columns[column];
-    uint64_t *cell = e.words + e.field.value.word, last_id = known->dictionary_id;
-    size_t text_number = (e.field.value.word - layout->shape.exact_words) / 2;
+    uint64_t *cell = e.words + e.field.value.word;
     bool remembers = vector.form == FORM_DICTIONARY &&
-                     learn_dictionary(known, vector.dictionary, e.count, arena->budget);
+                     learn_dictionary(known, vector.dictionary, e.count, budget);
 
-    if (known->dictionary_id != last_id)
-        known->has_copies = layout->column_count > 1 && text_number < 64 &&
-                            encoder->copied_bytes < FIRST_COPY_BYTES + encoder->copy_allowance;
-    bool copies = remembers && known->has_copies;
     if (remembers)
         prefetch_entries(e, known);
-    if (copies)
-        encoder->lasting |= UINT64_C(1) << text_number;
-
     for (size_t i = 0; i < e.count; i++, cell += e.stride) {
         size_t row = e.rows[i];
         if (vector_is_null(&vector, row)) {
@@ -225,33 +209,26 @@ static bool encode_texts(struct encoding e, struct key_encoder *encoder,
             encode_text(vector_text(&vector, row), cell);
         } else {
             uint64_t *entry = known->cells[((const int32_t *)vector.data)[row]];
-            if (entry[1] == WORDS_UNKNOWN) {
+            if (entry[1] == WORDS_UNKNOWN)
                 encode_text(vector_text(&vector, row), entry);
-                if (copies && !text_cell_own(entry, arena))
-                    return false;
-                encoder->copied_bytes += copies ? vector_text(&vector, row).size : 0;
-            }
             /* The same entries may lie elsewhere in another batch. */
-            cell[0] = !copies && text_cell_is_long(entry)
-                          ? (uintptr_t)vector_text(&vector, row).data
-                          : entry[0];
+            cell[0] =
+                text_cell_is_long(entry) ? (uintptr_t)vector_text(&vector, row).data : entry[0];
             cell[1] = entry[1];
         }
     }
-    return true;
 }
 
 int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layout,
                       const struct batch *keys, const uint32_t *rows, size_t count, uint64_t *words,
-                      struct arena *arena, struct error *err)
+                      struct budget *budget, struct error *err)
 {
     static const uint32_t first_row[BATCH_ROWS];
 
     if (!encoder->columns && !(encoder->columns = memory_zalloc(
-                                   arena->budget, layout->column_count * sizeof *encoder->columns)))
+                                   budget, layout->column_count * sizeof *encoder->columns)))
         return error_memory(err);
 
-    encoder->lasting = -(uint64_t)encoder->input_lasts;
     memset(words, 0, count * layout->shape.word_count * sizeof *words);
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct vector *vector = &keys->columns[i];
@@ -263,8 +240,8 @@ int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layo
                               layout->shape.word_count };
         if (e.field.lane != LANE_TEXT)
             encode_numbers(e);
-        else if (!encode_texts(e, encoder, layout, i, arena))
-            return error_memory(err);
+        else
+            encode_texts(e, &encoder->columns[i], budget);
     }
     return 0;
 }

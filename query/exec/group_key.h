@@ -36,18 +36,14 @@ int key_layout_init(struct key_layout *layout, const struct key_column *columns,
 /* One thread's memory of the words of dictionary entries. Zero it to begin. */
 struct key_encoder {
     struct entry_words *columns;
-    bool input_lasts; /* set by the caller if long text outlives the groups, and needs no copy */
-    uint64_t lasting; /* bit i: in the keys last encoded, that is so of text i */
-    size_t copied_bytes, copy_allowance; /* the caller raises the latter as groups are added */
 };
 
 void key_encoder_fini(struct key_encoder *encoder, const struct key_layout *layout);
 
-/* Writes the keys of the listed rows side by side. Long text stays borrowed, but that a dictionary
- * entry which many groups may share is copied once into `arena`; they then compare by address. */
+/* Writes the keys of the listed rows side by side. Long text stays borrowed. */
 int group_keys_encode(struct key_encoder *encoder, const struct key_layout *layout,
                       const struct batch *keys, const uint32_t *rows, size_t count, uint64_t *words,
-                      struct arena *arena, struct error *err) MUST_CHECK;
+                      struct budget *budget, struct error *err) MUST_CHECK;
 
 /* Gives a vector for each column of up to BATCH_ROWS keys. Text stays borrowed, from the keys too.
  */
@@ -85,12 +81,11 @@ static ALWAYS_INLINE void key_prefetch(struct key_shape shape, const uint64_t *k
         text_prefetch(text_cell_read(key + shape.exact_words + 2 * i));
 }
 
-/* Copies a key's long text into `arena`, unless it is `lasting`. False when memory is exhausted. */
-static ALWAYS_INLINE bool key_own(struct key_shape shape, uint64_t *key, uint64_t lasting,
-                                  struct arena *arena)
+/* Copies a key's long text into `arena`. False when memory is exhausted. */
+static ALWAYS_INLINE bool key_own(struct key_shape shape, uint64_t *key, struct arena *arena)
 {
-    for (size_t i = 0; i < shape.text_count; i++, lasting >>= 1)
-        if (!(lasting & 1) && !text_cell_own(key + shape.exact_words + 2 * i, arena))
+    for (size_t i = 0; i < shape.text_count; i++)
+        if (!text_cell_own(key + shape.exact_words + 2 * i, arena))
             return false;
     return true;
 }

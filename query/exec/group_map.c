@@ -2,28 +2,15 @@
 
 #include "query/exec/group_kernels.h"
 #include "query/func/arithmetic_kernels.h"
-#include "store/vector/vector_kernels.h"
 
 enum { MAX_CODES = 1 << 20, CREDIT_PER_ROW = 16 };
-/* Dictionaries are translated for a map of so many codes, and so many for each entry. */
-enum { TRANSLATED_MIN_CODES = 1024, TRANSLATED_MIN_FACTOR = 4, MAX_NUMBERS = 16 << 10 };
 /* A batch's keys are scattered if their bounds cover one in so many codes. A dictionary lasts for
  * one row group, in which only so many codes can come often. */
 enum { SCATTERED_SHARE = 4, SCATTERED_DICTIONARY_CODES = 8 << 10 };
 
-/* Numbers texts from 0. Each is a group, whose state is its number plus 1. */
-struct text_numbers {
-    struct group_state state;
-    struct group_layout layout;
-    struct group_table table;
-    uint64_t count;
-    uint64_t dictionary_id;
-    uint32_t of_entries[MAX_NUMBERS];
-};
-
 /* A key's digit is its value or dictionary code less `low`; the digit after those is NULL. */
 struct key_domain {
-    uint64_t dictionary_id; /* 0 for integers, and for texts' numbers */
+    uint64_t dictionary_id; /* 0 for integers */
     int64_t low, high;
     bool has_null;
 };
@@ -42,17 +29,13 @@ int group_map_init(struct group_map *map, const struct group_layout *layout, str
                                key_count,
                                ARENA_NEW(arena, struct key_domain, key_count),
                                ARENA_NEW(arena, struct key_domain, key_count),
-                               ARENA_NEW(arena, struct text_numbers *, key_count),
                                .max_codes = MAX_CODES,
                                .totals.layout = layout };
-    return map->domains && map->proposed && map->numbers ? 0 : error_memory(err);
+    return map->domains && map->proposed ? 0 : error_memory(err);
 }
 
 void group_map_fini(struct group_map *map)
 {
-    for (size_t i = 0; map->numbers && i < map->key_count; i++)
-        if (map->numbers[i])
-            group_table_fini(&map->numbers[i]->table);
     group_totals_fini(&map->totals);
     memory_free(map->groups);
 }
@@ -62,66 +45,6 @@ void group_map_reset(struct group_map *map, size_t max_codes)
     group_totals_flush(&map->totals, map->groups);
     map->max_codes = MIN(max_codes, MAX_CODES);
     map->code_count = 0;
-}
-
-/* Memory is no reason to fail in this file: the table does without the map. */
-static struct text_numbers *create_numbers(struct arena *arena)
-{
-    struct text_numbers *numbers = arena_alloc(arena, sizeof *numbers);
-    struct error ignored;
-    if (!numbers)
-        return NULL;
-
-    numbers->state.accumulator = &count_accumulator;
-    numbers->count = numbers->dictionary_id = 0;
-    if (group_layout_init(&numbers->layout, &(struct key_column){ TYPE_OF(TYPE_TEXT) }, 1,
-                          &numbers->state, 1, arena, &ignored))
-        return NULL;
-    group_table_init(&numbers->table, &numbers->layout, arena->budget);
-    return numbers;
-}
-
-static bool number_entries(struct text_numbers *numbers, const struct dictionary *dictionary,
-                           struct arena *scratch)
-{
-    struct vector texts = { LANE_TEXT };
-    uint32_t rows[BATCH_ROWS];
-    char *groups[BATCH_ROWS];
-    struct error ignored;
-
-    numbers->dictionary_id = 0;
-    for (size_t first = 0; first < dictionary->count; first += BATCH_ROWS) {
-        size_t count = MIN(dictionary->count - first, BATCH_ROWS);
-        for (size_t i = 0; i < count; i++)
-            rows[i] = i;
-        texts.data = dictionary->entries + first;
-        if (group_table_find(&numbers->table, &(struct batch){ count, NULL, 1, &texts }, rows,
-                             count, groups, scratch, &ignored))
-            return false;
-        for (size_t i = 0; i < count; i++) {
-            uint64_t *state = (uint64_t *)(groups[i] + numbers->state.offset);
-            *state = *state ? *state : ++numbers->count;
-            numbers->of_entries[first + i] = *state - 1;
-        }
-    }
-    numbers->dictionary_id = dictionary->id;
-    return true;
-}
-
-/* Whether the key's digits are now its texts' numbers. */
-static bool translate(struct group_map *map, struct text_numbers *numbers, const struct vector *key,
-                      struct arena *scratch)
-{
-    if (!numbers || key->form != FORM_DICTIONARY)
-        return false;
-    if (numbers->dictionary_id == key->dictionary->id)
-        return true;
-
-    size_t cost = (size_t)CREDIT_PER_ROW * key->dictionary->count;
-    if (numbers->count + key->dictionary->count > MAX_NUMBERS || cost > map->credit)
-        return false;
-    map->credit -= cost;
-    return number_entries(numbers, key->dictionary, scratch);
 }
 
 static bool batch_domain(const struct vector *key, struct key_domain *out)
@@ -154,6 +77,7 @@ static bool extend_domain(struct key_domain *domain, struct key_domain old)
     return covered;
 }
 
+/* Memory is no reason to fail: the table does without the map. */
 static bool restart(struct group_map *map, size_t code_count)
 {
     group_totals_flush(&map->totals, map->groups);
@@ -175,7 +99,7 @@ static bool restart(struct group_map *map, size_t code_count)
     return true;
 }
 
-static bool cover(struct group_map *map, const struct batch *keys, struct arena *scratch)
+static bool cover(struct group_map *map, const struct batch *keys)
 {
     bool covered = map->code_count > 0, has_dictionary = false;
     uint128 code_count = 1, batch_codes = 1;
@@ -184,9 +108,6 @@ static bool cover(struct group_map *map, const struct batch *keys, struct arena 
     for (size_t i = 0; i < keys->column_count; i++) {
         if (!batch_domain(&keys->columns[i], &map->proposed[i]))
             return false;
-        if (translate(map, map->numbers[i], &keys->columns[i], scratch))
-            map->proposed[i] = (struct key_domain){ 0, 0, (int64_t)map->numbers[i]->count - 1,
-                                                    map->proposed[i].has_null };
         has_dictionary |= map->proposed[i].dictionary_id != 0;
         batch_codes *= domain_span(map->proposed[i]);
         if (map->code_count)
@@ -200,11 +121,6 @@ static bool cover(struct group_map *map, const struct batch *keys, struct arena 
     if (code_count > map->max_codes &&
         (!map->is_scattered || code_count > group_totals_max_codes(map->totals.layout)))
         return false;
-    for (size_t i = 0; !covered && code_count >= TRANSLATED_MIN_CODES && i < keys->column_count;
-         i++)
-        if (map->proposed[i].dictionary_id && !map->numbers[i] &&
-            code_count >= TRANSLATED_MIN_FACTOR * domain_span(map->proposed[i]))
-            map->numbers[i] = create_numbers(map->arena);
     return covered || (code_count <= map->credit && restart(map, (size_t)code_count));
 }
 
@@ -248,7 +164,7 @@ bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa 
 {
     struct batch numbered = *keys;
     size_t word_count = mask_words(keys->row_count);
-    if (!replace_reals(&numbered, isa, scratch) || !cover(map, &numbered, scratch))
+    if (!replace_reals(&numbered, isa, scratch) || !cover(map, &numbered))
         return false;
 
     map->row_count += keys->row_count;
@@ -256,22 +172,13 @@ bool group_map_encode(struct group_map *map, const struct batch *keys, enum isa 
         const struct vector *key = &numbered.columns[i];
         enum lane lane = key->form == FORM_DICTIONARY ? LANE_I32 : key->lane;
         uint32_t low = (uint32_t)map->domains[i].low, span = (uint32_t)domain_span(map->domains[i]);
-        const void *digits = key->data;
-        uint32_t numbers[BATCH_ROWS];
-        if (key->form == FORM_DICTIONARY && !map->domains[i].dictionary_id) {
-            vector_kernels_for(isa)->take(sizeof *numbers, map->numbers[i]->of_entries, key->data,
-                                          keys->row_count, numbers);
-            memset(numbers + keys->row_count, 0,
-                   (64 * word_count - keys->row_count) * sizeof *numbers);
-            digits = numbers;
-        }
-        group_kernels_for(isa)->append_digit(lane, digits, low, i ? span : 0, word_count, codes);
+        group_kernels_for(isa)->append_digit(lane, key->data, low, i ? span : 0, word_count, codes);
 
         /* A NULL row got the digit of its junk, which is now exchanged for the last one. */
         for (size_t w = 0; key->nulls && w < word_count; w++) {
             for (uint64_t bits = key->nulls[w]; bits; bits &= bits - 1) {
                 size_t row = 64 * w + __builtin_ctzll(bits);
-                codes[row] += span - 1 - ((uint32_t)lane_load(lane, digits, row) - low);
+                codes[row] += span - 1 - ((uint32_t)lane_load(lane, key->data, row) - low);
             }
         }
     }

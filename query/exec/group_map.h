@@ -3,8 +3,7 @@
  * Dictionary codes and whole numbers within narrow bounds combine into one code for each row, and
  * an array remembers each code's group. It is only a cache over the group table: it starts afresh
  * when a dictionary changes or a key leaves its domain, and stands aside when that would cost more
- * than it saves. A dictionary that is a small factor of a large map is translated into numbers that
- * last, so that the map outlives it.
+ * than it saves.
  */
 #pragma once
 
@@ -14,9 +13,8 @@ struct group_map {
     struct arena *arena;
     size_t key_count;
     struct key_domain *domains, *proposed;
-    struct text_numbers **numbers; /* for each key; NULL unless its dictionaries are translated */
-    size_t code_count;             /* 0 while there is no map */
-    char **groups; /* for each code; NULL where the caller has not yet filled it in */
+    size_t code_count; /* 0 while there is no map */
+    char **groups;     /* for each code; NULL where the caller has not yet filled it in */
     size_t capacity, max_codes;
     size_t credit;     /* the entries that the rows seen so far have paid for clearing */
     size_t row_count;  /* those that it has served since it started afresh */

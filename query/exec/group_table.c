@@ -133,7 +133,7 @@ static ALWAYS_INLINE char *add_group(struct key_shape shape, struct group_table 
 
     copy_words(group, key, shape.word_count);
     copy_words(group + shape.word_count, NULL, size / 8 - shape.word_count);
-    return key_own(shape, group, table->encoder.lasting, &table->arena) ? (char *)group : NULL;
+    return table->input_lasts || key_own(shape, group, &table->arena) ? (char *)group : NULL;
 }
 
 static struct page_list *partition_of(const struct group_table *table, uint64_t hash)
@@ -308,13 +308,10 @@ int group_table_find(struct group_table *table, const struct batch *keys, const 
     if (!words)
         return error_memory(err);
 
-    TRY(group_keys_encode(&table->encoder, layout, keys, rows, count, words, &table->arena, err));
+    TRY(group_keys_encode(&table->encoder, layout, keys, rows, count, words, table->arena.budget,
+                          err));
     size_t run_count = WITH_SHAPE(table->layout, find_runs, words, count, runs);
-    size_t before = table->indexed_count + table->partitioned_count;
     TRY(find_keys(table, words, rows, run_count, groups, err));
-    /* The least that each would have taken for a copy of its own. */
-    table->encoder.copy_allowance +=
-        TEXT_CELL_SHORT_BYTES * (table->indexed_count + table->partitioned_count - before);
 
     /* Each run's group stands where that of an earlier row belongs. */
     for (size_t i = count; run_count < count && i-- > 0;)

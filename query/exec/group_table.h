@@ -53,6 +53,7 @@ struct group_index {
 struct group_table {
     const struct group_layout *layout;
     struct arena arena; /* has the groups' text, and what their states keep */
+    bool input_lasts;   /* set by the caller if long text outlives the groups, and needs no copy */
     struct key_encoder encoder;
     struct group_index index;
     struct page_list indexed;

@@ -263,7 +263,7 @@ static int add_by_row(struct grouper *g, const struct batch *keys, const uint64_
     }
     for (const struct state_input *input = inputs; input < inputs + input_count; input++) {
         const struct group_state *state = &states[input->state];
-        const uint64_t *mask = state == row_count ? uncounted : input->rows;
+        const uint64_t *mask = row_count && state == row_count ? uncounted : input->rows;
         struct coded_rows rows = { g->codes, g->rows, count };
         if (mask && !mask_any(mask))
             continue;
@@ -323,7 +323,7 @@ int grouping_merge(struct grouping *grouping, struct worker *worker, const struc
     struct grouper *g;
 
     TRY(begin_batch(grouping, worker, keys->row_count, &g));
-    g->table.encoder.input_lasts = true;
+    g->table.input_lasts = true;
     for (size_t i = 0; i < keys->row_count; i++)
         g->rows[i] = i;
     bool mapped = keys->column_count &&

@@ -75,7 +75,7 @@ static int produce(struct source *source, struct worker *worker)
             break;
         TRY(worker_emit(worker, &batch));
     }
-    if (scanner_totals(*scanner))
+    if (sink->push_totals && scanner_totals(*scanner))
         TRY(sink->push_totals(sink, worker, scanner_totals(*scanner)));
     read_ahead(scan, *scanner, worker->morsel);
     worker->execution->job->rows_done += morsel_rows(morsel);

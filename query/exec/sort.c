@@ -4,7 +4,7 @@
 
 enum { RANGE_BYTES = 512 << 10, MAX_RANGES = 1024, SAMPLES_PER_RANGE = 16 };
 enum { MORSEL_MIN_ROWS = 4 << 10, MORSEL_MAX_ROWS = 32 << 10, WANTED_MORSELS = 128 };
-enum { PREFETCH_BYTES = 4 << 10, SEARCHES_IN_STEP = 4, SLICED_BLOCK_ROWS = 128 };
+enum { PREFETCH_BYTES = 4 << 10, SEARCHES_IN_STEP = 8, SLICED_BLOCK_ROWS = 128 };
 
 struct division {
     struct sort *sort;
@@ -157,11 +157,11 @@ static bool find_ranges(const struct division *d, const struct sort_entry *entri
     for (size_t i = 0; i < count; i += SEARCHES_IN_STEP) {
         size_t nodes[SEARCHES_IN_STEP] = { [0 ... SEARCHES_IN_STEP - 1] = top };
         for (size_t depth = top; depth < leaves; depth *= 2) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
                 nodes[k] = 2 * nodes[k] + 1 - (entries[i + k].word < d->splitters[nodes[k]]);
         }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (size_t k = 0; k < SEARCHES_IN_STEP; k++)
             ranges[i + k] = nodes[k] - leaves;
     }

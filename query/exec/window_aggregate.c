@@ -61,11 +61,11 @@ static int load_rows(struct window_aggregator *g, struct slider *s, struct row_s
 
     if (needed.first == s->end)
         s->loaded.first = s->end;
-    if (fresh.end - s->loaded.first > s->capacity) {
+    if (!s->states || fresh.end - s->loaded.first > s->capacity) {
         size_t wanted =
             MIN(2 * (MAX(needed.end, fresh.end) - needed.first), row_count - needed.first);
         const char *old = s->states;
-        if (wanted > s->capacity) {
+        if (!old || wanted > s->capacity) {
             s->capacity = MIN(MAX(wanted, 2 * s->capacity), row_count - needed.first);
             if (!(s->states = arena_alloc(g->run->arena, s->capacity * size)))
                 return error_memory(g->accumulation.err);

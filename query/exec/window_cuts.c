@@ -118,7 +118,7 @@ static int join_cuts(const struct survey *s, size_t count, struct error *err)
         cut->before = goes_on ? carried : (struct window_prefix){ cut->rows.first };
         if (cut->first_end != SIZE_MAX)
             carried = cut->tail;
-        else if (cut->tail.states)
+        else if (cut->tail.states && cut->before.states)
             TRY(carry_over(s, cut, &carried, err));
     }
     for (size_t i = count; i-- > 0;) {

@@ -118,6 +118,7 @@ const struct accumulator wide_list_accumulator = { sizeof(struct value_list), 1,
 static int64_t select_one(int64_t *from, int64_t *to, size_t count, size_t rank, int64_t *next)
 {
     for (;;) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): rank < count */
         int64_t a = from[0], b = from[count / 2], c = from[count - 1];
         int64_t pivot = MAX(MIN(a, b), MIN(MAX(a, b), c)), *spent = from;
         size_t low = 0, high = count;
@@ -149,7 +150,6 @@ static void select_among_few(const struct value_chunk *first, const size_t ranks
     int64_t words[STACK_WORDS], spare[STACK_WORDS], next = INT64_MAX;
     size_t count = 0;
 
-    words[0] = 0;
     FOR_EACH_WORD (word, first)
         words[count++] = *word;
     out[0] = select_one(words, spare, count, ranks[0], &next);
