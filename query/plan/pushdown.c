@@ -186,6 +186,22 @@ static int order_by_index(struct planner *p, struct scan_spec *spec, size_t plac
     return 0;
 }
 
+/* The scan's workers share one heap. In a column that is not sorted, a row enters it with the
+ * chance that it is among the best so far. */
+static bool heap_costs_too_much(const struct planner *p, const struct plan *scan, size_t place,
+                                uint64_t keep)
+{
+    const struct scan_spec *spec = scan->scan.access;
+    double entering = (double)keep * (1 + log(MAX(scan->rows / (double)keep, 1)));
+    struct column_summary summary;
+    struct error ignored; /* the scan will meet it again */
+
+    return keep > TOP_FEW_KEPT &&
+           entering * COST_TOP_ENTER * p->runtime->threads > access_payload_cost(scan) &&
+           (table_summarise(spec->table, spec->columns[place].source, &summary, &ignored) ||
+            !summary.sorted);
+}
+
 static int push_order(struct planner *p, const struct plan *sort, struct plan *scan,
                       const struct expr *key)
 {
@@ -201,7 +217,8 @@ static int push_order(struct planner *p, const struct plan *sort, struct plan *s
     bool may_filter_first = !spec->condition || p->settings->implied_index != CHOICE_OFF;
     if (!spec->order.test && (!spec->skip_blocks || !may_filter_first))
         return 0;
-    if (!spec->order.test && (keep > TOP_MAX_KEPT || (double)keep * TOP_MIN_RATIO > scan->rows)) {
+    if (!spec->order.test && (keep > TOP_MAX_KEPT || (double)keep * TOP_MIN_RATIO > scan->rows ||
+                              heap_costs_too_much(p, scan, place, keep))) {
         spec->not_pushed = "the TopN keeps too many of the rows";
         return 0;
     }

@@ -67,6 +67,9 @@ static inline double cost_by_runs(double test_cost, double run_share)
 #define SUMMARY_MAX_SHARE 0.5
 #define TOP_MAX_KEPT 65536
 #define TOP_MIN_RATIO 32
+/* Past so many rows, what each costs to enter the scan's heap counts too. Measured on doubles. */
+#define TOP_FEW_KEPT 4096
+#define COST_TOP_ENTER 350.0
 
 /* One node of an expression, on decoded values. */
 #define COST_NUMBER_OPERATION 0.1
