@@ -117,9 +117,13 @@ static bool is_implied(const struct push *push, const struct join_probe *probe,
     return overlaps && probes_under(push->join->right, probe->filter);
 }
 
-static bool is_unique(const struct column_estimate *key, const struct plan *plan)
+/* Whether the filter is expected to decide its join. */
+static bool should_decide(const struct plan *join, const struct plan *scan, double keys,
+                          double span)
 {
-    return key->distinct > UNIQUE_MIN_SHARE * plan->rows;
+    return join->join.key_count == 1 && keys_are_dense(keys, span) &&
+           (join->join.kind == JOIN_SEMI || keys > UNIQUE_MIN_SHARE * join->right->rows) &&
+           join_may_be_decided(join, scan);
 }
 
 /* Sets the probe's selectivity and cost and whether it is expected to decide its join, and returns
@@ -144,10 +148,7 @@ static double estimate_probe(const struct push *push, const struct plan *scan,
 
     probe->filter->build_keys = keys;
     probe->cost = cost_of_filter_test(keys, span, key_cost);
-    probe->spares_keys =
-        keys_are_dense(keys, span) && push->join->join.key_count == 1 &&
-        (push->join->join.kind == JOIN_SEMI || is_unique(key, push->join->right)) &&
-        join_may_be_decided(push->join, scan);
+    probe->spares_keys = should_decide(push->join, scan, keys, span);
     probe->selectivity = estimate_match(&tested, &built) * keys;
     /* A filter that has confined a sorted table to a range is taken to have left these keys. */
     if (has_span && key->sorted && key->origin && key->origin->kind == PLAN_SCAN)

@@ -155,8 +155,8 @@ struct plan {
             uint64_t count, offset;
             uint64_t skipped; /* the optimiser's: so much of the offset is left to the scan */
         } limit;
-        /* `columns` are any of those that its kind gives, left then right; the mark of a JOIN_MARK is
-         * the last. The binder gives all, and no keys. */
+        /* `columns` are any of those that its kind gives, left then right; the mark of a JOIN_MARK
+         * is the last. The binder gives all, and no keys. */
         struct {
             enum join_kind kind;
             bool dependent;               /* the right side is evaluated for each left row */

@@ -188,8 +188,8 @@ void probe_stage_apply_by_position(struct probe_stage *stage, const struct selec
             continue;
 
         state->rows_in += state->is_done ? count_rows(window, s->runtime->isa) : 0;
-        for (uint32_t rest = window->active; rest; rest &= rest - 1) {
-            size_t i = __builtin_ctz(rest), block = window->first_block + i;
+        FOR_EACH_BIT (i, window->active) {
+            size_t block = window->first_block + i;
             int64_t first = chunk->bounds.min + (int64_t)(block * BATCH_ROWS);
             int64_t last = first + (int64_t)(selector_block_rows(s, block) - 1);
             bool may_match = join_filter_may_match(filter, 0, first, last);

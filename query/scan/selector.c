@@ -29,9 +29,12 @@ int selector_init(struct selector *s, struct scan_spec *spec, const struct runti
 /* Past half of memory_limit, more pages would only displace those that the scan began with. */
 static void close_reader(struct selector *s, struct column_reader *reader)
 {
-    if (reader->loaded && (s->spec->loaded_bytes += column_reader_loaded_bytes(reader)) >
-                              budget_limit(s->runtime->budget) / 2)
-        column_reader_spend(reader);
+    if (reader->loaded) {
+        size_t before =
+            atomic_fetch_add(&s->spec->loaded_bytes, column_reader_loaded_bytes(reader));
+        if (before > budget_limit(s->runtime->budget) / 2)
+            column_reader_spend(reader);
+    }
     column_reader_close(reader);
 }
 
