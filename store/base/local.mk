@@ -12,3 +12,5 @@ libstore_a_SOURCES += %D%/simd.h
 libstore_a_SOURCES += %D%/yaml_out.c %D%/yaml_out.h
 libstore_a_SOURCES += %D%/heap.c %D%/heap.h
 libstore_a_SOURCES += %D%/sqlstate.h
+libstore_a_SOURCES += %D%/compressor.c %D%/compressor.h
+libstore_a_SOURCES += %D%/wire.c %D%/wire.h

@@ -6,10 +6,10 @@ libstore_a_SOURCES += \
 	%D%/commit.c \
 	%D%/commit_log.c %D%/commit_log.h \
 	%D%/compaction.c %D%/compaction.h \
-	%D%/compressor.c %D%/compressor.h \
 	%D%/conflict.c \
 	%D%/constraints.c %D%/constraints.h \
 	%D%/duplicates.c %D%/duplicates.h \
+	%D%/fields.c %D%/fields.h \
 	%D%/footer.c %D%/footer.h \
 	%D%/maintenance.c \
 	%D%/manifest.c %D%/manifest.h \
@@ -35,7 +35,6 @@ libstore_a_SOURCES += \
 	%D%/transaction.c \
 	%D%/upsert.c %D%/upsert.h \
 	%D%/widen.c %D%/widen.h \
-	%D%/wire.c %D%/wire.h \
 	%D%/zone_kernels.h
 kernel_sources += %D%/zone_kernels.c
 kernel_sources += %D%/checksum_kernels.c %D%/checksum_kernels.h

@@ -9,10 +9,10 @@
  */
 #pragma once
 
+#include "store/base/compressor.h"
 #include "store/base/vfs.h"
 #include "store/table/cache.h"
-#include "store/table/compressor.h"
-#include "store/table/wire.h"
+#include "store/table/fields.h"
 
 /* What the segment files of one store share. */
 struct file_set {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/table/wire.h"
+#include "store/table/fields.h"
 #include "store/vector/vector.h"
 
 enum { SKETCH_BITS = 8, SKETCH_REGISTERS = 1 << SKETCH_BITS };

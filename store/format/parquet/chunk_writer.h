@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "store/base/compressor.h"
 #include "store/format/parquet/spec.h"
 #include "store/format/parquet/thrift.h"
-#include "store/table/compressor.h"
 #include "store/vector/vector.h"
 
 /* What the column writers of one thread share. */

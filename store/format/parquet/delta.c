@@ -1,6 +1,6 @@
 #include "store/format/parquet/delta.h"
 
-#include "store/table/wire.h"
+#include "store/base/wire.h"
 #include "store/vector/number_text.h"
 
 enum { MINIBLOCKS = 4, MINIBLOCK_VALUES = 64, BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES };

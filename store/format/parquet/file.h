@@ -9,9 +9,9 @@
 
 #include <inttypes.h>
 
+#include "store/base/compressor.h"
 #include "store/format/parquet/spec.h"
 #include "store/format/spool.h"
-#include "store/table/compressor.h"
 #include "store/vector/schema.h"
 #include "store/vector/value.h"
 

@@ -1,7 +1,7 @@
 /* hybrid.h: Parquet's mix of repeated and bit-packed runs, for levels, codes and booleans. */
 #pragma once
 
-#include "store/table/wire.h"
+#include "store/base/wire.h"
 #include "store/vector/number_text.h"
 
 /* The bits that the numbers up to `max` need. */

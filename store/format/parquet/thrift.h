@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/table/wire.h"
+#include "store/base/wire.h"
 #include "store/vector/value.h"
 
 enum thrift_type {

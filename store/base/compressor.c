@@ -1,4 +1,4 @@
-#include "store/table/compressor.h"
+#include "store/base/compressor.h"
 
 #include <zstd.h>
 #include <zstd_errors.h>
