@@ -35,7 +35,7 @@ const struct function_table function_tables[] = {
 /* What an argument costs to fit a parameter. */
 enum { FITS = 0, FITS_LOOSELY = 1, NEEDS_CAST = 4, MISFIT = 1 << 8 };
 
-size_t function_param_count(const struct function *function)
+static size_t function_param_count(const struct function *function)
 {
     return strnlen((const char *)function->params, FUNCTION_MAX_PARAMS);
 }

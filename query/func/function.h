@@ -71,8 +71,6 @@ static inline bool function_is_operator(const char *name)
     return ispunct((unsigned char)*name) && *name != '_';
 }
 
-size_t function_param_count(const struct function *function);
-
 /* The place of the parameter with that name, or -1. */
 int function_param_named(const char *function_name, const char *param_name);
 

@@ -50,6 +50,12 @@ struct segment *segment_copy(const struct segment *segment, size_t group_count)
     return copy;
 }
 
+static void deletes_unref(struct deletes *deletes)
+{
+    if (deletes && atomic_fetch_sub(&deletes->references, 1) == 1)
+        memory_free(deletes);
+}
+
 struct deletes *segment_own_deletes(struct segment *segment, size_t group, size_t block_count)
 {
     struct deletes *old = segment->deletes[group];
@@ -67,12 +73,6 @@ struct deletes *segment_own_deletes(struct segment *segment, size_t group, size_
         memcpy(own->mask, old->mask, size_bytes);
     deletes_unref(old);
     return segment->deletes[group] = own;
-}
-
-void deletes_unref(struct deletes *deletes)
-{
-    if (deletes && atomic_fetch_sub(&deletes->references, 1) == 1)
-        memory_free(deletes);
 }
 
 struct segment *segment_ref(struct segment *segment)

@@ -99,8 +99,11 @@ static int own_text(struct segment_builder *builder, struct text *texts, const s
     char *bytes = arena_bytes(&builder->arena, size_bytes);
     if (!bytes)
         return error_memory(err);
-    for (size_t i = 0; i < count; bytes += texts[i++].size)
-        texts[i].data = memcpy(bytes, texts[i].data, texts[i].size);
+    for (size_t i = 0; i < count; i++) {
+        struct text text = texts[i];
+        texts[i].data = bytes;
+        bytes = text_put(bytes, text);
+    }
     builder->text_bytes += size_bytes;
     return 0;
 }

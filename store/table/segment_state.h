@@ -43,8 +43,6 @@ struct segment *segment_copy(const struct segment *segment, size_t group_count) 
 struct deletes *segment_own_deletes(struct segment *segment, size_t group, size_t block_count)
     MUST_CHECK;
 
-void deletes_unref(struct deletes *deletes);
-
 static inline const struct deletes *segment_deletes(const struct segment *segment, size_t group)
 {
     return group < segment->deletes_count ? segment->deletes[group] : NULL;

@@ -4,6 +4,9 @@
 #include "store/table/column_reader.h"
 #include "store/vector/mask_kernels.h"
 
+/* For more rows of a block than this, it is cheaper to decode all of it. */
+enum { GATHER_MAX_ROWS = BATCH_ROWS / 8 };
+
 /* A column in each lane, in the order of enum lane. */
 static const struct column null_columns[] = {
     { .type = { TYPE_INTEGER } }, { .type = { TYPE_BIGINT } }, { .type = { TYPE_NUMERIC, 38 } },
@@ -160,10 +163,13 @@ struct deletion {
 };
 
 static int measure_rows(const struct deletion *deletion, const struct row_group *group,
-                        const uint32_t *rows, size_t count, struct arena *scratch,
+                        size_t block, const uint64_t *mask, struct arena *scratch,
                         uint64_t *csv_bytes, struct error *err)
 {
     enum isa isa = deletion->runtime->isa;
+    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    bool gathers = mask_count(isa, mask) <= GATHER_MAX_ROWS;
+    size_t count = mask_rows(isa, mask, gathers ? block * BATCH_ROWS : 0, rows);
     int rc = 0;
 
     for (size_t i = 0; !rc && i < deletion->schema->column_count; i++) {
@@ -172,7 +178,10 @@ static int measure_rows(const struct deletion *deletion, const struct row_group 
 
         arena_reset(scratch);
         column_reader_open(&reader, group, i, isa);
-        rc = column_gather(&reader, rows, count, scratch, &values, err);
+        if (gathers)
+            rc = column_gather(&reader, rows, count, scratch, &values, err);
+        else if (!(rc = column_decode(&reader, block, scratch, &values, err)))
+            rc = vector_take(&values, rows, count, isa, scratch, err);
         if (!rc)
             *csv_bytes += csv_measure(deletion->schema->columns[i].type, &values, 0, count, isa);
         column_reader_close(&reader);
@@ -187,18 +196,17 @@ static int delete_in_block(const struct deletion *deletion, size_t index, size_t
     struct deletes *deletes = deletion->segment->deletes[index];
     enum isa isa = deletion->runtime->isa;
     uint64_t mask[MASK_WORDS];
-    uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
 
     row_group_live(group, block, mask);
     size_t live_count = mask_count(isa, mask);
     mask_and(mask, deletion->masks[index] + block * MASK_WORDS);
-    size_t count = mask_rows(isa, mask, block * BATCH_ROWS, rows);
+    size_t count = mask_count(isa, mask);
     mask_or(deletes->mask + block * MASK_WORDS, mask);
     deletes->row_count += count;
     if (count == live_count)
         deletes->csv_bytes[block] += group->csv_bytes[block];
     else if (count)
-        TRY(measure_rows(deletion, group, rows, count, scratch, &deletes->csv_bytes[block], err));
+        TRY(measure_rows(deletion, group, block, mask, scratch, &deletes->csv_bytes[block], err));
     return 0;
 }
 

@@ -14,6 +14,30 @@
 #include "store/vector/mask.h"
 #include "store/vector/value.h"
 
+/* Like mempcpy(), but short text is copied without a call. It reads the text's slack, and scribbles
+ * on as much after the copy. */
+static ALWAYS_INLINE char *text_put(char *out, struct text text)
+{
+    typedef char piece __attribute__((vector_size(MEMORY_SLACK / 4), aligned(1), may_alias));
+    const piece *from = (const piece *)text.data;
+    piece *to = (piece *)out;
+
+    if (text.size > MEMORY_SLACK)
+        return mempcpy(out, text.data, text.size);
+    piece a = from[0], b = from[1], c = from[2], d = from[3];
+    to[0] = a, to[1] = b, to[2] = c, to[3] = d;
+    return out + text.size;
+}
+
+/* The same for text that is seldom longer than 16 bytes. */
+static ALWAYS_INLINE char *text_put_small(char *out, struct text text)
+{
+    if (text.size > MEMORY_SLACK / 4)
+        return text_put(out, text);
+    memmove(out, text.data, MEMORY_SLACK / 4);
+    return out + text.size;
+}
+
 /* Text values that rows refer to by code. */
 struct dictionary {
     uint64_t id; /* while the process lives, the same id means the same entries */
