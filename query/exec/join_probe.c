@@ -297,10 +297,11 @@ int join_probe(struct step *step, struct worker *worker, const struct batch *bat
         mask_copy(p->matched, join->carry[worker->morsel].matched);
     if (join->build.row_count)
         TRY(match(p, rest.live));
-    if (join->carry)
+    if (join->carry) {
         carry_over(p, &join->carry[worker->morsel]);
-    if (join->more_slices)
-        return 0;
+        if (join->more_slices)
+            return 0;
+    }
 
     /* What is left to give are left rows on their own. */
     if (kind == JOIN_ANTI || join_pads_left(kind))
