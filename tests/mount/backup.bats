@@ -67,3 +67,10 @@ fill() {
     [[ $output != *sound* ]]
     fails_with 'table "big"' '$COLFS backup db copy'
 }
+
+@test "a backup of a store that has lost a file names the table" {
+    fill
+    unmount_db
+    find db/colfs-store/tables -name 's*' -size +20k -delete
+    fails_with 'table "big"' '$COLFS backup db copy'
+}

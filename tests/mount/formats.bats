@@ -121,3 +121,8 @@ type_at_prompt() {
     fails_with 'is only for text files' '$COLFS load --type n=text db t.parquet'
     holds tables/t.csv n 1 1
 }
+
+@test "JSON escapes control characters" {
+    query q "select chr(1) || chr(31) as c"
+    holds results/q.jsonl '{"c":"\u0001\u001f"}'
+}

@@ -90,3 +90,31 @@ has_rows() { [[ $(t tail -n +2 db/tables/t.csv | wc -l) == "$1" ]]; }
         ! is_mounted || unmount_db
     done
 }
+
+@test "fsync commits an append's whole rows, and does not publish a replace" {
+    run -137 t perl -MIO::Handle -e 'open A, ">>db/tables/t.csv"; open R, ">db/tables/new.csv";
+        syswrite A, "2,b\n3,hal"; syswrite R, "n\n1\n"; A->sync && R->sync or die;
+        open T, "db/tables/t.csv"; syswrite STDOUT, join "", <T>; kill 9, $$'
+    same "$output" $'n,s\n1,a\n2,b'
+    same "$(t ls db/tables)" t
+}
+
+@test "a replace keeps the defaults and the keys of a declared table" {
+    ctl "create table k (id int primary key, s text default 'none');"
+    put tables/k.csv id,s 1,a
+    printf 'id,s\n2,a\n2,b\n' >twice.csv
+    fails_with 'Invalid argument' 'cp twice.csv db/tables/k.csv'
+    logged 'two rows have id = 2'
+    ctl 'insert into k (id) values (2);'
+    holds tables/k.csv id,s 1,a 2,none
+}
+
+@test "colfs load refuses an option that it cannot follow, and loads nothing" {
+    printf 'n,s\n2,b\n' >t.csv
+    fails_with 'one ASCII character' '$COLFS load --delimiter ab db t.csv'
+    fails_with 'a number of lines' '$COLFS load --skip x db t.csv'
+    fails_with 'unknown encoding' '$COLFS load --encoding none db t.csv'
+    fails_with 'COLUMN=TYPE' '$COLFS load --type n db t.csv'
+    fails_with 'has that column as bigint' '$COLFS load --append --type n=date db t.csv'
+    holds tables/t.csv n,s 1,a
+}

@@ -143,3 +143,11 @@ setup() {
     mount_db --data store
     holds results/w.csv n 3
 }
+
+@test "a query file with a second statement runs neither" {
+    put tables/kept.csv n 1
+    query two 'select 1; drop table kept'
+    fails_with 'Invalid argument' 'cat db/results/two.csv'
+    contains "$(t cat db/results/two/error)" 'column 11: a query file holds one SELECT'
+    holds tables/kept.csv n 1
+}

@@ -287,3 +287,14 @@ has_three_rows() { [[ $(t sort db/tables/a.csv) == $'1\n2\n3\nn' ]]; }
     t mv t.csv db/tables/
     same "$(on_server 'select pg_typeof(n), n from t')" 'smallint|7'
 }
+
+@test "rows come back from the trash into the server's declaration, and can be purged" {
+    on_server 'create table t (n int primary key); insert into t values (1)'
+    put tables/t.csv n 2
+    shell 'mv db/trash/t@* db/tables/t'
+    holds tables/t.csv n 1
+    run ! on_server 'insert into t values (1)'
+    same "$(t cat db/trash/t@*/data.csv)" $'n\n2'
+    shell 'rm -r db/trash/t@*'
+    same "$(on_server "select count(*) from pg_namespace where nspname ~ '^colfs_trash_'")" 0
+}

@@ -18,3 +18,4 @@ EXTRA_DIST += %D%/alter.test %D%/changes.test %D%/keys.test %D%/transactions.tes
 EXTRA_DIST += %D%/fast_paths.test
 EXTRA_DIST += %D%/group_totals.test
 EXTRA_DIST += %D%/indexes.test %D%/pushdown.test
+EXTRA_DIST += %D%/corners.test

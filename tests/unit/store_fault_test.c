@@ -276,6 +276,81 @@ START_TEST(a_lost_commit_is_not_the_end_of_the_log)
 }
 END_TEST
 
+static int put_noted(struct site *site, const char *name, size_t note_bytes)
+{
+    static const struct column column = { "a", { TYPE_INTEGER }, .id = 1 };
+    char note[4096] = "";
+    struct table_contents contents = { name,
+                                       { 1, &column },
+                                       .note_count = 1,
+                                       .notes = (const char *[]){ memset(note, 'x', note_bytes) } };
+    struct transaction *transaction;
+
+    TRY(transaction_begin(site->store, &transaction, &err));
+    return transaction_end(transaction, transaction_put(transaction, &contents, &err), &err);
+}
+
+static size_t table_count;
+
+static size_t count_on_restart(struct disk *disk)
+{
+    struct site site;
+
+    site_init(&site, disk);
+    ASSERT_OK(site_open(&site, false, &err), &err);
+    struct snapshot *snapshot = store_snapshot(site.store);
+    size_t count = snapshot->table_count;
+    snapshot_unref(snapshot);
+    site_fini(&site);
+    return count;
+}
+
+static void cut_put(struct disk *disk)
+{
+    for (int i = 0; i < 4; i++)
+        ck_assert_uint_le(count_on_restart(disk_after(disk, CUT_TORN, seed++)) - table_count, 1);
+}
+
+START_TEST(a_frame_may_wrap_round_the_ring)
+{
+    struct site site;
+    size_t wrapped_count = 0;
+
+    start(&site, 0);
+    site.disk->before_call = cut_put;
+    for (table_count = 0; table_count < 60; table_count++) {
+        size_t writes = site.disk->write_count, syncs = site.disk->sync_count;
+        char name[] = { 'A' + table_count, 0 };
+        ASSERT_OK(put_noted(&site, name, table_count % 7 ? 3000 : 1), &err);
+        wrapped_count += site.disk->write_count == writes + 2 && site.disk->sync_count == syncs + 1;
+        ck_assert_uint_eq(count_on_restart(disk_after(site.disk, CUT_DROPPED, 0)), table_count + 1);
+    }
+    ck_assert_uint_gt(wrapped_count, 0);
+    site_fini(&site);
+}
+END_TEST
+
+/* It has seen a commit that was then undone, or may have. */
+START_TEST(a_transaction_fails_with_the_commit_that_it_builds_on)
+{
+    struct transaction *transaction;
+    struct site site;
+
+    start(&site, 1);
+    ASSERT_OK(
+        transaction_begin_with(site.store, (const char *[]){ "t" }, 1, NULL, &transaction, &err),
+        &err);
+    ASSERT_OK(transaction_drop(transaction, "t", &err), &err);
+    site.disk->fault = FAULT_ONCE;
+    site.disk->calls_left = 0;
+    int rc = put_noted(&site, "u", 1);
+    ck_assert_int_lt(rc, 0);
+    ck_assert_int_eq(transaction_commit(transaction, &err), rc);
+    ck_assert(digest(&site) == shown[step]);
+    site_fini(&site);
+}
+END_TEST
+
 START_TEST(a_backup_is_one_snapshot)
 {
     struct site site;
@@ -329,6 +404,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_failed_sync_is_final);
     tcase_add_test(tests, a_flipped_byte_is_an_error_or_harmless);
     tcase_add_test(tests, a_lost_commit_is_not_the_end_of_the_log);
+    tcase_add_test(tests, a_frame_may_wrap_round_the_ring);
+    tcase_add_test(tests, a_transaction_fails_with_the_commit_that_it_builds_on);
     tcase_add_test(tests, a_backup_is_one_snapshot);
     tcase_add_test(tests, a_small_commit_is_one_write_and_one_sync);
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "store/table/wire.h"
+#include "store/table/fields.h"
 #include "tests/unit/store_support.h"
 
 #define FIRST_SEGMENT "segment-0000000000000001"
@@ -360,6 +360,15 @@ START_TEST(a_lost_manifest_is_not_an_empty_store)
 }
 END_TEST
 
+START_TEST(an_emptied_manifest_is_not_an_empty_store)
+{
+    test_store_close(&db);
+    close(openat(db.directory_fd, "manifest", O_WRONLY | O_TRUNC));
+    ck_assert_int_eq(store_open(db.vfs, &db.budget, false, &db.store, &err), -EIO);
+    ck_assert(exists(FIRST_SEGMENT));
+}
+END_TEST
+
 static void set_version(const char *name, uint32_t version)
 {
     int fd = open_file(name);
@@ -424,6 +433,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_wrong_manifest_with_a_right_checksum_does_no_harm);
     tcase_add_test(tests, a_lost_segment_spares_other_tables);
     tcase_add_test(tests, a_lost_manifest_is_not_an_empty_store);
+    tcase_add_test(tests, an_emptied_manifest_is_not_an_empty_store);
     tcase_add_loop_test(tests, another_format_is_refused_untouched, 0, 2);
     tcase_add_test(tests, temporary_files_have_no_name);
 

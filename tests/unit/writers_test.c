@@ -188,6 +188,13 @@ START_TEST(the_trash_keeps_tables_until_their_time)
     ASSERT_OK(engine->ops->trash_purge(engine, names[0], &err), &err);
     ck_assert_int_eq(engine->ops->trash_purge(engine, names[0], &err), -ENOENT);
 
+    struct transaction *late;
+    ASSERT_OK(transaction_begin(embedded_of(engine)->store, &late, &err), &err);
+    ASSERT_OK(transaction_restore(late, names[1], "twice", &err), &err);
+    ASSERT_OK(engine->ops->trash_restore(engine, names[1], "t", &job, &err), &err);
+    ck_assert_int_eq(transaction_commit(late, &err), -EAGAIN);
+    RUN(one, "drop table t");
+
     RUN(one, "set trash_retention = 0");
     close_engine();
     open_engine();
@@ -238,6 +245,12 @@ START_TEST(appends_that_widen_do_not_conflict)
     ck_assert_int_eq(append_value(old, b, (struct value){ .real = 0.5 }), -EINVAL);
     a.type = TYPE_OF(TYPE_DATE);
     ck_assert_int_eq(append_value(old, a, (struct value){ .integer = 3 }), -EINVAL);
+    RUN(one, "alter table w rename to away");
+    ck_assert_int_eq(append_value(old, c, (struct value){ .real = 0.5 }), -EAGAIN);
+    RUN(one, "create table w (c float8)");
+    ck_assert_int_eq(append_value(old, c, (struct value){ .real = 0.5 }), -EAGAIN);
+    RUN(one, "drop table w");
+    RUN(one, "alter table away rename to w");
     snapshot_unref(old);
 
     close_engine();
@@ -248,57 +261,85 @@ START_TEST(appends_that_widen_do_not_conflict)
 }
 END_TEST
 
-/* A CREATE INDEX that stops in a write, once it has done some of its rows. */
+/* A statement on a thread of its own, which stops in its first write. */
 static struct {
     const struct vfs_ops *real_ops;
     struct job job;
-    atomic_bool has_stopped;
+    pthread_t thread;
     pthread_barrier_t meeting;
-} build;
+    atomic_bool is_armed;
+} paused;
 
 static int pausing_write(struct vfs *in, struct vfs_file *file, const void *data, size_t size,
                          uint64_t offset, struct error *error)
 {
-    if (build.job.rows_done && !atomic_exchange(&build.has_stopped, true)) {
-        pthread_barrier_wait(&build.meeting);
-        pthread_barrier_wait(&build.meeting);
+    if (atomic_exchange(&paused.is_armed, false)) {
+        pthread_barrier_wait(&paused.meeting);
+        pthread_barrier_wait(&paused.meeting);
     }
-    return build.real_ops->write(in, file, data, size, offset, error);
+    return paused.real_ops->write(in, file, data, size, offset, error);
 }
 
-static void *create_index(void *unused)
+static void *run_paused(void *sql)
 {
-    static const char sql[] = "create index on big (v)";
     struct query *query;
 
-    ASSERT_OK(engine->ops->session_execute(other, (struct text){ sql, strlen(sql) }, 1, &build.job,
+    ASSERT_OK(engine->ops->session_execute(other, (struct text){ sql, strlen(sql) }, 1, &paused.job,
                                            &query, &err),
               &err);
-    return unused;
+    return NULL;
 }
 
-START_TEST(an_index_is_built_beside_readers_and_writers)
+/* The engine is opened anew, so that no background work is under way. */
+static void pause_in(const char *sql)
 {
     static struct vfs_ops ops;
-    pthread_t thread;
 
-    RUN(one, "create table big as select i k, i %% 1000 v from generate_series(1, 200000) i");
     close_engine();
-    ops = *(build.real_ops = vfs->ops);
+    ops = *(paused.real_ops = vfs->ops);
     ops.write = pausing_write;
     vfs->ops = &ops;
     open_engine();
-    pthread_barrier_init(&build.meeting, NULL, 2);
-    ck_assert(!pthread_create(&thread, NULL, create_index, NULL));
+    paused.is_armed = true;
+    pthread_barrier_init(&paused.meeting, NULL, 2);
+    ck_assert(!pthread_create(&paused.thread, NULL, run_paused, (void *)sql));
+    pthread_barrier_wait(&paused.meeting);
+}
 
-    pthread_barrier_wait(&build.meeting);
-    ck_assert(build.job.rows_total == 200000 && build.job.rows_done < 200000);
+static void resume(void)
+{
+    pthread_barrier_wait(&paused.meeting);
+    pthread_join(paused.thread, NULL);
+}
+
+#define CREATE_BIG "create table big as select i k, i %% 1000 v from generate_series(1, 200000) i"
+
+START_TEST(rows_that_are_deleted_during_a_merge_stay_deleted)
+{
+    RUN(one, CREATE_BIG);
+    RUN(one, "delete from big where v = 1");
+    pause_in("vacuum big");
+    RUN(one, "delete from big where v = 2 or k = 200000");
+    RUN(one, "insert into big values (0, 2)");
+    resume();
+    close_engine();
+    open_engine();
+    EXPECT(199600, one, "select count(*) from big");
+    EXPECT(0, one, "select max(k) from big where v in (1, 2) or k = 200000");
+}
+END_TEST
+
+START_TEST(an_index_is_built_beside_readers_and_writers)
+{
+    RUN(one, CREATE_BIG);
+    pause_in("create index on big (v)");
+    ck_assert(paused.job.rows_total == 200000 && paused.job.rows_done == 0);
     EXPECT(200, one, "select count(*) from big where v = 7");
     RUN(one, "insert into big values (0, 7)");
     RUN(one, "insert into big select -i, i %% 1000 from generate_series(1, 50000) i");
     RUN(one, "delete from big where k = 7");
-    pthread_barrier_wait(&build.meeting);
-    pthread_join(thread, NULL);
+    resume();
+    ck_assert(paused.job.rows_done == paused.job.rows_total);
 
     /* Under this quota, every segment must have its index. */
     for (int opening = 0; opening < 2; opening++) {
@@ -383,6 +424,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, only_appends_and_compaction_keep_the_origin);
     tcase_add_test(tests, the_trash_keeps_tables_until_their_time);
     tcase_add_test(tests, appends_that_widen_do_not_conflict);
+    tcase_add_test(tests, rows_that_are_deleted_during_a_merge_stay_deleted);
     tcase_add_test(tests, an_index_is_built_beside_readers_and_writers);
     tcase_add_test(tests, many_writers_keep_the_books_straight);
 
