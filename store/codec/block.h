@@ -45,6 +45,7 @@ struct block {
     const char *codes;
     size_t row_count;
     enum isa isa;
+    const char *ahead; /* the codes of a later block, which is likely to be read too */
 };
 
 /* `row` is any of the block's rows, numbered within the chunk. */
@@ -63,7 +64,8 @@ static inline struct block page_block(const struct page *page, size_t block, enu
     size_t first_row = block * BATCH_ROWS;
     const struct block_header *header = page_header(page, first_row);
     size_t rows_left = page->first_row + page->row_count - first_row;
-    return (struct block){ header, page_codes(page, header), MIN(rows_left, BATCH_ROWS), isa };
+    const char *codes = page_codes(page, header);
+    return (struct block){ header, codes, MIN(rows_left, BATCH_ROWS), isa, codes };
 }
 
 static inline struct block reader_block(const struct chunk_reader *reader, size_t block)
@@ -117,6 +119,29 @@ static inline size_t row_list_block_end(struct row_list list, size_t first)
 static ALWAYS_INLINE void prefetch_line(const void *address)
 {
     __builtin_prefetch(address, 0, 2);
+}
+
+/* Memory gives its full speed to a tight loop only if it is asked this many bytes early. Between
+ * two blocks that are decoded comes other work. */
+enum { AHEAD_OF_LOOP = 6 << 10, AHEAD_OF_DECODING = 1 << 10 };
+
+/* A block that is read as one of a run, which may go on in the next page. */
+static inline struct block streamed_block(const struct chunk_reader *reader, size_t number,
+                                          size_t ahead_bytes)
+{
+    struct block block = reader_block(reader, number);
+    size_t later =
+        number + MIN(divide_up(ahead_bytes * 8 / BATCH_ROWS, MAX(block.header->parameter, 1)),
+                     CHUNK_AHEAD_BLOCKS);
+
+    if (later < CHUNK_MAX_BLOCKS && reader->pages[later]) {
+        const struct block_header *header = page_header(reader->pages[later], later * BATCH_ROWS);
+        block.ahead = page_codes(reader->pages[later], header);
+        prefetch_line((const char *)header + LINE_BYTES);
+        for (size_t at = 0; header->flags & BLOCK_NULLS && at < NULLS_BYTES; at += LINE_BYTES)
+            prefetch_line(block.ahead - block_lead_bytes(header->flags) + at);
+    }
+    return block;
 }
 
 static inline uint64_t load_word(const void *bytes)

@@ -85,16 +85,10 @@ int page_check(const struct codebook *codebook, const struct page *page, enum is
     return 0;
 }
 
-static void prefetch_next_headers(const struct block *block)
-{
-    prefetch_line((const char *)block->header + LINE_BYTES);
-}
-
 int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *arena,
                  struct vector *out, struct error *err)
 {
-    struct block found = reader_block(reader, block);
-    prefetch_next_headers(&found);
+    struct block found = streamed_block(reader, block, AHEAD_OF_DECODING);
     if (!reader->codebook->scheme->decode(reader->codebook, &found, arena, out))
         return error_memory(err);
     out->nulls = block_nulls(&found);
@@ -149,10 +143,9 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
 void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
                struct integer_total *total)
 {
-    struct block found = reader_block(reader, block);
+    struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
     uint64_t present[MASK_WORDS];
 
-    prefetch_next_headers(&found);
     if (block_nulls(&found)) {
         mask_copy(present, mask);
         mask_and_not(present, block_nulls(&found));
@@ -191,9 +184,8 @@ int chunk_filter(const struct chunk_reader *reader, size_t block, const struct c
                  uint64_t *mask, struct arena *scratch, struct error *err)
 {
     const struct codebook *codebook = reader->codebook;
-    struct block found = reader_block(reader, block);
+    struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
 
-    prefetch_next_headers(&found);
     const uint64_t *nulls = block_nulls(&found);
     if (nulls)
         mask_and_not(mask, nulls);

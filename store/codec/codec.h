@@ -16,6 +16,7 @@
 
 enum {
     CHUNK_MAX_BLOCKS = 128,
+    CHUNK_AHEAD_BLOCKS = 8,
     CHUNK_MAX_ROWS = CHUNK_MAX_BLOCKS * BATCH_ROWS,
     PAGE_TARGET_BYTES = 63 << 10, /* with its cache entry, a page stays within 64 KB */
 };
@@ -63,7 +64,8 @@ int page_check(const struct codebook *codebook, const struct page *page, enum is
 struct chunk_reader {
     const struct codebook *codebook;
     enum isa isa;
-    /* For each block, its checked page. Only those that a call touches need be set. */
+    /* For each block, its checked page. Those that a call does not need may be NULL, but it
+     * prefetches from up to CHUNK_AHEAD_BLOCKS later. */
     const struct page *pages[CHUNK_MAX_BLOCKS];
 };
 

@@ -79,23 +79,24 @@ static ALWAYS_INLINE simd_u32 step_tops(const simd_u32 *round, unsigned width, u
     return word[LINE_VECTORS] << (64 - end) | word[0] >> (end - 32);
 }
 
-/* The next block is likely to be wanted, and follows this one. Asking for a line of it with each
- * line that is used keeps memory busy however many columns take turns; asking at once stalls. */
-static ALWAYS_INLINE void prefetch_next_block(const simd_u32 *round, unsigned width, unsigned step)
+/* Asking for a line of a later block with each line that is used keeps memory busy however many
+ * columns take turns; asking at once stalls. */
+static ALWAYS_INLINE void prefetch_step(const char *ahead, unsigned width, unsigned round,
+                                        unsigned step)
 {
     if (step * width % 32 < width)
-        prefetch_line(round + (ROUNDS * width + step * width / 32) * LINE_VECTORS);
+        prefetch_line(ahead + (size_t)(round * width + step * width / 32) * LINE_BYTES);
     __asm__ volatile("" ::: "memory"); /* or the compiler moves them all to the front */
 }
 
-static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, uint32_t offset,
-                                   simd_u32 *restrict out)
+static PER_WIDTH void unpack_width(const simd_u32 *restrict in, const void *ahead, unsigned width,
+                                   uint32_t offset, simd_u32 *restrict out)
 {
 #pragma GCC unroll 1
     for (unsigned round = 0; round < ROUNDS; round++, in += width * LINE_VECTORS) {
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
-            prefetch_next_block(in, width, step);
+            prefetch_step(ahead, width, round, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++)
                 *out++ = step_numbers(in + v, width, step) + offset;
@@ -103,7 +104,7 @@ static PER_WIDTH void unpack_width(const simd_u32 *restrict in, unsigned width, 
     }
 }
 
-static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
+static PER_WIDTH void filter_width(const simd_u32 *restrict in, const void *ahead, unsigned width,
                                    const struct key_range *range, uint64_t *restrict mask)
 {
     /* A number is outside if number - low > high - low, unsigned. Flipping the sign bit of both
@@ -119,7 +120,7 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
         uint64_t outside = 0;
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
-            prefetch_next_block(in, width, step);
+            prefetch_step(ahead, width, round, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++) {
                 simd_i32 biased = (simd_i32)(step_tops(in + v, width, step) + bias);
@@ -134,7 +135,8 @@ static PER_WIDTH void filter_width(const simd_u32 *restrict in, unsigned width,
     }
 }
 
-static PER_WIDTH uint64_t sum_width(const simd_u32 *in, unsigned width, const uint64_t *mask)
+static PER_WIDTH uint64_t sum_width(const simd_u32 *in, const void *ahead, unsigned width,
+                                    const uint64_t *mask)
 {
     /* A lane gets 64 numbers. Where their sum can wrap, that of their upper halves says how often.
      */
@@ -147,7 +149,7 @@ static PER_WIDTH uint64_t sum_width(const simd_u32 *in, unsigned width, const ui
          round++, in += width * LINE_VECTORS, mask += ROUND_STEPS / WORD_STEPS) {
 #pragma GCC unroll 32
         for (unsigned step = 0; step < ROUND_STEPS; step++) {
-            prefetch_next_block(in, width, step);
+            prefetch_step(ahead, width, round, step);
 #pragma GCC unroll 4
             for (unsigned v = 0; v < LINE_VECTORS; v++) {
                 simd_u32 kept =
@@ -165,42 +167,45 @@ static PER_WIDTH uint64_t sum_width(const simd_u32 *in, unsigned width, const ui
 }
 
 #define DEFINE_WIDTH(width)                                                                        \
-    static void unpack_##width(const void *packed, uint32_t offset, uint32_t *numbers)             \
+    static void unpack_##width(const void *packed, const void *ahead, uint32_t offset,             \
+                               uint32_t *numbers)                                                  \
     {                                                                                              \
-        unpack_width(packed, width, offset, (simd_u32 *)numbers);                                  \
+        unpack_width(packed, ahead, width, offset, (simd_u32 *)numbers);                           \
     }                                                                                              \
-    static void filter_##width(const void *packed, const struct key_range *range, uint64_t *mask)  \
+    static void filter_##width(const void *packed, const void *ahead,                              \
+                               const struct key_range *range, uint64_t *mask)                      \
     {                                                                                              \
-        filter_width(packed, width, range, mask);                                                  \
+        filter_width(packed, ahead, width, range, mask);                                           \
     }                                                                                              \
-    static uint64_t sum_##width(const void *packed, const uint64_t *mask)                          \
+    static uint64_t sum_##width(const void *packed, const void *ahead, const uint64_t *mask)       \
     {                                                                                              \
-        return sum_width(packed, width, mask);                                                     \
+        return sum_width(packed, ahead, width, mask);                                              \
     }
 EACH_WIDTH(DEFINE_WIDTH)
 
-static void unpack_0(const void *packed, uint32_t offset, uint32_t *numbers)
+static void unpack_0(const void *packed, const void *ahead, uint32_t offset, uint32_t *numbers)
 {
-    (void)packed;
+    (void)packed, (void)ahead;
     for (size_t i = 0; i < BATCH_ROWS; i++)
         numbers[i] = offset;
 }
 
 #define WIDTH_ROW(width) { unpack_##width, filter_##width, sum_##width },
 static const struct {
-    void (*unpack)(const void *packed, uint32_t offset, uint32_t *numbers);
-    void (*filter)(const void *packed, const struct key_range *range, uint64_t *mask);
-    uint64_t (*sum)(const void *packed, const uint64_t *mask);
+    void (*unpack)(const void *packed, const void *ahead, uint32_t offset, uint32_t *numbers);
+    void (*filter)(const void *packed, const void *ahead, const struct key_range *range,
+                   uint64_t *mask);
+    uint64_t (*sum)(const void *packed, const void *ahead, const uint64_t *mask);
 } by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0 }, EACH_WIDTH(WIDTH_ROW) };
 
-static void unpack(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers)
+static void unpack(struct packed packed, uint32_t offset, uint32_t *numbers)
 {
-    by_width[width].unpack(packed, offset, numbers);
+    by_width[packed.width].unpack(packed.words, packed.ahead, offset, numbers);
 }
 
-static uint64_t sum(const void *packed, unsigned width, const uint64_t *mask)
+static uint64_t sum(struct packed packed, const uint64_t *mask)
 {
-    return by_width[width].sum(packed, mask);
+    return by_width[packed.width].sum(packed.words, packed.ahead, mask);
 }
 
 /* Where one number is. Both words are the same one unless the number straddles two. */
@@ -230,19 +235,18 @@ static bool has_more_rows_than(const uint64_t *mask, size_t limit)
     return count > limit;
 }
 
-static void filter(const void *packed, unsigned width, const struct key_range *range,
-                   uint64_t *mask)
+static void filter(struct packed packed, const struct key_range *range, uint64_t *mask)
 {
     /* The block has 2 * width lines. Picking from a third of them costs as much as streaming all.
      */
-    if (has_more_rows_than(mask, width / 2)) {
-        by_width[width].filter(packed, range, mask);
+    if (has_more_rows_than(mask, packed.width / 2)) {
+        by_width[packed.width].filter(packed.words, packed.ahead, range, mask);
         return;
     }
     for (size_t w = 0; w < MASK_WORDS; w++) {
         for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
             unsigned bit = __builtin_ctzll(rest);
-            uint64_t number = place_read(place_of(packed, width, w * 64 + bit));
+            uint64_t number = place_read(place_of(packed.words, packed.width, w * 64 + bit));
             bool inside = number - range->low <= range->high - range->low;
             mask[w] ^= (uint64_t)(inside == range->negated) << bit;
         }

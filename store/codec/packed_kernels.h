@@ -17,15 +17,30 @@ struct key_range {
     bool negated;
 };
 
+struct packed {
+    const void *words;
+    unsigned width;
+    const void *ahead; /* as many bytes from here are prefetched while all the words are read */
+};
+
+static inline struct packed packed_codes(const struct block *block)
+{
+    return (struct packed){ block->codes, block->header->parameter, block->ahead };
+}
+
+static inline struct packed packed_array(const uint32_t *numbers)
+{
+    return (struct packed){ numbers, PACKED_MAX_WIDTH, numbers };
+}
+
 struct packed_kernels {
     void (*pack)(const uint32_t *numbers, unsigned width, void *packed);
     /* Adds `offset` to each number. */
-    void (*unpack)(const void *packed, unsigned width, uint32_t offset, uint32_t *numbers);
+    void (*unpack)(struct packed packed, uint32_t offset, uint32_t *numbers);
     /* Clears the rows outside the range, whose bounds fit the width. The width is not 0. */
-    void (*filter)(const void *packed, unsigned width, const struct key_range *range,
-                   uint64_t *mask);
+    void (*filter)(struct packed packed, const struct key_range *range, uint64_t *mask);
     /* Of the rows in `mask`. The width is not 0. */
-    uint64_t (*sum)(const void *packed, unsigned width, const uint64_t *mask);
+    uint64_t (*sum)(struct packed packed, const uint64_t *mask);
     /* Gives base + code for rows in constant and packed blocks, and junk for others. Returns the
      * union of the blocks' flags. */
     unsigned (*gather)(const struct page *const *pages, struct row_list list, uint64_t *keys);

@@ -12,11 +12,6 @@ static uint128 bit(size_t index)
     return (uint128)1 << index;
 }
 
-static uint128 bits_between(size_t first, size_t last)
-{
-    return (bit(last) << 1) - bit(first);
-}
-
 static size_t lowest_bit(uint128 bits)
 {
     return (uint64_t)bits ? __builtin_ctzll(bits) : 64 + __builtin_ctzll(bits >> 64);
@@ -25,12 +20,10 @@ static size_t lowest_bit(uint128 bits)
 void column_reader_open(struct column_reader *reader, const struct row_group *group, size_t column,
                         enum isa isa)
 {
-    /* codec.pages is left as it is: `ready` says which of them count. */
     reader->group = group;
     reader->chunk = &group->chunks[column];
-    reader->codec.codebook = NULL;
-    reader->codec.isa = isa;
-    reader->ready = reader->pinned = reader->loaded = 0;
+    reader->codec = (struct chunk_reader){ .isa = isa };
+    reader->pinned = reader->loaded = 0;
 
     /* Pinning is atomic, so it would wait for each of these lines in turn. */
     size_t page_count = MIN(reader->chunk->encoded_bytes / PAGE_TARGET_BYTES + 1, PREFETCHED_PAGES);
@@ -107,27 +100,52 @@ static ALWAYS_INLINE int need_codebook(struct column_reader *reader, struct erro
     return 0;
 }
 
+static void take_pinned(struct column_reader *reader, size_t index)
+{
+    const struct chunk_part *part = &reader->chunk->pages->pages[index];
+    size_t last = (part->first_row + part->row_count - 1) / BATCH_ROWS;
+
+    reader->pinned |= bit(index);
+    for (size_t i = part->first_row / BATCH_ROWS; i <= last; i++)
+        reader->codec.pages[i] = &part->slot.value.page;
+}
+
 static int fetch_page(struct column_reader *reader, size_t block, struct error *err)
 {
     assert(block * BATCH_ROWS < reader->group->row_count);
     struct chunk_pages *pages = reader->chunk->pages;
     size_t index = pages->page_of_block[block];
-    struct chunk_part *part = &pages->pages[index];
     TRY(need_codebook(reader, err));
-    TRY(pin(reader, part, err));
-    reader->pinned |= bit(index);
-
-    size_t first = part->first_row / BATCH_ROWS;
-    size_t last = (part->first_row + part->row_count - 1) / BATCH_ROWS;
-    for (size_t i = first; i <= last; i++)
-        reader->codec.pages[i] = &part->slot.value.page;
-    reader->ready |= bits_between(first, last);
+    TRY(pin(reader, &pages->pages[index], err));
+    take_pinned(reader, index);
     return 0;
 }
 
 static ALWAYS_INLINE int need_block(struct column_reader *reader, size_t block, struct error *err)
 {
-    return reader->ready & bit(block) ? 0 : fetch_page(reader, block, err);
+    return reader->codec.pages[block] ? 0 : fetch_page(reader, block, err);
+}
+
+static void take_if_cached(struct column_reader *reader, size_t block)
+{
+    struct chunk_pages *pages = reader->chunk->pages;
+    size_t index = pages->page_of_block[block];
+
+    if (cache_pin(&pages->pages[index].slot))
+        take_pinned(reader, index);
+    else
+        cache_unpin(&pages->pages[index].slot);
+}
+
+/* Also lets the codec prefetch from the page that is coming. */
+static ALWAYS_INLINE int need_run(struct column_reader *reader, size_t block, struct error *err)
+{
+    size_t later = block + CHUNK_AHEAD_BLOCKS;
+
+    TRY(need_block(reader, block, err));
+    if (later * BATCH_ROWS < reader->group->row_count && !reader->codec.pages[later])
+        take_if_cached(reader, later);
+    return 0;
 }
 
 /* The index of the first of the ascending rows that is `row` or later. */
@@ -157,7 +175,7 @@ static int need_rows(struct column_reader *reader, const uint32_t *rows, size_t 
 int column_decode(struct column_reader *reader, size_t block, struct arena *arena,
                   struct vector *out, struct error *err)
 {
-    TRY(need_block(reader, block, err));
+    TRY(need_run(reader, block, err));
     return chunk_decode(&reader->codec, block, arena, out, err);
 }
 
@@ -180,7 +198,7 @@ int column_pick(struct column_reader *reader, const struct row_masks *masks, str
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
                struct integer_total *total, struct error *err)
 {
-    TRY(need_block(reader, block, err));
+    TRY(need_run(reader, block, err));
     chunk_sum(&reader->codec, block, mask, total);
     return 0;
 }
@@ -195,7 +213,7 @@ int column_filter_create(struct column_reader *reader, const struct range *range
 int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
                   uint64_t *mask, struct arena *scratch, struct error *err)
 {
-    TRY(need_block(reader, block, err));
+    TRY(need_run(reader, block, err));
     return chunk_filter(&reader->codec, block, filter, mask, scratch, err);
 }
 

@@ -14,7 +14,6 @@ struct column_reader {
     const struct chunk *chunk;
     uint128 pinned; /* a bit for each page */
     uint128 loaded; /* those of them that were not in the cache */
-    uint128 ready;  /* a bit for each block of those pages */
     struct chunk_reader codec;
 };
 
