@@ -36,6 +36,22 @@ static bool number_reals(const double *reals, const uint64_t *rows, size_t word_
     return true;
 }
 
+static bool are_finite(const double *reals, const uint64_t *rows)
+{
+    const uint64_t last_exponent = UINT64_C(0x7ff) << 52, step = UINT64_C(1) << 52;
+    simd_u64 carries = { 0 };
+
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        if (!rows[w])
+            continue;
+        const simd_u64 *in = (const simd_u64 *)(reals + 64 * w);
+#pragma GCC unroll 32
+        for (int i = 0; i < 64 / SIMD_LANES64; i++)
+            carries |= simd_keep64((in[i] & last_exponent) + step, rows[w], i);
+    }
+    return !simd_bits64(carries);
+}
+
 static void select_code(const uint32_t *codes, uint32_t code, const uint64_t *live, uint64_t *out)
 {
     for (size_t w = 0; w < MASK_WORDS; w++) {
@@ -47,4 +63,5 @@ static void select_code(const uint32_t *codes, uint32_t code, const uint64_t *li
     }
 }
 
-const struct group_kernels WITH_ISA(group_kernels) = { append_digit, number_reals, select_code };
+const struct group_kernels WITH_ISA(group_kernels) = { append_digit, number_reals, are_finite,
+                                                       select_code };

@@ -14,6 +14,7 @@ struct group_kernels {
      */
     bool (*number_reals)(const double *reals, const uint64_t *rows, size_t word_count,
                          int64_t *out);
+    bool (*are_finite)(const double *reals, const uint64_t *rows);
     /* Sets `out` to the rows of `live` that have `code`. */
     void (*select_code)(const uint32_t *codes, uint32_t code, const uint64_t *live, uint64_t *out);
 };

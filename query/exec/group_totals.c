@@ -1,8 +1,6 @@
 #include "query/exec/group_totals.h"
 
-#include <math.h>
-
-#include "query/func/accumulator_kernels.h"
+#include "query/exec/group_kernels.h"
 
 /* From the bottom, a word has a count, a flag, and a sum that starts at the middle of the lowest
  * quarter of its range. The count is due at its top bit, and the sum when it leaves that quarter.
@@ -62,7 +60,7 @@ bool group_totals_accept(const struct group_state *state, const struct vector *v
                          const uint64_t *mask, enum isa isa)
 {
     if (state->accumulator == &float_sum_accumulator)
-        return isfinite(accumulator_kernels_for(isa)->sum_f64(values->data, 0, mask));
+        return group_kernels_for(isa)->are_finite(values->data, mask);
     if (state->accumulator == &integer_sum_accumulator)
         return values->lane <= LANE_I64 && values->min >= -VALUE_MAX && values->max <= VALUE_MAX;
     if (extreme_sign(state))

@@ -10,16 +10,16 @@ static void expand(const struct block *block, uint32_t offset, uint32_t *codes)
     encoding_of(block->header)->expand(block, offset, codes);
 }
 
-/* `codes` are packed in `width` bits, from 1 to 32. */
-static bool are_within_span(const struct block *block, const void *codes, unsigned width)
+/* The width is not 0. */
+static bool are_within_span(const struct block *block, struct packed codes)
 {
     uint64_t above[MASK_WORDS];
 
-    if ((uint64_t)block->header->span >> width)
+    if ((uint64_t)block->header->span >> codes.width)
         return false;
     mask_fill(above, BATCH_ROWS);
     packed_kernels_for(block->isa)
-        ->filter(codes, width, &(struct key_range){ 0, block->header->span, true }, above);
+        ->filter(codes, &(struct key_range){ 0, block->header->span, true }, above);
     return !mask_any(above);
 }
 
@@ -36,11 +36,11 @@ bool keys_check(const struct block *block, uint64_t top)
 
     if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED)
         return header->parameter > 0 && header->span <= top - header->base &&
-               are_within_span(block, block->codes, header->parameter);
+               are_within_span(block, packed_codes(block));
 
     uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
     expand(block, 0, codes);
-    if (!are_within_span(block, codes, PACKED_MAX_WIDTH))
+    if (!are_within_span(block, packed_array(codes)))
         return false;
     if (!is_wide(block))
         return header->span <= top - header->base;

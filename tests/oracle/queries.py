@@ -10,6 +10,7 @@ class Query:
     sql: str
     ordered: bool
     exact: bool = True  # else floats may differ in their last digits
+    oracle_sql: str | None = None  # if DuckDB must be asked in other words
 
 
 class Queries(Expressions):
@@ -23,9 +24,10 @@ class Queries(Expressions):
         return Query(sql, ordered=True)
 
     def project(self):
-        """Without ORDER BY, rows keep their load order."""
+        """Without ORDER BY, rows keep their load order, though not always in DuckDB."""
         outputs = "*" if self.chance(0.05) else ", ".join(self._values(1, 4))
-        return Query(f"SELECT {outputs} {self._source()}{self._limit(0.3)}", ordered=True)
+        sql, limit = f"SELECT {outputs} {self._source()}", self._limit(0.3)
+        return Query(sql + limit, ordered=True, oracle_sql=f"{sql} ORDER BY {self.table}.id{limit}")
 
     def sort(self):
         """Outputs are named, or a key could mean one that took its name from a column."""

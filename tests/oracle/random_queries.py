@@ -118,7 +118,7 @@ def _check_queries(oracle, mount, queries, variants, rng):
     rotation = _rotating_settings(rng)
     failures = []
     for query in queries:
-        expected = fetch(oracle, query.sql)
+        expected = fetch(oracle, query.oracle_sql or query.sql)
         for variant in variants:
             settings = next(rotation) | variant
             try:
