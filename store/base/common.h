@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 
 #define MUST_CHECK __attribute__((warn_unused_result))
@@ -28,4 +29,17 @@ static inline size_t divide_up(size_t n, size_t unit)
 static inline size_t round_up(size_t n, size_t unit)
 {
     return divide_up(n, unit) * unit;
+}
+
+/* Eight bytes at any address. */
+static inline uint64_t word_load(const void *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+static inline void word_store(void *out, uint64_t word)
+{
+    memcpy(out, &word, sizeof word);
 }

@@ -144,13 +144,6 @@ static inline struct block streamed_block(const struct chunk_reader *reader, siz
     return block;
 }
 
-static inline uint64_t load_word(const void *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 /* The bits that `number` needs; none for 0. */
 static inline unsigned bit_width(uint64_t number)
 {

@@ -44,8 +44,8 @@ static ALWAYS_INLINE struct print print_text(struct text text, size_t row)
                                      UINT64_MAX };
     size_t head_size = MIN(text.size, 8), last = text.size - head_size;
     uint64_t keep = kept[head_size];
-    return (struct print){ load_word(text.data) & keep, load_word(text.data + last / 2) & keep,
-                           load_word(text.data + last) & keep, text.size, row };
+    return (struct print){ word_load(text.data) & keep, word_load(text.data + last / 2) & keep,
+                           word_load(text.data + last) & keep, text.size, row };
 }
 
 static ALWAYS_INLINE uint64_t hash_print(const struct source *source, const struct print *print)

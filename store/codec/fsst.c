@@ -45,7 +45,7 @@ static ALWAYS_INLINE void run_streams(struct job *job, struct stream *streams, c
         for (size_t s = 0; s < count; s++) {
             if (streams[s].at == ends[s])
                 return;
-            words[s] = load_word(streams[s].in);
+            words[s] = word_load(streams[s].in);
             matches[s] = fsst_find(job->encoder, words[s], streams[s].left);
             nexts[s] = job->texts[streams[s].at + 1];
         }
@@ -167,7 +167,7 @@ static void decode_window(const struct fsst_table *table, const uint8_t *codes, 
 {
     size_t at = 0, size = 0;
     while (at < code_count) {
-        if (at + 8 <= code_count && !has_escape(load_word(codes + at))) {
+        if (at + 8 <= code_count && !has_escape(word_load(codes + at))) {
             size = put_eight(table, codes + at, out, size, starts + at);
             at += 8;
             continue;

@@ -74,7 +74,7 @@ static void count_piece(struct trainer *trainer, struct text piece, bool join)
     size_t last_size = FSST_SYMBOL_BYTES;
 
     for (size_t at = 0; at < piece.size; at += last_size) {
-        uint64_t word = load_word(piece.data + at);
+        uint64_t word = word_load(piece.data + at);
         size_t size = fsst_find(&trainer->encoder, word, piece.size - at) >> 8;
         count_use(trainer, word, size);
         if (size > 1)

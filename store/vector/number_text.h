@@ -22,18 +22,6 @@ static const uint64_t word_powers_of_ten[] = {
     1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
 };
 
-static inline uint64_t word_load(const char *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
-static inline void word_store(char *out, uint64_t word)
-{
-    memcpy(out, &word, sizeof word);
-}
-
 static inline bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
