@@ -241,9 +241,9 @@ int load_checkpoint(struct load *load, bool *unfinished, struct error *err)
     return recall(&load->checked, err);
 }
 
-static bool is_shortage(int rc)
+static bool is_machine_failure(int rc)
 {
-    return rc == -ENOMEM || rc == -ENOSPC || rc == -EDQUOT;
+    return rc == -ENOMEM || rc == -ENOSPC || rc == -EDQUOT || rc == -EIO;
 }
 
 int load_commit(struct load *load, struct table_view *out, struct error *err)
@@ -255,9 +255,9 @@ int load_commit(struct load *load, struct table_view *out, struct error *err)
         load->failure = *err;
         return load->failure.code;
     }
-    /* A close has acknowledged what is staged, so the room to tidy it must not be needed. */
+    /* A close has acknowledged what is staged, so a failure to tidy it must not lose it. */
     int rc = finish(load, true, &unfinished, err);
-    if (load->is_staged && load->is_checked && is_shortage(rc))
+    if (load->is_staged && load->is_checked && is_machine_failure(rc))
         rc = load_publish_stage(load, err);
     if (rc)
         return fail(load, err);

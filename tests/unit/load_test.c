@@ -181,17 +181,18 @@ START_TEST(a_commit_keeps_the_files_of_its_checkpoint)
 }
 
 static const struct vfs_ops *roomy_ops;
+static int disk_failure;
 
-static int open_on_full_disk(struct vfs *vfs, const char *name, enum vfs_mode mode,
-                             struct vfs_file **out, struct error *error)
+static int open_on_failing_disk(struct vfs *vfs, const char *name, enum vfs_mode mode,
+                                struct vfs_file **out, struct error *error)
 {
     if (mode == VFS_CREATE)
-        return error_set(error, -ENOSPC, "the disk is full");
+        return error_set(error, disk_failure, "the disk takes no new file");
     return roomy_ops->open(vfs, name, mode, out, error);
 }
 
 /* The last close would merge what the earlier ones wrote into a new file. */
-START_TEST(a_checkpoint_is_published_though_the_disk_has_filled)
+START_TEST(a_checkpoint_is_published_though_the_disk_fails)
 {
     struct load *load = loader_open(&loader);
     struct vfs_ops roomy = loader.ops;
@@ -204,7 +205,8 @@ START_TEST(a_checkpoint_is_published_though_the_disk_has_filled)
     put(load, "5\n");
     checkpoint(load);
     roomy_ops = &roomy;
-    loader.ops.open = open_on_full_disk;
+    disk_failure = _i ? -EIO : -ENOSPC;
+    loader.ops.open = open_on_failing_disk;
     commit(load);
     loader.ops = roomy;
     ck_assert_uint_gt(test_store_segment_files(&loader.db), 1);
@@ -400,7 +402,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, a_checkpoint_after_every_row_leaves_few_files);
     tcase_add_test(cases, a_body_that_is_sealed_often_goes_on_in_new_files);
     tcase_add_test(cases, a_commit_keeps_the_files_of_its_checkpoint);
-    tcase_add_test(cases, a_checkpoint_is_published_though_the_disk_has_filled);
+    tcase_add_loop_test(cases, a_checkpoint_is_published_though_the_disk_fails, 0, 2);
     tcase_add_test(cases, a_bad_row_ends_the_load_and_keeps_the_old_table);
     tcase_add_loop_test(cases, a_changed_declaration_or_a_cancellation_fails_the_commit, 0, 2);
     tcase_add_test(cases, limits_are_refused);
