@@ -118,7 +118,6 @@ static void try_footer_of(const struct recipe *recipe, struct type type,
 {
     struct extent extents[1 + CHUNK_MAX_BLOCKS];
     struct statistics statistics;
-    struct sketch sketch;
     struct buffer footer;
 
     for (size_t i = 0; i <= chunk->page_count; i++) {
@@ -126,10 +125,9 @@ static void try_footer_of(const struct recipe *recipe, struct type type,
         extents[i] = (struct extent){ .offset = i, .stored_bytes = size, .size_bytes = size };
     }
     statistics_compute(type, values, row_count, isa_best(), &statistics);
-    sketch_compute(values, row_count, &sketch);
     buffer_init(&footer, budget);
     footer_put_columns(&footer, 1);
-    footer_put_column(&footer, &(struct column){ "c", type, .id = 1 }, &sketch);
+    footer_put_column(&footer, &(struct column){ "c", type, .id = 1 }, &statistics.sketch);
     footer_put_group(&footer, row_count);
     footer_put_chunk(&footer, row_count, &statistics, chunk, extents);
     char *bytes = damaged_copy(recipe, PART_FOOTER, footer.data, footer.size, budget);
