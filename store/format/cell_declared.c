@@ -164,6 +164,22 @@ static int add_cells(struct cell_column *column, const struct text *cells, const
     return 0;
 }
 
+/* In a column of decimal commas a point sets off thousands. One that cannot shows that the others
+ * may not either. Returns how many cells come before the first such. */
+static size_t find_stray_point(const struct cell_column *column, const struct text *cells,
+                               const struct cell_respelled_cells *some)
+{
+    if (!type_is_number(column->rule.type.id) ||
+        column->styles->ways[column->rule.reading].decimal != DECIMAL_COMMA)
+        return some->count;
+
+    size_t i = 0;
+    while (i < some->count && !(cells[i].data && some->cells[i].data == cells[i].data &&
+                                memchr(cells[i].data, '.', cells[i].size)))
+        i++;
+    return i;
+}
+
 static int add_respelled(struct cell_column *column, const struct text *cells,
                          const uint64_t *lines, size_t count, struct error *err)
 {
@@ -171,7 +187,14 @@ static int add_respelled(struct cell_column *column, const struct text *cells,
 
     for (size_t i = 0; i < count; i += some.count) {
         cell_respell_cells(cells + i, count - i, column->styles->ways[column->rule.reading], &some);
-        TRY(add_cells(column, some.cells, lines + i, some.count, err));
+        size_t sound = find_stray_point(column, cells + i, &some);
+        TRY(add_cells(column, some.cells, lines + i, sound, err));
+        if (sound < some.count) {
+            error_set(err, -EINVAL, "\"%.*s\" has a point, but the decimal mark here is a comma",
+                      (int)MIN(cells[i + sound].size, 40), cells[i + sound].data);
+            error_hint(err, "write all the file's numbers with one mark");
+            return -EINVAL;
+        }
     }
     return 0;
 }

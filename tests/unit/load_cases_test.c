@@ -289,6 +289,10 @@ static const struct good_file good_declared_files[] = {
 static const struct bad_file bad_declared_files[] = {
     { "id,price\n1,1.005\n", "line 2, column \"price\": " },
     { "id,price\n1,1000\n", "line 2, column \"price\": " },
+    { "id;price\n1;1,5\n2;2.75\n",
+      "line 3, column \"price\": \"2.75\" has a point",
+      NULL,
+      { "decimal=comma" } },
     { "id\n32768\n", "line 2, column \"Id\": " },
     { "id\n1.5\n", "line 2, column \"Id\": " },
     { "id,name\n1,abcd\nx,a\n", "line 2, column \"name\": " },
