@@ -25,20 +25,39 @@ static int fit_value(struct type from, struct type to, struct value *value, stru
     return 0;
 }
 
-int fit_vector(struct vector *vector, struct type from, struct type to, uint64_t *row,
-               size_t row_count, struct arena *arena, struct error *err)
+/* Nobody has said that `007` is a number here, or that `1` is true. */
+static int check_spelling(struct type to, const struct value *value, struct text given,
+                          struct arena *arena, struct error *err)
+{
+    struct text kept;
+
+    TRY(value_format(to, value, arena, &kept, err));
+    if (text_equal(given, kept))
+        return 0;
+    error_set(err, -EINVAL, "\"%.*s\" would become \"%.*s\"", (int)given.size, given.data,
+              (int)kept.size, kept.data);
+    error_hint(err, "to have such values converted, declare the table with CREATE TABLE");
+    return -EINVAL;
+}
+
+int fit_vector(struct vector *vector, struct type from, struct type to, bool is_fixed,
+               uint64_t *row, size_t row_count, struct arena *arena, struct error *err)
 {
     struct vector fitted;
+    struct type both;
+    bool keeps_spelling = !is_fixed && !type_widen(from, to, &both);
     void *values = vector_create(&fitted, type_lane(to), row_count, arena);
 
     if (!values)
         return error_memory(err);
     for (size_t i = 0; i < row_count; i++, ++*row) {
         struct value value = vector_value(vector, i);
-        struct text text;
+        struct text text = text_empty;
         if (value.is_null)
             continue;
         TRY(fit_value(from, to, &value, &text, arena, err));
+        if (keeps_spelling)
+            TRY(check_spelling(to, &value, text, arena, err));
         vector_store(fitted.lane, values, i, &value);
     }
     fitted.nulls = vector->nulls;
@@ -116,7 +135,8 @@ int fit_type(struct load *load, size_t index, struct parquet_file *file, const s
     /* Exact numbers never become doubles. The append checks that a double loses no digit. */
     if (widens && type_is_exact(out->id))
         return type_is_stored_alike(given, *out) ? 0 : survey(load, file, field, out, scratch, err);
-    if (widens || is_open)
+    /* A real becomes a double by its digits, not by its bits. */
+    if ((widens && given.id != TYPE_REAL) || is_open)
         *out = given;
     return 0;
 }

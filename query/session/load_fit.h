@@ -9,6 +9,7 @@
 int fit_type(struct load *load, size_t index, struct parquet_file *file, const struct field *field,
              struct arena *scratch, struct type *out, struct error *err) MUST_CHECK;
 
-/* A value fits exactly when its text would in a CSV file. `*row` counts those that have. */
-int fit_vector(struct vector *vector, struct type from, struct type to, uint64_t *row,
-               size_t row_count, struct arena *arena, struct error *err) MUST_CHECK;
+/* A value fits a fixed column when its text would in a CSV file. To fit an inferred column of
+ * another kind, it must also keep its spelling. `*row` counts those that have. */
+int fit_vector(struct vector *vector, struct type from, struct type to, bool is_fixed,
+               uint64_t *row, size_t row_count, struct arena *arena, struct error *err) MUST_CHECK;

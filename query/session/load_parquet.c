@@ -179,9 +179,9 @@ static int make_nulls(struct type type, size_t row_count, struct arena *arena, s
     return 0;
 }
 
-static int read_chunk(const struct conversion *work, size_t index, struct field_reader *reader,
-                      uint64_t first_row, size_t row_count, struct arena *arena, struct vector *out,
-                      struct error *err)
+static int read_chunk(const struct load *load, const struct conversion *work, size_t index,
+                      struct field_reader *reader, uint64_t first_row, size_t row_count,
+                      struct arena *arena, struct vector *out, struct error *err)
 {
     const struct column *column = &work->schema.columns[index];
     struct type type = reader ? parquet_field_type(&work->file, work->fields[index]) : column->type;
@@ -195,7 +195,8 @@ static int read_chunk(const struct conversion *work, size_t index, struct field_
                              "row %" PRIu64 " has no value for column \"%s\", which is NOT NULL",
                              row + i, column->name);
     if (!type_equal(type, column->type) &&
-        fit_vector(out, type, column->type, &row, row_count, arena, err))
+        fit_vector(out, type, column->type, !load->target || load_column_is_fixed(load, column),
+                   &row, row_count, arena, err))
         return error_wrap(err, error_code(err->code), "row %" PRIu64 ", column \"%s\"", row,
                           column->name);
     return 0;
@@ -213,8 +214,8 @@ static int put_chunks(struct load *load, const struct conversion *work,
         arena_reset(&workspace->arena);
         arena_reset(&workspace->scratch);
         TRY(job_check(load->job, err));
-        TRY(read_chunk(work, column, reader, stretch->first_row + row, count, &workspace->arena,
-                       &vector, err));
+        TRY(read_chunk(load, work, column, reader, stretch->first_row + row, count,
+                       &workspace->arena, &vector, err));
         TRY(segment_writer_put(work->writers[chunk / SEGMENT_MAX_GROUPS],
                                chunk % SEGMENT_MAX_GROUPS, column,
                                work->schema.columns[column].type, &vector, count, load->runtime.isa,

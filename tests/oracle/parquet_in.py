@@ -311,6 +311,8 @@ def _appends(mount, _):
         ([day], [moment], "timestamp", "2024-03-09 00:00:00", "2024-03-09 08:30:00"),
         (pa.array([None], pa.string()), [True], "boolean", "", "true"),
         (["a"], [7], "text", "a", "7"),
+        ([1], ["7"], "bigint", "1", "7"),
+        ([0.5], pa.array([0.1], pa.float32()), "double precision", "0.5", "0.1"),
     ]
     mount.execute("DROP TABLE t")
     for old, new, kind, *values in cases:
@@ -322,6 +324,11 @@ def _appends(mount, _):
     for old, new, cause in [
         ([1], [0.5, math.nan], 'row 2, column "c"'),
         ([1], ["x"], 'row 1, column "c"'),
+        ([1], ["007"], '"007" would become "7"'),
+        ([0.5], ["9007199254740993"], "would become"),
+        ([True], [1], '"1" would become "true"'),
+        ([day], [20200102], "would become"),
+        ([moment], [moment.replace(tzinfo=datetime.UTC)], 'row 1, column "c"'),
         ([0.5], [2**53 + 1], "would lose digits"),
         ([Decimal(10**37)], [0.5], 'widening column "c"'),
     ]:
