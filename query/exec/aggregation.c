@@ -172,7 +172,7 @@ static void pair_sum_with_count(struct group_state *states, const struct feed *f
     struct group_state *sum = NULL, *row_count = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        if (needs_detour(feeds[i].call))
+        if (needs_detour(feeds[i].call) || feeds[i].is_apart)
             continue;
         if (!feeds[i].call->arg_count && !feeds[i].call->filter)
             row_count = &states[i];
