@@ -25,7 +25,8 @@ static uint64_t detail(const struct expr *expr)
     case EXPR_COLUMN:
         return expr->column.id;
     case EXPR_CALL:
-        return (uintptr_t)expr->function;
+        return (uintptr_t)expr->function |
+               (expr->prepared != NULL); /* round() keeps a mark there */
     case EXPR_CAST:
         return expr->cast == CAST_TRY ? 2 : expr->type.length && expr->cast == CAST_EXPLICIT;
     case EXPR_COMPARE:

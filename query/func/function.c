@@ -242,12 +242,12 @@ const struct expr *expr_call(struct expr_builder *b, const char *name,
         refuse(b, name, args, arg_count);
         return NULL;
     }
+    bool is_decimal = exprs_are_decimal(args, arg_count);
     if (!coerce_args(b, call))
         return NULL;
 
     call->type = function->result == RESULT_FIRST ? call->args[0]->type : TYPE_OF(function->result);
-    for (size_t i = 0; call->type.id == TYPE_DOUBLE && i < arg_count; i++)
-        call->type.is_decimal |= call->args[i]->type.is_decimal;
+    call->type.is_decimal = call->type.id == TYPE_DOUBLE && is_decimal;
     call->can_fail = !(function->flags & FUNCTION_NEVER_FAILS);
     call->is_volatile = function->flags & FUNCTION_VOLATILE;
     b->used_volatile |= call->is_volatile;

@@ -167,6 +167,15 @@ static int by_path(const struct call *call, const struct value *args, struct val
     struct text json = args[0].text, path = args[1].text, step;
     bool is_sound = path.size > 1 && *path.data == '{';
 
+    if (text_equal(path, (struct text){ "{}", 2 })) {
+        char first;
+        TRY(look_up(call, json, &(struct lookup){ .index = -1 }, &first));
+        while (json.data[json.size - 1] <= ' ')
+            json.size--;
+        while (*json.data <= ' ')
+            json = text_slice(json, 1, json.size);
+        return give(call, json, out);
+    }
     path = text_slice(path, is_sound, path.size);
     while (is_sound && path.size && (is_sound = take_step(&path, &step)))
         if (json.data)

@@ -78,6 +78,16 @@ const struct expr *expr_cast(struct expr_builder *b, const struct expr *arg, str
     if (arg && arg->untyped)
         arg = parse_literal(b, arg, type.id == TYPE_TEXT ? TYPE_OF(TYPE_TEXT) : type,
                             ROUNDING_ALLOWED);
+    if (arg && arg->type.is_decimal && type.id == TYPE_DOUBLE && !type.is_decimal &&
+        context >= CAST_EXPLICIT) {
+        struct expr *plain = arena_copy(b->arena, arg, sizeof *arg);
+        if (!plain) {
+            error_memory(b->err);
+            return NULL;
+        }
+        plain->type.is_decimal = false;
+        return plain;
+    }
     if (!arg || type_equal(arg->type, type))
         return arg;
 
@@ -173,6 +183,19 @@ static int needed_whole_digits(const struct expr *expr)
     return digits - expr->type.scale;
 }
 
+bool exprs_are_decimal(const struct expr *const *exprs, size_t count)
+{
+    bool has_mark = false;
+
+    for (size_t i = 0; i < count; i++) {
+        struct type type = exprs[i]->type;
+        if (!type.is_decimal && (type.id == TYPE_DOUBLE || type.id == TYPE_REAL))
+            return false;
+        has_mark |= type.is_decimal;
+    }
+    return has_mark;
+}
+
 int expr_unify(struct expr_builder *b, const char *construct, const struct expr **exprs,
                size_t count)
 {
@@ -180,6 +203,7 @@ int expr_unify(struct expr_builder *b, const char *construct, const struct expr 
     int whole_digits = 0, scale = 0;
 
     TRY(common_id(b, construct, exprs, count, &type.id));
+    type.is_decimal = type.id == TYPE_DOUBLE && exprs_are_decimal(exprs, count);
     for (size_t i = 0; i < count; i++) {
         if (exprs[i]->untyped && !(exprs[i] = expr_coerce(b, exprs[i], type.id)))
             return error_code(b->err->code);
@@ -187,13 +211,13 @@ int expr_unify(struct expr_builder *b, const char *construct, const struct expr 
             whole_digits = MAX(whole_digits, needed_whole_digits(exprs[i]));
             scale = MAX(scale, exprs[i]->type.scale);
         }
-        type.is_decimal |= exprs[i]->type.is_decimal;
         type.length = i == 0 || exprs[i]->type.length == type.length ? exprs[i]->type.length : 0;
     }
     if (type.id == TYPE_NUMERIC)
         type = type_numeric(whole_digits, scale);
     for (size_t i = 0; i < count; i++)
-        if (!(exprs[i] = expr_cast(b, exprs[i], type, CAST_IMPLICIT)))
+        if (!(exprs[i] = expr_cast(b, exprs[i], type,
+                                   exprs[i]->type.is_decimal ? CAST_EXPLICIT : CAST_IMPLICIT)))
             return error_code(b->err->code);
     return 0;
 }

@@ -24,3 +24,7 @@ const struct expr *expr_coerce(struct expr_builder *b, const struct expr *arg, e
 struct type_name expr_type_name(const struct expr *expr);
 
 const char *comparison_symbol(enum comparison comparison);
+
+/* Whether a double that is computed from these stands for a numeric: one does, and none is a true
+ * float. */
+bool exprs_are_decimal(const struct expr *const *exprs, size_t count);
