@@ -34,9 +34,17 @@ typedef double simd_f64 SIMD_TYPE;
 
 /* Bit i of the result is the sign of lane i. */
 #if defined(__AVX512F__)
+/* GCC 12 merges a comparison with the widening of its mask. If it then keeps that on the stack, it
+ * stores the narrow mask and loads the wide one. The empty statement keeps the two apart. */
+#define simd_widen_mask(mask)                                                                      \
+    ({                                                                                             \
+        __auto_type narrow_mask = (mask);                                                          \
+        __asm__("" : "+k"(narrow_mask));                                                           \
+        (uint64_t) narrow_mask;                                                                    \
+    })
 #define simd_bits8(v) ((uint64_t)_mm512_movepi8_mask((__m512i)(v)))
-#define simd_bits32(v) ((uint64_t)_mm512_movepi32_mask((__m512i)(v)))
-#define simd_bits64(v) ((uint64_t)_mm512_movepi64_mask((__m512i)(v)))
+#define simd_bits32(v) simd_widen_mask(_mm512_movepi32_mask((__m512i)(v)))
+#define simd_bits64(v) simd_widen_mask(_mm512_movepi64_mask((__m512i)(v)))
 #elif defined(__AVX2__)
 #define simd_bits8(v) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)(v)))
 #define simd_bits32(v) ((uint64_t)_mm256_movemask_ps((__m256)(v)))
@@ -75,7 +83,7 @@ static ALWAYS_INLINE simd_u32 simd_gather32(const void *words, simd_u32 at)
 
 /* Bit i of the result is a[i] > b[i]. GCC would take AVX-512's mask to lanes and back. */
 #if defined(__AVX512F__)
-#define simd_greater32(a, b) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
+#define simd_greater32(a, b) simd_widen_mask(_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
 #else
 #define simd_greater32(a, b) simd_bits32((a) > (b))
 #endif
