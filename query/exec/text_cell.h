@@ -67,6 +67,9 @@ static ALWAYS_INLINE bool text_keys_equal(struct text a, struct text b)
 {
     text_piece difference = { a.size ^ b.size };
 
+#ifdef __SANITIZE_THREAD__ /* another thread may be writing the bytes that are masked out */
+    return text_equal(a, b);
+#endif
     if (!text_has_few_pieces(a))
         return text_equal(a, b);
     b.size = a.size;

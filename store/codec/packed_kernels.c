@@ -20,7 +20,7 @@ enum {
 
 /* A loop so marked is copied for each width, which makes every shift a constant. Instrumented, the
  * copies take a minute to compile, so there they share one. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define PER_WIDTH __attribute__((noinline, noclone))
 #else
 #define PER_WIDTH ALWAYS_INLINE

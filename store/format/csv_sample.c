@@ -16,8 +16,9 @@ static struct text cell_at(const struct csv_sample *sample, size_t row, size_t f
 {
     struct text cell = csv_row_cell(&sample->lexer, &sample->rows[row].row, field, true).text;
 
-    return cell.size && read_options_is_null(sample->head->plan.options, cell) ? (struct text){ 0 }
-                                                                               : cell;
+    return cell.data && cell.size && read_options_is_null(sample->head->plan.options, cell)
+               ? (struct text){ 0 }
+               : cell;
 }
 
 static void collect_rows(struct csv_sample *sample)
@@ -367,7 +368,7 @@ enum csv_points csv_sample_points(const struct csv_sample *sample, size_t first,
     for (size_t row = first; row < sample->row_count; row++) {
         struct text cell =
             field < sample->rows[row].row.field_count ? cell_at(sample, row, field) : text_empty;
-        if (!cell.size || !memchr(cell.data, '.', cell.size))
+        if (!cell.data || !memchr(cell.data, '.', cell.size))
             continue;
         if (!cell_respell(cell, sample->head->styles.ways[CELL_SECOND_STYLE], &respelling))
             return CSV_DECIMAL_POINTS;

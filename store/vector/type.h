@@ -32,10 +32,10 @@ enum { NUMERIC_MAX_DIGITS = 38, NUMERIC_DEFAULT_SCALE = 9 };
 struct type {
     enum type_id id;
     uint8_t precision, scale; /* of a numeric, else 0 */
-    uint32_t length;          /* the n of varchar(n), in characters, else 0 */
     /* A double that PostgreSQL would have as a numeric, such as a mean of integers, and that is
      * rounded as one. Only expressions know this: it is neither stored nor compared. */
     bool is_decimal;
+    uint32_t length; /* the n of varchar(n), in characters, else 0 */
 };
 
 #define TYPE_OF(type_id) ((struct type){ .id = (type_id) })
