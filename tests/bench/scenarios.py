@@ -20,9 +20,10 @@ CHURN_QUERIES = [
     Query("totals", "select count(*), sum(duration), min(start_time), max(end_time) from trips"),
     Query("by-name", "select start_name, member_type, count(*) from trips group by 1, 2"),
 ]
+# Values from the middle, which no block's bounds rule out.
 WIDE_QUERIES = [
     query
-    for query in workloads.wide_queries(range(16))
+    for query in workloads.wide_queries([workloads.WIDE_DOMAIN // 2] * 16)
     if query.name in ("sums-0.01%", "sums-50%", "or-16")
 ]
 LINEITEM_QUERIES = [
