@@ -69,6 +69,7 @@ static int append_flush(struct call *call, struct handle *handle)
     struct feed *feed = &append->feed;
     bool unfinished = false;
 
+    call->purpose = CALL_KEEPS;
     if (feed->load && !append->ends_line)
         append->writer_was_killed |= caller_was_killed(call->pid);
     TRY(feed_begin_step(call, feed));

@@ -98,8 +98,9 @@ static void react_to_signals(struct call *call)
 {
     enum caller_signal signal = caller_pending_signal(call->pid);
 
-    if (call->purpose == CALL_CHANGES) {
-        if (signal == SIGNAL_ENDING && call->job)
+    if (call->purpose == CALL_CHANGES || call->purpose == CALL_KEEPS) {
+        if (signal == SIGNAL_ENDING && call->job &&
+            (call->purpose == CALL_CHANGES || !caller_was_killed(call->pid)))
             call->job->cancelled = true;
     } else if (signal == SIGNAL_ENDING) {
         abandon(call, 0);

@@ -21,6 +21,8 @@ struct call_ops {
 /* What a signal to the caller does. Ctrl-C and its like are "ending" signals. */
 enum call_purpose {
     CALL_CHANGES, /* never abandoned, since a retry would repeat it; an ending signal cancels */
+    CALL_KEEPS, /* likewise, but not if the signal has killed the caller, whose exit makes the call
+                 */
     CALL_READS, /* abandoned for an ending signal only, since files do not give EINTR; a job is then
                    cancelled as for CALL_AWAITS */
     CALL_STREAMS, /* abandoned for any signal; the job goes on until the file is closed */

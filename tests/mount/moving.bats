@@ -153,3 +153,13 @@ is_declared() { contains "$(t cat db/tables/x/schema.yaml)" 'type: integer'; }
     shell 'printf 56 >> db/tables/x.csv'
     holds tables/x.csv n 1 2 56
 }
+
+@test "the signal that killed an appender does not cancel the commit of its last close" {
+    put tables/x.csv n 0
+    # Enough rows for the commit to be still running when the kernel reports the signal.
+    # shellcheck disable=SC2016 # perl expands it
+    for _ in {1..5}; do
+        run t perl -e 'open F, ">>db/tables/x.csv"; syswrite F, "1\n" x 100000; kill KILL, $$'
+    done
+    same "$(t wc -l db/tables/x.csv)" '500002 db/tables/x.csv'
+}
