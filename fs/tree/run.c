@@ -58,8 +58,10 @@ static bool has_lapsed(struct run *run)
         return true;
     if (run->expires && !run->readers && runtime_clock_ns() - run->last_used_ns > EXPIRY_NS)
         return true;
-    return (!run->query || run->failure.code) &&
-           run->generation != tree_engine_status(run->tree).generation;
+    if (run->query && !run->failure.code)
+        return false;
+    return run->generation != tree_engine_status(run->tree).generation ||
+           (run->tree->engine->is_remote && runtime_clock_ns() - run->changed_ns > EXPIRY_NS);
 }
 
 /* Forgets the run, which may be NULL, if a table or a view that it reads has changed. */
@@ -198,6 +200,7 @@ int run_check(struct call *call, struct run *run)
 static void keep_failure(struct run *run, const struct error *err)
 {
     run->failure = *err;
+    run->changed_ns = runtime_clock_ns();
     run->expires |= err->code != -EINVAL;
     close_failed_query(run);
     struct error line = locate_failure(run);
@@ -241,7 +244,8 @@ static int start(struct call *call, struct run **place, const struct buffer *sql
     }
     *run = (struct run){ .tree = tree,
                          .place = place,
-                         .generation = tree_engine_status(tree).generation };
+                         .generation = tree_engine_status(tree).generation,
+                         .changed_ns = runtime_clock_ns() };
     memcpy(run->path, path, strlen(path) + 1);
     TAILQ_INSERT_TAIL(&tree->kept_runs, run, link);
     *place = run;

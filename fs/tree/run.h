@@ -3,6 +3,7 @@
  * U1. Nobody is given a run that is older than the query's text or any table that it reads.
  * U2. A failure is kept until the text or the engine's generation changes; a cancelled run is not.
  * U3. A run that read the clock, or failed for a reason that may pass, also expires.
+ * U4. Others may change a server unseen, so its failures expire too, however often they are read.
  */
 #pragma once
 
@@ -24,6 +25,7 @@ struct run {
     size_t readers;
     size_t reviewers; /* readers that are asking its query, without the lock */
     bool is_done, expires;
+    int64_t changed_ns; /* when it began, or failed */
     int64_t last_used_ns;
     TAILQ_ENTRY(run) link;
     char path[];

@@ -9,9 +9,6 @@
 #include "query/remote/session.h"
 #include "query/remote/table_rows.h"
 
-/* Others may change the server unseen, so the generation also rises this often. */
-#define GENERATION_NS INT64_C(2000000000)
-
 static void close_engine(struct engine *engine)
 {
     struct remote *remote = remote_of(engine);
@@ -31,7 +28,7 @@ static void status(struct engine *engine, struct engine_status *out)
     struct remote *remote = remote_of(engine);
 
     remote->local->engine.ops->status(&remote->local->engine, out);
-    out->generation += remote->changes + runtime_clock_ns() / GENERATION_NS;
+    out->generation += remote->changes;
 }
 
 static int refuse_upkeep(const char *what, const char *tool, struct error *err)

@@ -23,6 +23,15 @@ has_stopped() { ! is_running "$1"; }
     contains "$(t cat db/results/q/plan)" 'Seq Scan on t'
 }
 
+@test "a failure is kept for two seconds from when it happens, however often it is read" {
+    query q 'select n from t'
+    start_ms=$(date +%s%3N)
+    shell 'until [[ $(grep -c q.sql db/log) == 2 ]]; do cat db/results/q.csv; sleep 0.05; done 2>errors'
+    (($(date +%s%3N) - start_ms >= 2000))
+    on_server 'create table t as select 1 as n'
+    eventually holds results/q.csv n 1
+}
+
 @test "every type goes there and back, and Parquet keeps them" {
     "$COLFS_PROGRAM" sql small "create table t (b boolean, s smallint, i integer, l bigint, r real,
         d double precision, n numeric(38,7), m numeric(5,2), v varchar(5), x text, y bytea, a date,
