@@ -13,6 +13,11 @@ enum { MAX_SPARE_THREADS = 4 };
 /* What has arrived before a signal is still served, but a busy client cannot put off the end. */
 enum { MAX_REQUESTS_WHILE_STOPPING = 1024 };
 
+/* A program's next request often comes sooner than a sleeping CPU can be woken for it. After so
+ * many waits in vain, as when the program needs this very CPU, only one chance in several is taken.
+ */
+enum { LINGER_NS = 80000, LINGER_MAX_MISSES = 3, LINGER_RETRY_INTERVAL = 32 };
+
 static void *serve(void *context);
 
 static int start_thread(struct server *server)
@@ -57,6 +62,26 @@ static void stop(struct server *server)
     eventfd_write(server->stop_fd, 1);
 }
 
+/* Drops the lock for a moment, and says whether a request has come meanwhile. It does not yield the
+ * CPU, which on a busy machine would come back only milliseconds later. */
+static bool linger(struct server *server)
+{
+    struct pollfd device = { fuse_session_fd(server->session), POLLIN };
+    unsigned misses = server->linger_misses++;
+
+    if (server->stopping || server->threads > server->spare_threads + 1 ||
+        (misses >= LINGER_MAX_MISSES && misses % LINGER_RETRY_INTERVAL))
+        return false;
+    tree_unlock(server->tree);
+    int64_t deadline_ns = runtime_clock_ns() + LINGER_NS;
+    while (!poll(&device, 1, 0) && runtime_clock_ns() < deadline_ns)
+        continue;
+    tree_lock(server->tree);
+    if (device.revents)
+        server->linger_misses = 0;
+    return device.revents;
+}
+
 static void serve_what_has_arrived(struct server *server, struct fuse_buf *buffer)
 {
     for (unsigned late = 0; late < MAX_REQUESTS_WHILE_STOPPING; late += server->stopping) {
@@ -82,7 +107,9 @@ static void *serve(void *context)
         epoll_wait(server->epoll_fd, &event, 1, -1);
         tree_lock(server->tree);
         server->spare_threads--;
-        serve_what_has_arrived(server, &buffer);
+        do
+            serve_what_has_arrived(server, &buffer);
+        while (linger(server));
         watch_device(server, EPOLLIN);
         if (server->stopping || server->spare_threads >= MAX_SPARE_THREADS)
             break;

@@ -4,7 +4,7 @@
  *     requests begin in the order of their arrival.
  * V2. The thread that read a request also does its slow work, so a query needs no hand-off. Only
  *     while the lock is free is the device watched, by a spare thread that sleeps unless another
- *     request really comes.
+ *     request really comes. The only thread at work first watches it alone, for a moment.
  */
 #pragma once
 
@@ -22,6 +22,7 @@ struct server {
     bool stopping;
     int failure;
     unsigned threads, spare_threads;
+    unsigned linger_misses; /* chances to wait for a request since one last came so */
     sem_t all_ended;
 };
 
