@@ -124,7 +124,8 @@ static int read_runs(const struct reading *reading, size_t first, size_t end,
         m.list = &reading->test->lists[i];
         index_cursor_move(&m.cursor, run);
         selection_clear(reading->selection, run->first_group, run->group_count, KNOWN_LOOKUP);
-        if (!summary || summary->test != reading->test)
+        if (!summary || summary->test != reading->test ||
+            summary->answers[run->first_group] < ANSWER_INDEX)
             rc = mark_run(&m);
     }
     index_cursor_fini(&m.cursor);

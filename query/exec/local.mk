@@ -48,3 +48,4 @@ libquery_a_SOURCES += %D%/stash_divide.c %D%/stash_divide.h
 libquery_a_SOURCES += %D%/index_select.c %D%/index_select.h
 libquery_a_SOURCES += %D%/summary_source.c
 libquery_a_SOURCES += %D%/top_bound.c %D%/top_bound.h
+libquery_a_SOURCES += %D%/totals_reader.c %D%/totals_reader.h

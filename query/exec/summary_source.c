@@ -1,6 +1,7 @@
 /* The first stage of an aggregate, for the row groups that are not scanned. A morsel is a run of
  * an index, or some row groups. */
 #include "query/exec/operators.h"
+#include "query/exec/totals_reader.h"
 #include "query/scan/summary.h"
 
 enum { MORSEL_GROUPS = 1024, DICTIONARY_MORSEL_GROUPS = 4 };
@@ -243,10 +244,15 @@ static int produce(struct source *source, struct worker *worker)
     const struct summary_source *s = CONTAINER_OF(source, struct summary_source, source);
     struct output out = { s, worker };
 
-    if (worker->morsel < s->run_count)
-        TRY(add_run(&out, worker->morsel));
-    else
+    if (worker->morsel >= s->run_count) {
         TRY(add_groups(&out, (worker->morsel - s->run_count) * s->morsel_groups));
+    } else {
+        const struct index_run *run = &s->summary->test->column->runs[worker->morsel];
+        if (s->summary->answers[run->first_group] == ANSWER_INDEX)
+            TRY(add_run(&out, worker->morsel));
+        if (s->summary->answers[run->first_group] == ANSWER_TOTALS)
+            TRY(totals_emit(s->spec, worker->morsel, worker, &out.row_total));
+    }
     s->spec->rows_summarised += out.row_total;
     return flush(&out);
 }

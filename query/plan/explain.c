@@ -104,7 +104,7 @@ static void print_probe(struct printer *p, const struct plan *scan, const struct
 static void print_summary(struct printer *p, const struct scan_spec *spec)
 {
     static const char *const names[] = { "left to scan", "from statistics", "from dictionaries",
-                                         "from the index" };
+                                         "from the index", "from the index's totals" };
 
     buffer_printf(p->out, "aggregate; of %zu row groups", spec->group_count);
     for (size_t i = ANSWER_COUNT; i-- > 0;)

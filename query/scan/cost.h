@@ -56,6 +56,7 @@ static inline double cost_by_runs(double test_cost, double run_share)
 #define COST_INDEX_SEARCH 1500.0 /* finding a range's postings in one run */
 #define COST_POSTING 2.0         /* decoding one and marking its row */
 #define COST_POSTING_LIST 60.0   /* summing one up, and its row in the second stage */
+#define COST_TOTALS_ROW 10.0     /* or reading its totals instead */
 #define COST_MARKED_BLOCK 25.0   /* clearing and visiting a block that has a marked row */
 #define COST_SPARSE_TEST 10.0    /* testing a row that an index has found */
 #define COST_SCAN_GUESS 0.15     /* filtering a row, before anything has been sampled */

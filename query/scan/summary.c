@@ -2,6 +2,7 @@
 
 #include "query/scan/index_lookup.h"
 #include "query/scan/zones.h"
+#include "store/index/totals.h"
 
 static const struct chunk *chunk_at(const struct scan_spec *spec, const struct row_group *group,
                                     size_t place)
@@ -108,20 +109,37 @@ bool summary_skips_postings(const struct scan_summary *summary)
     return summary->key == NO_PLACE && calls_only(summary, ~(1U << SUMMARY_SUM));
 }
 
-/* Sets the one column that the key and the calls read, and says whether its sorted values can stand
- * for it. They cannot where equal values may differ, as 0 and -0 do, or where a sum of many may
- * overflow on the way. */
-static bool find_column(const struct scan_spec *spec, struct scan_summary *summary)
+/* Whether the calls read only columns of the kind that an index has totals of. */
+static bool reads_exact_numbers(const struct scan_spec *spec, const struct scan_summary *summary)
 {
-    summary->place = summary->key;
-    for (size_t i = 0; i < summary->call_count; i++) {
-        size_t place = summary->calls[i].place;
-        if (place != NO_PLACE && summary->place != NO_PLACE && place != summary->place)
+    for (size_t i = 0; i < summary->call_count; i++)
+        if (summary->calls[i].place != NO_PLACE &&
+            type_lane(scan_column_type(spec, summary->calls[i].place)) > LANE_I64)
             return false;
-        summary->place = MIN(summary->place, place);
-    }
-    if (summary->place == NO_PLACE && spec->lookup && spec->lookup->test)
-        summary->place = spec->lookup->test->place;
+    return true;
+}
+
+/* The key, or else a column that is looked up and may have totals, or else one that a call reads.
+ */
+static size_t leading_place(const struct scan_spec *spec, const struct scan_summary *summary)
+{
+    size_t place = summary->key;
+
+    if (place == NO_PLACE && spec->lookup && spec->lookup->test &&
+        reads_exact_numbers(spec, summary))
+        place = spec->lookup->test->place;
+    for (size_t i = 0; place == NO_PLACE && i < summary->call_count; i++)
+        place = summary->calls[i].place;
+    return place;
+}
+
+/* Whether the calls read that column alone, and its sorted values can stand for it. They cannot
+ * where equal values may differ, as 0 and -0 do, or where a sum of many may overflow on the way. */
+static bool values_do(const struct scan_spec *spec, const struct scan_summary *summary)
+{
+    for (size_t i = 0; i < summary->call_count; i++)
+        if (summary->calls[i].place != NO_PLACE && summary->calls[i].place != summary->place)
+            return false;
     if (summary->place == NO_PLACE)
         return false;
 
@@ -172,23 +190,68 @@ static int use_metadata(const struct scan_spec *spec, struct scan_summary *summa
     return 0;
 }
 
-static int index_cost(const struct scan_spec *spec, const struct scan_summary *summary,
-                      const struct index_test *test, double *out, struct error *err)
+size_t summary_totals_column(const struct scan_spec *spec, const struct summary_call *call,
+                             const struct index_run *run)
+{
+    static const enum total totals[] = { [SUMMARY_COUNT] = TOTAL_COUNT,
+                                         [SUMMARY_SUM] = TOTAL_SUM,
+                                         [SUMMARY_MIN] = TOTAL_MIN,
+                                         [SUMMARY_MAX] = TOTAL_MAX };
+    if (call->function == SUMMARY_ROWS)
+        return TOTALS_ROWS;
+
+    const struct column *columns = spec->table->contents.schema.columns;
+    size_t first = totals_find(run->totals_schema, &columns[spec->columns[call->place].source]);
+    return first ? first + totals[call->function] : 0;
+}
+
+/* How the index can answer for one run. */
+static enum group_answer run_answer(const struct scan_spec *spec,
+                                    const struct scan_summary *summary, const struct index_run *run,
+                                    bool has_values)
+{
+    bool has_totals = run->totals && !run_has_deletes(spec, run) &&
+                      !(has_values && summary_skips_postings(summary));
+
+    for (size_t i = 0; has_totals && i < summary->call_count; i++)
+        has_totals = summary_totals_column(spec, &summary->calls[i], run);
+    return has_totals ? ANSWER_TOTALS : has_values ? ANSWER_INDEX : ANSWER_SCAN;
+}
+
+static double run_cost(const struct scan_spec *spec, const struct index_run *run,
+                       enum group_answer answer, double postings, double distinct)
+{
+    double lists = MIN(distinct, postings);
+
+    if (answer == ANSWER_TOTALS)
+        return COST_INDEX_SEARCH + run->totals->row_count * COST_TOTALS_ROW;
+    return lists * COST_POSTING_LIST +
+           (run_has_deletes(spec, run) ? postings * COST_POSTING
+                                       : MIN(lists, postings / BATCH_ROWS) * COST_INDEX_SEARCH);
+}
+
+/* Takes the runs that the index answers for less than their share of `cost`, which is that of
+ * scanning the rows that are left. It takes over what metadata would have answered in them. */
+static int use_index(const struct scan_spec *spec, struct scan_summary *summary,
+                     const struct index_test *test, bool has_values, double cost, struct error *err)
 {
     const struct scan_column *column = test->column;
     double share = (double)index_test_postings(test) / (double)column->indexed_rows;
     struct column_summary values = { .distinct = 1 };
 
-    if (!summary_skips_postings(summary))
+    if (has_values && !summary_skips_postings(summary))
         TRY(table_summarise(spec->table, column->source, &values, err));
-    *out = 0;
     for (const struct index_run *run = column->runs; run < column->runs + column->run_count;
          run++) {
-        double postings = share * run->row_count, lists = MIN(values.distinct, postings);
-        *out +=
-            lists * COST_POSTING_LIST +
-            (run_has_deletes(spec, run) ? postings * COST_POSTING
-                                        : MIN(lists, postings / BATCH_ROWS) * COST_INDEX_SEARCH);
+        enum group_answer answer = run_answer(spec, summary, run, has_values);
+        if (answer == ANSWER_SCAN ||
+            (!spec->forces_indexes &&
+             run_cost(spec, run, answer, share * run->row_count, values.distinct) >=
+                 cost * run->row_count / (double)column->indexed_rows))
+            continue;
+        summary->test = test;
+        summary->rows_to_scan -= MIN(summary->rows_to_scan, run->row_count);
+        memset(summary->answers + run->first_group, answer, run->group_count);
     }
     return 0;
 }
@@ -209,34 +272,28 @@ static int find_test(struct scan_spec *spec, size_t place, const struct runtime 
     return 0;
 }
 
-/* An index answers for whole runs, so it takes over what metadata would have answered in them. */
 int summary_plan(struct scan_spec *spec, struct scan_summary *summary, double cost,
                  const struct runtime *runtime, struct arena *arena, struct error *err)
 {
-    bool has_column = find_column(spec, summary);
+    summary->place = leading_place(spec, summary);
+    bool has_values = values_do(spec, summary);
     bool ignores_repeats = calls_only(summary, 1U << SUMMARY_MIN | 1U << SUMMARY_MAX);
     const struct index_test *test = NULL;
-    double by_index = INFINITY;
 
     if (!(summary->answers = ARENA_NEW(arena, uint8_t, spec->group_count)))
         return error_memory(err);
     summary->rows_to_scan = spec->candidate_rows;
     if (!spec->is_pinpointed)
-        TRY(use_metadata(spec, summary, has_column && ignores_repeats, runtime->isa, err));
-    if (has_column && summary->rows_to_scan)
+        TRY(use_metadata(spec, summary, has_values && ignores_repeats, runtime->isa, err));
+    bool may_have_totals = summary->place != NO_PLACE &&
+                           (summary->key != NO_PLACE || spec->lookup) &&
+                           reads_exact_numbers(spec, summary);
+    if ((has_values || may_have_totals) && summary->rows_to_scan)
         TRY(find_test(spec, summary->place, runtime, arena, &test, err));
-    if (test)
-        TRY(index_cost(spec, summary, test, &by_index, err));
 
     cost *= (double)summary->rows_to_scan / MAX((double)spec->candidate_rows, 1);
-    if (test && (spec->forces_indexes || by_index < cost)) {
-        const struct scan_column *column = test->column;
-        summary->test = test;
-        summary->rows_to_scan -= MIN(summary->rows_to_scan, column->indexed_rows);
-        for (size_t i = 0; i < column->run_count; i++)
-            memset(summary->answers + column->runs[i].first_group, ANSWER_INDEX,
-                   column->runs[i].group_count);
-    }
+    if (test)
+        TRY(use_index(spec, summary, test, has_values, cost, err));
     for (size_t i = 0; i < spec->group_count; i++)
         summary->group_counts[summary->answers[i]]++;
     return 0;

@@ -14,14 +14,22 @@ struct summary_call {
     size_t place; /* of its argument, or NO_PLACE */
 };
 
-enum group_answer { ANSWER_SCAN, ANSWER_STATISTICS, ANSWER_DICTIONARY, ANSWER_INDEX, ANSWER_COUNT };
+/* An index answers for whole runs, and its two answers come last. */
+enum group_answer {
+    ANSWER_SCAN,
+    ANSWER_STATISTICS,
+    ANSWER_DICTIONARY,
+    ANSWER_INDEX,
+    ANSWER_TOTALS,
+    ANSWER_COUNT
+};
 
 struct scan_summary {
     size_t key; /* its place, or NO_PLACE */
     size_t call_count;
     struct summary_call *calls;
 
-    size_t place;                  /* of the one column that dictionaries and postings answer for */
+    size_t place;                  /* of the column whose dictionaries or index answer */
     const struct index_test *test; /* the postings that count; NULL if no index is used */
     uint8_t *answers;              /* an enum group_answer for each row group */
     size_t group_counts[ANSWER_COUNT];
@@ -35,6 +43,10 @@ bool summary_skips_postings(const struct scan_summary *summary);
  * and aggregating all the rows. */
 int summary_plan(struct scan_spec *spec, struct scan_summary *summary, double cost,
                  const struct runtime *runtime, struct arena *arena, struct error *err) MUST_CHECK;
+
+/* The column of a run's totals that has the call's results; 0 if there is none. */
+size_t summary_totals_column(const struct scan_spec *spec, const struct summary_call *call,
+                             const struct index_run *run);
 
 /* The key and the result of a call, for a group that its statistics answer. */
 struct value summary_group_key(const struct scan_spec *spec, const struct scan_summary *summary,

@@ -1,15 +1,18 @@
 #include "store/index/column_index.h"
 
+#include "store/index/totals.h"
 #include "store/table/segment_state.h"
+#include "store/table/widen.h"
 
 struct column_index *column_index_push(struct column_index **list, uint32_t column_id,
-                                       struct segment *postings, size_t run_count)
+                                       enum index_part part, struct segment *segment,
+                                       size_t run_count)
 {
-    struct column_index *index = memory_zalloc(postings->body->file->set->budget,
+    struct column_index *index = memory_zalloc(segment->body->file->set->budget,
                                                sizeof *index + run_count * sizeof *index->runs);
     if (!index)
         return NULL;
-    *index = (struct column_index){ 1, *list, column_id, segment_ref(postings), run_count };
+    *index = (struct column_index){ 1, *list, column_id, part, segment_ref(segment), run_count };
     return *list = index;
 }
 
@@ -24,17 +27,18 @@ void column_index_unref(struct column_index *list)
 {
     while (list && atomic_fetch_sub(&list->references, 1) == 1) {
         struct column_index *next = list->next;
-        segment_unref(list->postings);
+        segment_unref(list->segment);
         memory_free(list);
         list = next;
     }
 }
 
-const struct column_index *segment_find_index(const struct segment *segment, uint32_t column_id)
+const struct column_index *segment_find_index(const struct segment *segment, uint32_t column_id,
+                                              enum index_part part)
 {
     const struct column_index *index = segment->indexes;
 
-    while (index && index->column_id != column_id)
+    while (index && (index->column_id != column_id || index->part != part))
         index = index->next;
     return index;
 }
@@ -52,11 +56,11 @@ uint64_t table_index_bytes(const struct table_contents *contents, const struct t
     uint64_t size_bytes = 0;
 
     for (size_t i = 0; index->has_postings && i < contents->segment_count; i++) {
-        for (size_t c = 0; c < index->column_count; c++) {
-            const struct column_index *found =
-                segment_find_index(contents->segments[i], index->column_ids[c]);
-            const struct extent *footer = found ? &found->postings->body->footer_extent : NULL;
-            size_bytes += footer ? footer->offset + footer->stored_bytes : 0;
+        for (const struct column_index *part = contents->segments[i]->indexes; part;
+             part = part->next) {
+            const struct extent *footer = &part->segment->body->footer_extent;
+            if (index_has_column(index, part->column_id))
+                size_bytes += footer->offset + footer->stored_bytes;
         }
     }
     return size_bytes;
@@ -78,24 +82,51 @@ static bool fits(const struct column_index *index, const struct footer *own,
            own->totals.row_count == indexed->totals.row_count;
 }
 
+static int refuse(const struct column_index *index, struct error *err)
+{
+    return wire_damaged(err, index->segment->body->file->name,
+                        "it is not the index in the manifest");
+}
+
+/* For the runs of one segment. Its key may since have become of another type, if it is all NULL. */
+static int attach_totals(const struct segment *segment, const struct column *key,
+                         struct index_run *runs, size_t run_count, struct error *err)
+{
+    const struct column_index *totals = segment_find_index(segment, key->id, PART_TOTALS);
+    const struct footer *own;
+    if (!totals)
+        return 0;
+
+    TRY(segment_footer(totals->segment, &own, err));
+    if (own->group_count != run_count || !totals_schema_is_sound(&own->schema))
+        return refuse(totals, err);
+    if (!type_is_stored_alike(own->schema.columns[TOTALS_VALUE].type, key->type))
+        return 0;
+    for (size_t i = 0; i < run_count; i++) {
+        runs[i].totals = &own->groups[i];
+        runs[i].totals_schema = &own->schema;
+    }
+    return 0;
+}
+
 int table_index_runs(struct table *table, size_t column, struct arena *arena,
                      struct index_run **runs, size_t *run_count, struct error *err)
 {
     const struct table_contents *contents = &table->contents;
+    const struct column *key = &contents->schema.columns[column];
     const struct footer *indexed, *own;
 
     *runs = NULL;
     *run_count = 0;
     for (size_t i = 0, first = 0; i < contents->segment_count; i++, first += indexed->group_count) {
         const struct column_index *index =
-            segment_find_index(contents->segments[i], contents->schema.columns[column].id);
+            segment_find_index(contents->segments[i], key->id, PART_POSTINGS);
         TRY(segment_footer(contents->segments[i], &indexed, err));
         if (!index)
             continue;
-        TRY(segment_footer(index->postings, &own, err));
+        TRY(segment_footer(index->segment, &own, err));
         if (!fits(index, own, indexed))
-            return wire_damaged(err, index->postings->body->file->name,
-                                "it is not the index in the manifest");
+            return refuse(index, err);
 
         struct index_run run = { own->groups, first };
         for (const struct run_size *size = index->runs; size < index->runs + index->run_count;
@@ -108,6 +139,8 @@ int table_index_runs(struct table *table, size_t column, struct arena *arena,
             run.postings += divide_up(run.row_count, CHUNK_MAX_ROWS);
             run.first_group += run.group_count;
         }
+        TRY(attach_totals(contents->segments[i], key, *runs + *run_count - index->run_count,
+                          index->run_count, err));
     }
     return 0;
 }

@@ -9,6 +9,8 @@
  *     starts a new row group of the index, and fills all of its groups but the last.
  * I2. A row is CHUNK_MAX_ROWS times the number of its group within the run, plus its place there.
  * I3. Deleted rows are listed too, so an index holds for as long as the segment's body does.
+ *
+ * A column with few values also has totals (totals.h), which are listed as one more index.
  */
 #pragma once
 
@@ -16,8 +18,11 @@
 
 enum { INDEX_VALUES, INDEX_ROWS };
 
+/* These numbers are stored on disk. */
+enum index_part { PART_POSTINGS, PART_TOTALS, PART_COUNT };
+
 struct run_size {
-    uint32_t group_count, row_count, null_count;
+    uint32_t group_count, row_count, null_count; /* of totals, the rows are the posting lists */
 };
 
 /* One of a list that never changes once a segment has it. */
@@ -25,20 +30,23 @@ struct column_index {
     atomic_size_t references;
     struct column_index *next;
     uint32_t column_id;
-    struct segment *postings;
+    enum index_part part;
+    struct segment *segment;
     size_t run_count;
     struct run_size runs[];
 };
 
 /* Puts an index before `*list`, for the caller to fill in its runs. Takes its own reference to
- * `postings`. NULL when memory is exhausted. */
+ * `segment`. NULL when memory is exhausted. */
 struct column_index *column_index_push(struct column_index **list, uint32_t column_id,
-                                       struct segment *postings, size_t run_count) MUST_CHECK;
+                                       enum index_part part, struct segment *segment,
+                                       size_t run_count) MUST_CHECK;
 struct column_index *column_index_ref(struct column_index *list);
 void column_index_unref(struct column_index *list);
 
 /* NULL if the segment has none for that column. */
-const struct column_index *segment_find_index(const struct segment *segment, uint32_t column_id);
+const struct column_index *segment_find_index(const struct segment *segment, uint32_t column_id,
+                                              enum index_part part);
 
 /* Whether CREATE INDEX has listed the column. Small segments may lack its index all the same. */
 bool table_lists_column(const struct table_contents *contents, uint32_t column_id);
@@ -51,6 +59,8 @@ struct index_run {
     const struct row_group *postings;
     size_t first_group, group_count; /* among the table's */
     uint32_t value_count, row_count;
+    const struct row_group *totals; /* or NULL */
+    const struct schema *totals_schema;
 };
 
 /* The runs of a column, in load order and in `arena`. */

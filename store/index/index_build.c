@@ -3,6 +3,7 @@
 
 #include "store/index/column_index.h"
 #include "store/index/postings.h"
+#include "store/index/totals.h"
 #include "store/table/column_reader.h"
 #include "store/table/table_state.h"
 
@@ -16,15 +17,18 @@ enum {
 struct column_build {
     struct column columns[2]; /* of the index; the first is the indexed one */
     struct row_group *groups; /* of that column alone */
-    struct segment_writer *writer;
+    const struct footer *indexed;
+    struct schema totals;
+    struct segment_writer *writers[PART_COUNT]; /* NULL for a part that is not tried */
     size_t first_task, task_count, written_groups;
 };
 
 struct run_task {
     const struct column_build *column;
     const struct row_group *groups;
-    size_t first_written;
+    size_t number, first_written;
     struct run_size size;
+    uint32_t list_count; /* if its totals were written */
 };
 
 /* The work on one segment. */
@@ -73,11 +77,26 @@ static int write_run(struct run_task *task, struct postings *postings, struct jo
         TRY(postings_read(postings, first, count, scratch, vectors, err));
         for (size_t i = 0; i < COUNT_OF(vectors); i++)
             TRY(segment_writer_put(
-                task->column->writer, task->first_written + first / CHUNK_MAX_ROWS, i,
-                task->column->columns[i].type, &vectors[i], count, postings->isa, scratch, err));
+                task->column->writers[PART_POSTINGS], task->first_written + first / CHUNK_MAX_ROWS,
+                i, task->column->columns[i].type, &vectors[i], count, postings->isa, scratch, err));
         job->rows_done += count;
     }
     return 0;
+}
+
+static int write_totals(struct run_task *task, const struct postings *postings,
+                        const struct indexing *indexing, struct error *err)
+{
+    const struct column_build *column = task->column;
+    struct totals_run run = { postings,
+                              column->indexed,
+                              task->groups - column->groups,
+                              task->size.group_count,
+                              &column->totals,
+                              column->writers[PART_TOTALS],
+                              task->number };
+
+    return totals_write(&run, indexing->job, indexing->runtime->budget, &task->list_count, err);
 }
 
 static int run_task(void *context, size_t piece, struct error *err)
@@ -93,6 +112,8 @@ static int run_task(void *context, size_t piece, struct error *err)
                            runtime, err);
     if (!rc)
         rc = write_run(task, &postings, build->indexing->job, &scratch, err);
+    if (!rc && task->column->writers[PART_TOTALS])
+        rc = write_totals(task, &postings, build->indexing, err);
     postings_fini(&postings);
     arena_fini(&scratch);
     return rc;
@@ -131,6 +152,7 @@ static int add_tasks(struct build *build, struct column_build *column, size_t gr
     for (size_t first = 0; first < group_count; first += length, column->task_count++) {
         struct run_task task = { column,
                                  column->groups + first,
+                                 column->task_count,
                                  column->written_groups,
                                  { MIN(length, group_count - first) } };
         for (size_t i = 0; i < task.size.group_count; i++)
@@ -162,23 +184,48 @@ static int add_column(struct build *build, const struct segment *segment,
     build->indexing->job->rows_total += totals.row_count;
     TRY(add_tasks(build, column, footer->group_count));
     if (segment_is_inline(segment) && column->task_count == 1)
-        return segment_writer_create_inline(segment->body->file->set, 2, &column->writer, err);
-    return segment_writer_create(build->indexing->store, 2, &column->writer, err);
+        return segment_writer_create_inline(segment->body->file->set, 2,
+                                            &column->writers[PART_POSTINGS], err);
+    TRY(segment_writer_create(build->indexing->store, 2, &column->writers[PART_POSTINGS], err));
+
+    column->indexed = footer;
+    if (totals.row_count >= TOTALS_MIN_ROWS)
+        TRY(totals_schema(indexed->type, &footer->schema, &build->arena, &column->totals, err));
+    if (!column->totals.column_count)
+        return 0;
+    return segment_writer_create(build->indexing->store, column->totals.column_count,
+                                 &column->writers[PART_TOTALS], err);
 }
 
+static int finish_part(const struct build *build, const struct column_build *column,
+                       enum index_part part, struct column_index **list)
+{
+    const struct run_task *tasks = build->tasks + column->first_task;
+    bool is_totals = part == PART_TOTALS;
+    struct segment *segment;
+
+    TRY(segment_writer_seal(
+        column->writers[part], is_totals ? &column->totals : &(struct schema){ 2, column->columns },
+        is_totals ? column->task_count : column->written_groups, &segment, build->err));
+    struct column_index *index =
+        column_index_push(list, column->columns->id, part, segment, column->task_count);
+    segment_unref(segment);
+    for (size_t i = 0; index && i < column->task_count; i++)
+        index->runs[i] = is_totals
+                             ? (struct run_size){ tasks[i].size.group_count, tasks[i].list_count }
+                             : tasks[i].size;
+    return index ? 0 : error_memory(build->err);
+}
+
+/* Totals are kept if every run has them. */
 static int finish_column(const struct build *build, const struct column_build *column,
                          struct column_index **list)
 {
-    struct segment *postings;
-
-    TRY(segment_writer_seal(column->writer, &(struct schema){ 2, column->columns },
-                            column->written_groups, &postings, build->err));
-    struct column_index *index =
-        column_index_push(list, column->columns->id, postings, column->task_count);
-    segment_unref(postings);
-    for (size_t i = 0; index && i < column->task_count; i++)
-        index->runs[i] = build->tasks[column->first_task + i].size;
-    return index ? 0 : error_memory(build->err);
+    TRY(finish_part(build, column, PART_POSTINGS, list));
+    for (size_t i = 0; i < column->task_count; i++)
+        if (!build->tasks[column->first_task + i].list_count)
+            return 0;
+    return finish_part(build, column, PART_TOTALS, list);
 }
 
 /* Does the tasks, and adds their columns to `list`. */
@@ -195,18 +242,33 @@ static int finish_columns(struct build *build, struct column_index **list)
     return 0;
 }
 
-static const struct column_index *find_built(const struct indexing *indexing,
-                                             const struct segment *segment, uint32_t column_id)
+/* A segment with the same body that has an index of the column, or NULL. */
+static const struct segment *find_built(const struct indexing *indexing,
+                                        const struct segment *segment, uint32_t column_id)
 {
-    const struct column_index *index = segment_find_index(segment, column_id);
-
-    for (size_t d = 0; !index && d < indexing->donor_count; d++) {
+    if (segment_find_index(segment, column_id, PART_POSTINGS))
+        return segment;
+    for (size_t d = 0; d < indexing->donor_count; d++) {
         const struct table_contents *donor = &indexing->donors[d]->contents;
-        for (size_t i = 0; !index && i < donor->segment_count; i++)
-            if (donor->segments[i]->body == segment->body)
-                index = segment_find_index(donor->segments[i], column_id);
+        for (size_t i = 0; i < donor->segment_count; i++)
+            if (donor->segments[i]->body == segment->body &&
+                segment_find_index(donor->segments[i], column_id, PART_POSTINGS))
+                return donor->segments[i];
     }
-    return index;
+    return NULL;
+}
+
+static int take_over(const struct segment *built, uint32_t column_id, struct column_index **list,
+                     struct error *err)
+{
+    for (const struct column_index *index = built->indexes; index; index = index->next) {
+        if (index->column_id != column_id)
+            continue;
+        if (!column_index_push(list, column_id, index->part, index->segment, index->run_count))
+            return error_memory(err);
+        memcpy((*list)->runs, index->runs, index->run_count * sizeof *index->runs);
+    }
+    return 0;
 }
 
 static int list_indexes(struct build *build, const struct schema *listed,
@@ -217,16 +279,11 @@ static int list_indexes(struct build *build, const struct schema *listed,
 
     for (size_t i = 0; i < listed->column_count; i++) {
         const struct column *column = &listed->columns[i];
-        const struct column_index *built = find_built(build->indexing, segment, column->id);
-        if (built) {
-            struct column_index *copy =
-                column_index_push(list, column->id, built->postings, built->run_count);
-            if (!copy)
-                return error_memory(build->err);
-            memcpy(copy->runs, built->runs, built->run_count * sizeof *built->runs);
-        } else if (segment_row_count(segment) >= build->indexing->min_rows) {
+        const struct segment *built = find_built(build->indexing, segment, column->id);
+        if (built)
+            TRY(take_over(built, column->id, list, build->err));
+        else if (segment_row_count(segment) >= build->indexing->min_rows)
             TRY(add_column(build, segment, column));
-        }
     }
     return finish_columns(build, list);
 }
@@ -236,9 +293,11 @@ static bool is_current(const struct segment *segment, const struct schema *liste
 {
     size_t count = 0;
 
-    for (const struct column_index *index = segment->indexes; index; index = index->next, count++)
+    for (const struct column_index *index = segment->indexes; index; index = index->next) {
         if (schema_find_id(listed, index->column_id, 0) < 0)
             return false;
+        count += index->part == PART_POSTINGS;
+    }
     return count == listed->column_count || segment_row_count(segment) < min_rows;
 }
 
@@ -256,7 +315,8 @@ static int add_indexed(const struct segment *segment, const struct schema *liste
     arena_init(&build.arena, indexing->runtime->budget);
     int rc = list_indexes(&build, listed, segment, &copy->indexes);
     for (size_t i = 0; i < build.column_count; i++)
-        segment_writer_destroy(build.columns[i].writer);
+        for (enum index_part part = 0; part < PART_COUNT; part++)
+            segment_writer_destroy(build.columns[i].writers[part]);
     arena_fini(&build.arena);
     if (!rc)
         return segment_list_add(list, copy, err);

@@ -228,27 +228,36 @@ static ALWAYS_INLINE void store_value(const struct postings *p, uint64_t key, vo
         lane_store(p->lane, values, i, (int64_t)(key ^ SIGN_BIT));
 }
 
+int postings_read_values(const struct postings *p, const uint32_t *listed, size_t first,
+                         size_t count, struct arena *arena, struct vector *out, struct error *err)
+{
+    char *values = vector_create(out, p->lane, count, arena);
+    size_t i = 0;
+    if (!values)
+        return error_memory(err);
+
+    for (size_t posting; i < count && (posting = listed ? listed[i] : first + i) < p->value_count;
+         i++)
+        store_value(p, p->keys[posting], values, i);
+    if (i == count)
+        return 0;
+
+    uint64_t *nulls = vector_create_nulls(out, count, arena);
+    if (!nulls)
+        return error_memory(err);
+    memset(values + i * lane_size(p->lane), 0, (count - i) * lane_size(p->lane));
+    for (; i < count; i++)
+        mask_set(nulls, i);
+    return 0;
+}
+
 int postings_read(const struct postings *p, size_t first, size_t count, struct arena *arena,
                   struct vector out[2], struct error *err)
 {
-    size_t value_count = MIN(count, p->value_count - MIN(first, p->value_count));
-    char *values = vector_create(&out[0], p->lane, count, arena);
     uint32_t *rows = vector_create(&out[1], LANE_I32, count, arena);
-    if (!values || !rows)
+    if (!rows)
         return error_memory(err);
 
     memcpy(rows, p->rows + first, count * sizeof *rows);
-    for (size_t i = 0; i < value_count; i++)
-        store_value(p, p->keys[first + i], values, i);
-    if (value_count == count)
-        return 0;
-
-    uint64_t *nulls = vector_create_nulls(&out[0], count, arena);
-    if (!nulls)
-        return error_memory(err);
-    memset(values + value_count * lane_size(p->lane), 0,
-           (count - value_count) * lane_size(p->lane));
-    for (size_t i = value_count; i < count; i++)
-        mask_set(nulls, i);
-    return 0;
+    return postings_read_values(p, NULL, first, count, arena, &out[0], err);
 }

@@ -37,3 +37,8 @@ int postings_sort(struct postings *postings, struct job *job, struct error *err)
 /* Gives some of the sorted postings as two flat vectors: the values, and the rows. */
 int postings_read(const struct postings *postings, size_t first, size_t count, struct arena *arena,
                   struct vector out[2], struct error *err) MUST_CHECK;
+/* The values alone, of the ascending postings that are `listed` or, with NULL, of those from
+ * `first`. */
+int postings_read_values(const struct postings *postings, const uint32_t *listed, size_t first,
+                         size_t count, struct arena *arena, struct vector *out, struct error *err)
+    MUST_CHECK;

@@ -36,7 +36,7 @@ static int check_segment(const struct segment *segment, struct job *job, struct 
     int rc = check_groups(footer, job, err);
     footer_destroy(footer);
     for (const struct column_index *index = segment->indexes; !rc && index; index = index->next)
-        if ((rc = check_segment(index->postings, job, err)) == -EIO)
+        if ((rc = check_segment(index->segment, job, err)) == -EIO)
             error_hint(err, "only an index is damaged: drop it and create it again");
     return rc;
 }

@@ -23,7 +23,7 @@ static int list_segment_files(const struct segment *segment, struct arena *arena
         !ARENA_PUSH(arena, list->files, list->count, segment->body->file))
         return error_memory(err);
     for (const struct column_index *index = segment->indexes; index; index = index->next)
-        TRY(list_segment_files(index->postings, arena, list, err));
+        TRY(list_segment_files(index->segment, arena, list, err));
     return 0;
 }
 

@@ -185,14 +185,15 @@ static int get_column_indexes(struct replay *replay, struct cursor *in, struct s
     segment->indexes = NULL;
     for (size_t run_count; (run_count = wire_get_count(in));) {
         uint32_t id = wire_get_up_to(in, UINT32_MAX);
+        enum index_part part = (enum index_part)wire_get_up_to(in, PART_COUNT - 1);
         enum entry entry = (enum entry)wire_get_up_to(in, ENTRY_INLINE);
-        struct segment *postings;
+        struct segment *own;
         wire_expect(in, entry >= ENTRY_FILE);
-        TRY(get_body(replay, in, entry, &postings, err));
-        if (!postings)
+        TRY(get_body(replay, in, entry, &own, err));
+        if (!own)
             break;
-        struct column_index *index = column_index_push(&segment->indexes, id, postings, run_count);
-        segment_unref(postings);
+        struct column_index *index = column_index_push(&segment->indexes, id, part, own, run_count);
+        segment_unref(own);
         if (!index)
             return error_memory(err);
         for (struct run_size *run = index->runs; run < index->runs + run_count; run++) {

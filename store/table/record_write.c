@@ -118,7 +118,8 @@ static void put_indexes(struct buffer *out, const struct column_index *before,
     for (const struct column_index *index = after; index; index = index->next) {
         wire_put(out, index->run_count);
         wire_put(out, index->column_id);
-        put_body(out, index->postings);
+        wire_put(out, index->part);
+        put_body(out, index->segment);
         for (size_t i = 0; i < index->run_count; i++) {
             wire_put(out, index->runs[i].group_count);
             wire_put(out, index->runs[i].row_count);

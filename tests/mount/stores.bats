@@ -34,6 +34,11 @@ is_as_it_was_written() {
     contains "$(t cat db/results/indexed/plan)" MultiIndexScan
     awk -F, 'NR == 1 || ($11 == "elm" && $4 != "" && $4 < 99) { print $1 }' encodings.csv |
         t cmp - db/results/indexed.csv
+
+    query shops 'select shop, count(*), sum(amount), max(amount) from sales group by 1 order by 1'
+    contains "$(t cat db/results/shops/plan)" totals
+    holds results/shops.csv shop,count,sum,max 0,13333,266673333,39999 1,13334,266686667,40000 \
+        2,13333,266660000,39998
 }
 
 @test "a kept store has its rows, trash, queries and index" {

@@ -91,10 +91,10 @@ class Indexes:
         columns = self.rng.choice([[], [], [column], [column], ["id"], list(TYPES)])
         return f" WHERE {self._condition(columns, self.rng.randint(0, 2))}" if columns else ""
 
-    def _calls(self, columns):
+    def _calls(self, columns, distinct=True):
         calls = ["count(*)"]
         for column in columns:
-            calls += [f"count({column})", f"count(DISTINCT {column})"]
+            calls += [f"count({column})"] + [f"count(DISTINCT {column})"] * distinct
             if TYPES[column] != "boolean":
                 calls += [f"min({column})", f"max({column})"]
             if column in SUMMED:
@@ -113,6 +113,14 @@ class Indexes:
         key = self.rng.choice(GROUPED)
         calls = self.rng.choice(["", f", {self._calls([key])}", f", {self._calls([key, 'few'])}"])
         return _query(f"SELECT {key}{calls} FROM {self.table}{self._where(key)} GROUP BY 1")
+
+    def measures(self):
+        """Of other columns than the one that is grouped by or filtered, as totals answer them."""
+        key = self.rng.choice(GROUPED)
+        calls = self._calls(self.rng.sample([*SUMMED, "born", "logged"], 2), distinct=False)
+        if self.rng.random() < 0.3:
+            return _query(f"SELECT {calls} FROM {self.table} WHERE {self._condition([key], 1)}")
+        return _query(f"SELECT {key}, {calls} FROM {self.table}{self._where(key)} GROUP BY 1")
 
     def tops(self):
         rng = self.rng
@@ -137,4 +145,4 @@ class Indexes:
             f"JOIN (VALUES {keys}, (NULL)) v(k) ON {key} = k{self._where(key)}"
         )
 
-    SHAPES = (filters, totals, groups, tops, limits, joins)
+    SHAPES = (filters, totals, groups, measures, tops, limits, joins)

@@ -10,7 +10,7 @@ EXTRA_DIST += %D%/regex.test %D%/repeats.test
 check_PROGRAMS += %D%/reference
 EXTRA_DIST += %D%/grouping_sets.test %D%/many_rows.test %D%/statistics.test %D%/windows.test
 EXTRA_DIST += %D%/dates.test
-EXTRA_DIST += %D%/joins.test
+EXTRA_DIST += %D%/index_totals.test %D%/joins.test
 EXTRA_DIST += %D%/cases.test %D%/clauses.test %D%/from.test %D%/insert_select.test \
 	%D%/sets.test %D%/subqueries.test %D%/with.test %D%/sqllogictest
 EXTRA_DIST += %D%/join_filters.test %D%/sources.test
