@@ -187,8 +187,8 @@ static void prefetch_entries(struct encoding e, const struct entry_words *known)
 {
     for (size_t i = 0; e.vector->dictionary->count > CACHED_ENTRIES && i < e.count; i++) {
         int32_t code = ((const int32_t *)e.vector->data)[e.rows[i]];
-        __builtin_prefetch(known->cells[code]);
-        __builtin_prefetch(e.vector->dictionary->entries[code].data);
+        prefetch_line(known->cells[code]);
+        prefetch_line(e.vector->dictionary->entries[code].data);
     }
 }
 
@@ -272,7 +272,7 @@ static void decode_texts(size_t word, char *const *keys, size_t count, struct te
     for (size_t i = 0; i < count; i++) {
         const uint64_t *cell = (const uint64_t *)keys[i] + word;
         texts[i] = text_cell_read(cell);
-        __builtin_prefetch(texts[i].data);
+        prefetch_line(texts[i].data);
         if (cell[1] >> 56 == NULL_TEXT_SIZE)
             mask_set(nulls, i);
     }

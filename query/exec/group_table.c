@@ -170,8 +170,8 @@ static ALWAYS_INLINE void look_ahead(struct group_index index, const uint64_t *h
         return;
 
     uint64_t near = hashes[PREFETCH_DISTANCE], slot = index.slots[near & (index.capacity - 1)];
-    __builtin_prefetch(&index.slots[hashes[2 * PREFETCH_DISTANCE] & (index.capacity - 1)]);
-    __builtin_prefetch(slot_group(slot));
+    prefetch_line(&index.slots[hashes[2 * PREFETCH_DISTANCE] & (index.capacity - 1)]);
+    prefetch_line(slot_group(slot));
 }
 
 /* Leaves some zeros after them for look_ahead(). */
@@ -396,7 +396,7 @@ static ALWAYS_INLINE int merge_page(struct key_shape shape, struct merger *m,
     for (size_t i = 0; shape.text_count && i < count; i++)
         key_prefetch(shape, (const uint64_t *)(group + i * size));
     for (size_t i = 0; i < count; i++, group += size) {
-        __builtin_prefetch(coming + i * size);
+        prefetch_line(coming + i * size);
         look_ahead(index, hashes + i);
         uint64_t *slot = find_slot(shape, index, (const uint64_t *)group, hashes[i]);
         if (*slot) {

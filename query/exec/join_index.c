@@ -314,7 +314,7 @@ static void find_by_entry(const struct join_index *index, const struct key_batch
         if (known[codes[rows[i]]] == UNKNOWN) {
             known[codes[rows[i]]] = ABSENT;
             mask_set(fresh, rows[i]);
-            __builtin_prefetch(vector_text(batch->vectors, rows[i]).data);
+            prefetch_line(vector_text(batch->vectors, rows[i]).data);
         }
     }
     if (mask_any(fresh)) {

@@ -68,7 +68,7 @@ static void locate(const struct join_table *table, const uint64_t *words, const 
     out->count = count;
     memset(out->buckets + count, 0, PREFETCH_DISTANCE * sizeof *out->buckets);
     for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
-        __builtin_prefetch(bucket_at(table, out->buckets[i]));
+        prefetch_line(bucket_at(table, out->buckets[i]));
 }
 
 static size_t insert(const struct join_table *shared, const struct key_batch *batch,
@@ -155,7 +155,7 @@ static bool all_equal(const struct key_batch *batch, const uint32_t *rows, const
         bool alike = a->form == FORM_FLAT && a->lane == b->lane &&
                      !(batch->build->nulls_match[k] && b->nulls);
         for (size_t i = 0; b->form == FORM_DICTIONARY && i < count; i++)
-            __builtin_prefetch(vector_text(b, ids[rows[i]]).data);
+            prefetch_line(vector_text(b, ids[rows[i]]).data);
         if (alike && a->lane == LANE_I32)
             equal &= integers_equal(LANE_I32, a, b, rows, ids, count);
         else if (alike && a->lane == LANE_I64)
@@ -192,7 +192,7 @@ static void find(const struct join_table *shared, const struct key_batch *batch,
     locate(&table, words, live, &l);
     memset(ids, 0, 64 * word_count * sizeof *ids);
     for (size_t i = 0; i < l.count; i++) {
-        __builtin_prefetch(bucket_at(&table, l.buckets[i + PREFETCH_DISTANCE]));
+        prefetch_line(bucket_at(&table, l.buckets[i + PREFETCH_DISTANCE]));
         ids[l.rows[i]] = search(&table, bucket_at(&table, l.buckets[i]), l.tags[i], NULL, 0);
     }
     keep_found(ids, word_count, live);

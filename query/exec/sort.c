@@ -171,7 +171,7 @@ static bool find_ranges(const struct division *d, const struct sort_entry *entri
 static void prefetch_bytes(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += 64)
-        __builtin_prefetch(bytes + at);
+        prefetch_line(bytes + at);
 }
 
 static int slice_run(void *context, struct worker *worker)

@@ -181,7 +181,7 @@ static void set_text_words(const struct tuple_layout *layout, struct sorter_key 
     skip += key.prefix.size;
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data);
+            prefetch_line(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data);
         if (key.has_null && tuple_is_null(layout, entries[i].tuple, key.column)) {
             entries[i].word = key.nulls_first ? 0 : UINT64_MAX;
             continue;
@@ -214,8 +214,7 @@ static size_t shared_size(const struct tuple_layout *layout, struct sorter_key k
     shared = (struct text){ shared.data + skip, shared.size - skip };
     for (size_t i = 1; i < count && shared.size; i++) {
         if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data +
-                               skip);
+            prefetch_line(cell_value(cell, entries[i + PREFETCH_DISTANCE].tuple).text.data + skip);
         struct text text = cell_value(cell, entries[i].tuple).text;
         struct text rest = { text.data + skip, MIN(text.size - skip, shared.size) };
         if (!text_keys_equal(shared, rest))

@@ -86,8 +86,8 @@ static ALWAYS_INLINE uint64_t text_hash(struct text text)
 
 static ALWAYS_INLINE void text_prefetch(struct text text)
 {
-    __builtin_prefetch(text.data);
-    __builtin_prefetch(text.data + TEXT_FEW_PIECES * sizeof(text_piece) - 1);
+    prefetch_line(text.data);
+    prefetch_line(text.data + TEXT_FEW_PIECES * sizeof(text_piece) - 1);
 }
 
 /* Copies a long text into `arena`. False when memory is exhausted. */

@@ -179,10 +179,10 @@ static bool number_stage(struct text_numbering *n, struct numberer *own, const s
 
     for (size_t i = 0; i < count; i++) {
         hashes[i] = text_hash(texts[i]);
-        __builtin_prefetch(&slots[home_of(hashes[i], size)]);
+        prefetch_line(&slots[home_of(hashes[i], size)]);
     }
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&entries[numbers[i] = guess(slots, size, hashes[i])]);
+        prefetch_line(&entries[numbers[i] = guess(slots, size, hashes[i])]);
     for (size_t i = 0; i < count; i++)
         text_prefetch(entries[numbers[i]]);
     for (size_t i = 0; i < count; i++) {
@@ -223,7 +223,7 @@ static int number_rows(struct text_numbering *n, struct worker *worker, const st
     if (!count)
         return 0;
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch((texts[i] = vector_text(column, rows[i])).data);
+        prefetch_line((texts[i] = vector_text(column, rows[i])).data);
     TRY(number_texts(n, worker, texts, count, found));
     for (size_t i = 0; i < count; i++) {
         numbers[rows[i]] = found[i];

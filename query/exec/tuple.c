@@ -40,7 +40,7 @@ static bool write_texts(struct vector vector, const uint32_t *rows, size_t count
     for (size_t i = 0; i < count; i++) {
         struct text text =
             vector_is_null(&vector, rows[i]) ? text_empty : vector_text(&vector, rows[i]);
-        __builtin_prefetch(text.data);
+        prefetch_line(text.data);
         long_bytes += text.size > TEXT_CELL_SHORT_BYTES ? text.size : 0;
     }
     char *next = arena_bytes(arena, long_bytes);
@@ -121,7 +121,7 @@ static void read_texts(char *const *tuples, size_t offset, size_t count, struct 
 {
     for (size_t i = 0; i < count; i++) {
         texts[i] = text_cell_read((const uint64_t *)(tuples[i] + offset));
-        __builtin_prefetch(texts[i].data);
+        prefetch_line(texts[i].data);
     }
 }
 

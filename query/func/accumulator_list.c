@@ -271,7 +271,7 @@ void value_lists_prefetch(char *const *states, size_t offset, size_t count)
         for (size_t i = 0; i < count; i++) {
             if (!chunks[i])
                 continue;
-            __builtin_prefetch(chunks[i]->words + chunks[i]->count - 1);
+            prefetch_line(chunks[i]->words + chunks[i]->count - 1);
             chunks[left++] = chunks[i]->next;
         }
         count = left;
@@ -328,7 +328,7 @@ static int join_scatter(char *const *groups, size_t offset, const struct vector 
 
     for (size_t i = 0; i < count; i++) {
         parts[2 * i] = vector_text(&values[1], rows[i]);
-        __builtin_prefetch((parts[2 * i + 1] = vector_text(&values[0], rows[i])).data);
+        prefetch_line((parts[2 * i + 1] = vector_text(&values[0], rows[i])).data);
     }
     for (size_t first = 0, end; first < count; first = end) {
         struct joined_text *state = (struct joined_text *)(groups[rows[first]] + offset);

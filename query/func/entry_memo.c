@@ -206,7 +206,7 @@ static int learn(struct entry_memo *memo, const struct vector *column, const int
             input.nulls = nulls;
         } else if (column->lane == LANE_TEXT) {
             ((struct text *)entries)[count] = vector_text(column, row);
-            __builtin_prefetch(vector_text(column, row).data);
+            prefetch_line(vector_text(column, row).data);
         } else {
             ((int32_t *)entries)[count] = ((const int32_t *)column->data)[row];
         }

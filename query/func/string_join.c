@@ -15,7 +15,7 @@ static void list_part(const struct vector *arg, const struct row_list *list,
 {
     for (size_t i = 0; i < list->count; i++) {
         out[i] = vector_is_null(arg, list->rows[i]) ? text_empty : vector_text(arg, list->rows[i]);
-        __builtin_prefetch(out[i].data);
+        prefetch_line(out[i].data);
     }
 }
 

@@ -32,6 +32,11 @@ static inline void harvest_add(struct harvest *harvest, size_t block, const uint
     harvest->masks.row_count += row_count;
 }
 
+/* Before the output columns are fetched, but for those that are `spared`. A few rows of one column
+ * would wait for each miss in turn, so all the columns take each step together. */
+int harvest_prefetch(struct harvest *harvest, struct selector *selector, const bool *spared,
+                     struct error *err) MUST_CHECK;
+
 /* Sets the selector's vector at `place` to the rows, of which there must be one. */
 int harvest_fetch(struct harvest *harvest, struct selector *selector, size_t place,
                   struct error *err) MUST_CHECK;

@@ -9,58 +9,69 @@ enum { ESTIMATE_HEADROOM = 8 };
 enum { BLOOM_KEYS_PER_WORD = 2 };
 enum { BLOOM_MIN_WORD_BITS = 5, BLOOM_CACHED_WORD_BITS = 13, BLOOM_MAX_WORD_BITS = 28 };
 
-/* A sieve passes about 6% of other keys at the first figure, and 11% at the second. */
-enum { SIEVE_KEYS_PER_WORD = 4, SIEVE_MAX_KEYS_PER_WORD = 6 };
+/* A sieve passes about 0.5% of other keys at the first figure, and 3% at the second. */
+enum { SIEVE_KEYS_PER_BANK = 300, SIEVE_MAX_KEYS_PER_BANK = 500 };
 
 /* An outline is made for up to this many rows; more would leave no gaps in it. */
 enum { OUTLINE_BITS = 1 << 16 };
 
-static unsigned word_bits_for(double keys, unsigned keys_per_word)
+static unsigned word_bits_for(double keys)
 {
     unsigned bits = BLOOM_MIN_WORD_BITS;
 
-    while (bits < BLOOM_MAX_WORD_BITS && (double)((size_t)keys_per_word << bits) < keys)
+    while (bits < BLOOM_MAX_WORD_BITS && (double)((size_t)BLOOM_KEYS_PER_WORD << bits) < keys)
         bits++;
-    return bits;
+    return MAX(bits, MIN(bits + 4, BLOOM_CACHED_WORD_BITS));
 }
 
-/* Adds the keys, and returns false as soon as they have set more than `most_bits`. It gives
- * up if the job is cancelled. */
-static bool fill_bloom(struct bloom bloom, const struct build_keys *keys, size_t most_bits,
-                       struct vector *slices, enum isa isa, struct job *job)
+static int create_bloom(struct join_filter *filter, struct budget *budget, struct error *err)
 {
+    unsigned bits =
+        word_bits_for(MIN((double)filter->built.row_count, ESTIMATE_HEADROOM * filter->build_keys));
+
+    filter->bloom = (struct bloom){ memory_zalloc(budget, sizeof(uint32_t) << bits), bits };
+    return filter->bloom.words ? 0 : error_memory(err);
+}
+
+static int create_sieve(struct sieve *sieve, size_t key_count, struct arena *arena,
+                        struct error *err)
+{
+    if (key_count > SIEVE_MAX_KEYS_PER_BANK << SIEVE_MAX_BANK_BITS)
+        return 0;
+    sieve->bank_bits = 0;
+    while (sieve->bank_bits < SIEVE_MAX_BANK_BITS && key_count > (size_t)SIEVE_KEYS_PER_BANK
+                                                                     << sieve->bank_bits)
+        sieve->bank_bits++;
+    sieve->banks = (void *)ARENA_NEW(arena, char, sizeof *sieve->banks << sieve->bank_bits);
+    return sieve->banks ? 0 : error_memory(err);
+}
+
+/* Adds the keys to the Bloom filter and the sieve, where there are such. With half its bits set the
+ * former passes a tenth of all keys, and soon most, so it is then abandoned. */
+static int add_hashes(struct join_filter *filter, struct vector *slices, enum isa isa,
+                      struct job *job, struct error *err)
+{
+    const struct build_keys *keys = &filter->built;
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK], room[BATCH_ROWS];
     uint64_t live[MASK_WORDS];
     size_t set_bits = 0;
 
-    for (size_t first = 0; first < keys->row_count && set_bits <= most_bits; first += BATCH_ROWS) {
-        if (job->cancelled)
-            return false;
+    for (size_t first = 0; first < keys->row_count && (filter->bloom.words || filter->sieve.banks);
+         first += BATCH_ROWS) {
+        TRY(job_check(job, err));
         struct key_batch batch = build_keys_slice(keys, first, isa, slices, live);
         const uint32_t *hashes = keys_hash(&batch, NULL, NULL, live, room);
         size_t count = mask_rows(isa, live, 0, rows);
-        set_bits += key_set_kernels_for(isa)->bloom_add(bloom, hashes, rows, count);
+        if (filter->sieve.banks)
+            sieve_kernels_for(isa)->add(filter->sieve, hashes, rows, count);
+        if (filter->bloom.words)
+            set_bits += key_set_kernels_for(isa)->bloom_add(filter->bloom, hashes, rows, count);
+        if (set_bits > (size_t)16 << filter->bloom.word_bits) {
+            filter->abandoned = true;
+            join_filter_release(filter);
+        }
     }
-    return set_bits <= most_bits;
-}
-
-static int build_bloom(struct join_filter *filter, struct vector *slices,
-                       const struct runtime *runtime, struct job *job, struct error *err)
-{
-    double keys = MIN((double)filter->built.row_count, ESTIMATE_HEADROOM * filter->build_keys);
-    unsigned bits = word_bits_for(keys, BLOOM_KEYS_PER_WORD);
-
-    bits = MAX(bits, MIN(bits + 4, BLOOM_CACHED_WORD_BITS));
-    filter->bloom =
-        (struct bloom){ memory_zalloc(runtime->budget, sizeof(uint32_t) << bits), bits };
-    if (!filter->bloom.words)
-        return error_memory(err);
-    /* With half its bits set it passes a tenth of all keys, and soon most. */
-    if (!fill_bloom(filter->bloom, &filter->built, (size_t)16 << bits, slices, runtime->isa, job)) {
-        filter->abandoned = true;
-        join_filter_release(filter);
-    }
-    return job_check(job, err);
+    return 0;
 }
 
 static int build_outline(struct join_filter *filter, struct arena *arena, struct error *err)
@@ -79,23 +90,6 @@ static int build_outline(struct join_filter *filter, struct arena *arena, struct
     filter->outline = outline;
     filter->outline_shift = shift;
     return 0;
-}
-
-static int build_sieve(struct join_filter *filter, struct vector *slices, enum isa isa,
-                       struct job *job, struct arena *arena, struct error *err)
-{
-    size_t keys = filter->built.row_count, most_words = key_set_kernels_for(isa)->register_words();
-    unsigned bits = word_bits_for((double)keys, SIEVE_KEYS_PER_WORD);
-
-    bits -= (size_t)1 << bits > most_words;
-    if (bits < BLOOM_MIN_WORD_BITS || (size_t)1 << bits > most_words ||
-        keys > (size_t)SIEVE_MAX_KEYS_PER_WORD << bits)
-        return 0;
-    filter->sieve = (struct bloom){ ARENA_NEW(arena, uint32_t, (size_t)1 << bits), bits, true };
-    if (!filter->sieve.words)
-        return error_memory(err);
-    fill_bloom(filter->sieve, &filter->built, SIZE_MAX, slices, isa, job);
-    return job_check(job, err);
 }
 
 int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
@@ -117,11 +111,14 @@ int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
         !filter->bloom_only && key_bitmap_suits(&filter->built) ? FILTER_BITMAP : FILTER_BLOOM;
     filter->ready = true;
     if (filter->kind == FILTER_BLOOM)
-        TRY(build_bloom(filter, slices, runtime, job, err));
+        TRY(create_bloom(filter, runtime->budget, err));
     else if (same_keys && bitmap)
         filter->bitmap = *bitmap;
     else
         TRY(key_bitmap_build(&filter->bitmap, &filter->built, runtime, arena, err));
+    if (sieve_kernels_for(runtime->isa)->are_fast)
+        TRY(create_sieve(&filter->sieve, keys->row_count, arena, err));
+    TRY(add_hashes(filter, slices, runtime->isa, job, err));
     if (!filter->ready)
         return 0;
 
@@ -129,14 +126,14 @@ int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
         filter->outline = filter->bitmap.bits;
     else if (vectors->lane <= LANE_I64 && keys->row_count <= OUTLINE_BITS)
         TRY(build_outline(filter, arena, err));
-    return build_sieve(filter, slices, runtime->isa, job, arena, err);
+    return 0;
 }
 
 void join_filter_release(struct join_filter *filter)
 {
     memory_free(filter->bloom.words);
     filter->bloom.words = NULL;
-    filter->sieve.words = NULL;
+    filter->sieve.banks = NULL;
     filter->outline = NULL;
     filter->outline_shift = 0;
     filter->ready = filter->decides = false;
@@ -167,34 +164,40 @@ bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t
                    ((uint64_t)max - (uint64_t)built->min) >> filter->outline_shift);
 }
 
-/* Whether a sieve is smaller, by enough to pay for its hashing, than the part of the bitmap that a
- * batch can touch. */
-static bool sieve_pays(const struct join_filter *filter, const struct vector *keys)
+/* Whether the sieve costs less than the part of the bitmap that a batch can touch, or the Bloom
+ * filter. It tests whole words of rows, and they can pack few. */
+static bool sieve_pays(const struct join_filter *filter, const struct vector *keys,
+                       size_t row_count, size_t live_count)
 {
-    enum { HASHING_WORDS = 128 };
+    enum { BITMAP_BITS_PER_BANK = 2048, LIVE_SHARE_PER_BANK = 32 };
     const struct vector *built = filter->built.vectors;
+    size_t cost = 1 + (1 << filter->sieve.bank_bits);
+
+    if (live_count * LIVE_SHARE_PER_BANK < row_count * cost)
+        return false;
+    if (filter->kind == FILTER_BLOOM)
+        return true;
     int128 span = filter->key_count > 1 || keys->lane > LANE_I64
                       ? filter->bitmap.range
                       : (int128)MIN(keys->max, built->max) - MAX(keys->min, built->min);
-
-    return span / 32 > (1 << filter->sieve.word_bits) + HASHING_WORDS;
+    return span > (int128)cost * BITMAP_BITS_PER_BANK;
 }
 
 void join_filter_test(const struct join_filter *filter, const struct vector *keys, size_t row_count,
                       struct entry_cache *caches, const struct runtime *runtime, uint64_t *mask)
 {
-    const struct key_set_kernels *kernels = key_set_kernels_for(runtime->isa);
     struct key_batch batch = { &filter->built, keys, row_count, runtime->isa };
     bool is_bloom = filter->kind == FILTER_BLOOM;
-    bool sieves = filter->sieve.words && (is_bloom || sieve_pays(filter, keys));
+    bool sieves =
+        filter->sieve.banks && sieve_pays(filter, keys, row_count, mask_count(runtime->isa, mask));
     uint32_t room[BATCH_ROWS];
     const uint32_t *hashes =
         is_bloom || sieves ? keys_hash(&batch, caches, runtime->budget, mask, room) : NULL;
 
     if (sieves)
-        kernels->bloom_test(filter->sieve, hashes, mask);
+        sieve_kernels_for(runtime->isa)->test(filter->sieve, hashes, mask);
     if (is_bloom)
-        kernels->bloom_test(filter->bloom, hashes, mask);
+        key_set_kernels_for(runtime->isa)->bloom_test(filter->bloom, hashes, mask);
     else
         key_bitmap_test(&filter->bitmap, &batch, mask, room);
 }

@@ -15,6 +15,7 @@
 
 #include "query/func/expr.h"
 #include "query/scan/join_keys.h"
+#include "query/scan/sieve_kernels.h"
 
 enum join_filter_kind { FILTER_BLOOM, FILTER_BITMAP };
 
@@ -37,7 +38,7 @@ struct join_filter {
     struct build_keys built;
     struct key_bitmap bitmap;
     struct bloom bloom;
-    struct bloom sieve; /* if it has words: of few keys, small enough to be tested in registers */
+    struct sieve sieve; /* tested first, if it has banks */
     /* For skipping blocks, if not NULL: bit (first key - its least) >> outline_shift of each row.
      */
     const uint64_t *outline;

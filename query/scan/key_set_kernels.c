@@ -55,8 +55,9 @@ static bool bitmap_add(uint64_t *restrict bits, struct key_codes codes, const ui
 
 enum { WORD_REGISTERS = 64 / SIMD_LANES32 };
 
-/* Packing beats gathering for a word of 64 rows with up to this many set. */
-enum { SPARSE_ROWS = SIMD_BYTES == 64 ? 36 : 16 };
+/* Packing beats gathering for a word of 64 rows with up to this many set, and testing one by one
+ * beats both for a batch with so few. */
+enum { SPARSE_ROWS = SIMD_BYTES == 64 ? 36 : 16, FEW_ROWS = 40 };
 
 /* A gather costs as much as a dozen or more shuffles on AMD's cores, and as a few on Intel's. */
 static size_t register_words(void)
@@ -102,42 +103,42 @@ static ALWAYS_INLINE void look_up(struct tables tables, simd_u32 *at)
     }
 }
 
-/* Whether so few rows are set that packing them together first beats testing all. */
-static bool is_sparse(const uint64_t *mask, struct tables tables)
-{
-    size_t rows = 0, words = 0;
-
-    for (size_t w = 0; w < MASK_WORDS; w++) {
-        rows += __builtin_popcountll(mask[w]);
-        words += mask[w] != 0;
-    }
-    return rows <
-           words * (tables.end ? MIN(tables.end - tables.first - 1, SPARSE_ROWS) : SPARSE_ROWS);
-}
-
 /* A bitmap or a Bloom filter. */
 struct key_set {
-    int bloom_bits; /* that a key sets; 0 for a bitmap */
+    bool is_bloom;
     struct tables tables;
     uint32_t base, range; /* of a bitmap */
     unsigned shift;       /* that leaves a Bloom filter's word */
 };
 
-/* The top bits of one product of a hash choose its word, and those of another its bits. A sieve
- * takes its bits from lower in the first. */
+/* The top bits of one product of a hash choose its word, and those of another its bits. */
 #define BLOOM_WORD_FACTOR 0x9e3779b1
 #define BLOOM_BITS_FACTOR 0x85ebca6b
-enum { BLOOM_BITS = 4, SIEVE_BITS = 2, SIEVE_FIRST_PLACE = 17 };
-
-static ALWAYS_INLINE uint32_t bits_factor(int bloom_bits)
-{
-    return bloom_bits == SIEVE_BITS ? BLOOM_WORD_FACTOR : BLOOM_BITS_FACTOR;
-}
+enum { BLOOM_BITS = 4 };
 
 /* Where the five bits start that choose a key's bit `k`. */
-static ALWAYS_INLINE int bit_place(int bloom_bits, int k)
+static ALWAYS_INLINE int bit_place(int k)
 {
-    return (bloom_bits == SIEVE_BITS ? SIEVE_FIRST_PLACE : 27) - 5 * k;
+    return 27 - 5 * k;
+}
+
+static ALWAYS_INLINE uint32_t bloom_pattern(uint32_t hash)
+{
+    uint32_t pattern = 0;
+
+#pragma GCC unroll 4
+    for (int k = 0; k < BLOOM_BITS; k++)
+        pattern |= UINT32_C(1) << 31 >> (hash * BLOOM_BITS_FACTOR >> bit_place(k) & 31);
+    return pattern;
+}
+
+static ALWAYS_INLINE bool test_key(struct key_set set, uint32_t value)
+{
+    const uint32_t *words = set.tables.words;
+
+    if (set.is_bloom)
+        return !(bloom_pattern(value) & ~words[value * BLOOM_WORD_FACTOR >> set.shift]);
+    return mask_test(set.tables.words, MIN(value - set.base, set.range));
 }
 
 static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *values)
@@ -149,8 +150,8 @@ static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *valu
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
         simd_u32 value = ((const simd_u32 *)values)[i];
-        if (set.bloom_bits) {
-            keys[i] = value * bits_factor(set.bloom_bits);
+        if (set.is_bloom) {
+            keys[i] = value * BLOOM_BITS_FACTOR;
             words[i] = value * BLOOM_WORD_FACTOR >> set.shift;
         } else {
             keys[i] = simd_min32(value - set.base, zeros + set.range);
@@ -161,23 +162,29 @@ static ALWAYS_INLINE uint64_t test_word(struct key_set set, const uint32_t *valu
 #pragma GCC unroll 16
     for (int i = 0; i < WORD_REGISTERS; i++) {
         simd_u32 found = ~zeros; /* in the sign bits */
-        for (int k = 0; k < set.bloom_bits; k++)
-            found &= words[i] << (keys[i] >> bit_place(set.bloom_bits, k) & 31);
-        if (!set.bloom_bits)
+        for (int k = 0; set.is_bloom && k < BLOOM_BITS; k++)
+            found &= words[i] << (keys[i] >> bit_place(k) & 31);
+        if (!set.is_bloom)
             found = words[i] << (~keys[i] & 31) & (keys[i] - set.range);
         passed |= simd_bits32(found) << (i * SIMD_LANES32);
     }
     return passed;
 }
 
-static ALWAYS_INLINE void test_set(struct key_set set, const uint32_t *values, uint64_t *mask)
+static ALWAYS_INLINE void test_singly(struct key_set set, const uint32_t *values, uint64_t *mask,
+                                      unsigned words)
 {
-    if (!is_sparse(mask, set.tables)) {
-        for (size_t w = 0; w < MASK_WORDS; w++)
-            if (mask[w])
-                mask[w] &= test_word(set, values + 64 * w);
-        return;
-    }
+    uint32_t rows[2 * FEW_ROWS];
+    size_t count = 0;
+
+    for (; words; words &= words - 1)
+        count += simd_list_few(mask[__builtin_ctz(words)], 64 * __builtin_ctz(words), rows + count);
+    for (size_t i = 0; i < count; i++)
+        mask[rows[i] / 64] ^= (uint64_t)!test_key(set, values[rows[i]]) << rows[i] % 64;
+}
+
+static ALWAYS_INLINE void test_packed(struct key_set set, const uint32_t *values, uint64_t *mask)
+{
     uint32_t packed[BATCH_ROWS];
     uint64_t passed[MASK_WORDS + 1] = { 0 };
     size_t count = 0;
@@ -196,6 +203,27 @@ static ALWAYS_INLINE void test_set(struct key_set set, const uint32_t *values, u
     }
 }
 
+static ALWAYS_INLINE void test_set(struct key_set set, const uint32_t *values, uint64_t *mask)
+{
+    size_t rows = 0, table_count = set.tables.end - set.tables.first;
+    size_t sparse_rows = table_count ? MIN(table_count - 1, SPARSE_ROWS) : SPARSE_ROWS;
+    unsigned words = 0;
+
+#pragma GCC unroll 16
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        rows += __builtin_popcountll(mask[w]);
+        words |= (unsigned)(mask[w] != 0) << w;
+    }
+    if (rows <= FEW_ROWS)
+        test_singly(set, values, mask, words);
+    else if (rows < sparse_rows * __builtin_popcount(words))
+        test_packed(set, values, mask);
+    else
+        for (size_t w = 0; w < MASK_WORDS; w++)
+            if (mask[w])
+                mask[w] &= test_word(set, values + 64 * w);
+}
+
 static void range_test(uint32_t range, struct key_codes codes, uint64_t *mask)
 {
     for (size_t w = 0; w < MASK_WORDS; w++) {
@@ -211,7 +239,7 @@ static void bitmap_test(const uint64_t *bits, uint32_t range, struct key_codes c
                         uint64_t *mask)
 {
     if (bits)
-        test_set((struct key_set){ 0, tables_over(bits, codes.least / 32, codes.greatest / 32),
+        test_set((struct key_set){ false, tables_over(bits, codes.least / 32, codes.greatest / 32),
                                    codes.base, range },
                  codes.values, mask);
     else
@@ -259,15 +287,11 @@ static void bitmap_rank(const uint64_t *bits, const uint32_t *ranks, struct key_
 static size_t bloom_add(struct bloom bloom, const uint32_t *hashes, const uint32_t *rows,
                         size_t count)
 {
-    int bits = bloom.is_sieve ? SIEVE_BITS : BLOOM_BITS;
     size_t added = 0;
 
     for (size_t i = 0; i < count; i++) {
-        uint32_t hash = hashes[rows[i]], pattern = 0;
+        uint32_t hash = hashes[rows[i]], pattern = bloom_pattern(hash);
         uint32_t *word = &bloom.words[hash * BLOOM_WORD_FACTOR >> (32 - bloom.word_bits)];
-        for (int k = 0; k < BLOOM_BITS; k++)
-            pattern |=
-                (uint32_t)(k < bits) << 31 >> (hash * bits_factor(bits) >> bit_place(bits, k) & 31);
         added += __builtin_popcount(pattern & ~*word);
         *word |= pattern;
     }
@@ -278,15 +302,10 @@ static void bloom_test(struct bloom bloom, const uint32_t *hashes, uint64_t *mas
 {
     struct tables tables = tables_over(bloom.words, 0, (UINT32_C(1) << bloom.word_bits) - 1);
 
-    if (bloom.is_sieve)
-        test_set((struct key_set){ SIEVE_BITS, tables, .shift = 32 - bloom.word_bits }, hashes,
-                 mask);
-    else
-        test_set((struct key_set){ BLOOM_BITS, tables, .shift = 32 - bloom.word_bits }, hashes,
-                 mask);
+    test_set((struct key_set){ true, tables, .shift = 32 - bloom.word_bits }, hashes, mask);
 }
 
 const struct key_set_kernels WITH_ISA(key_set_kernels) = {
-    add_digit,   append_hash, bitmap_add, bitmap_test,    bitmap_count,
-    bitmap_rank, bloom_add,   bloom_test, register_words,
+    add_digit,    append_hash, bitmap_add, bitmap_test,
+    bitmap_count, bitmap_rank, bloom_add,  bloom_test,
 };

@@ -13,11 +13,10 @@ struct key_codes {
     uint32_t least, greatest; /* bounds on those that are below the range */
 };
 
-/* A Bloom filter whose blocks are words: a key sets four bits of one, or in a sieve two. */
+/* A Bloom filter whose blocks are words: a key sets four bits of one. */
 struct bloom {
     uint32_t *words;
     unsigned word_bits; /* log2 of their number; from 5 to 30 */
-    bool is_sieve;      /* it has few words, and is to cost little rather than to be exact */
 };
 
 /* A key's 32-bit hash, from a word for each of its parts. That of one small integer is itself. */
@@ -51,9 +50,6 @@ struct key_set_kernels {
     size_t (*bloom_add)(struct bloom bloom, const uint32_t *hashes, const uint32_t *rows,
                         size_t count);
     void (*bloom_test)(struct bloom bloom, const uint32_t *hashes, uint64_t *mask);
-
-    /* The most 32-bit words of a bitmap or a Bloom filter that are tested in registers. */
-    size_t (*register_words)(void);
 };
 
 DECLARE_KERNELS(key_set_kernels);

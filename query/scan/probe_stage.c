@@ -4,7 +4,7 @@
 
 /* The probe-side breaker tries a filter on about this many rows, from blocks spread over a window,
  * and skips it for the rest unless it rejects one in so many. */
-enum { SAMPLE_ROWS = 2 * BATCH_ROWS, SAMPLE_STRIDE = 13, USEFUL_SHARE = 8 };
+enum { SAMPLE_ROWS = 4 * BATCH_ROWS, SAMPLE_STRIDE = 47, USEFUL_SHARE = 8 };
 
 /* The weight that earlier samples keep with each new one. */
 #define SAMPLE_DECAY 0.75
@@ -104,8 +104,8 @@ static size_t count_rows(const struct window *window, enum isa isa)
 {
     size_t count = 0;
 
-    for (uint32_t rest = window->active; rest; rest &= rest - 1)
-        count += mask_count(isa, window->masks[__builtin_ctz(rest)]);
+    FOR_EACH_BIT (i, window->active)
+        count += mask_count(isa, window->masks[i]);
     return count;
 }
 
@@ -119,15 +119,15 @@ static int test_window(struct probe_state *state, struct selector *s, struct win
 }
 
 /* Returns the blocks to try a filter on first, and counts their rows. */
-static uint32_t choose_sample(const struct window *window, enum isa isa, size_t *row_count)
+static block_set choose_sample(const struct window *window, enum isa isa, size_t *row_count)
 {
-    uint32_t sample = 0;
+    block_set sample = 0;
 
     *row_count = 0;
     for (size_t step = 0; step < WINDOW_BLOCKS && *row_count < SAMPLE_ROWS; step++) {
         size_t i = (step + 1) * SAMPLE_STRIDE % WINDOW_BLOCKS;
         if (window->active >> i & 1) {
-            sample |= UINT32_C(1) << i;
+            sample |= block_bit(i);
             *row_count += mask_count(isa, window->masks[i]);
         }
     }
@@ -138,8 +138,8 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
                        struct error *err)
 {
     size_t tried;
-    uint32_t sample = choose_sample(window, s->runtime->isa, &tried);
-    uint32_t rest = window->active & ~sample;
+    block_set sample = choose_sample(window, s->runtime->isa, &tried);
+    block_set rest = window->active & ~sample;
 
     window->active = sample;
     TRY(test_window(state, s, window, err));
@@ -196,7 +196,7 @@ void probe_stage_apply_by_position(struct probe_stage *stage, const struct selec
             if (may_match && state->is_done)
                 join_filter_test_sequence(filter, first, window->masks[i]);
             if (!may_match || !mask_any(window->masks[i]))
-                window->active &= ~(UINT32_C(1) << i);
+                window->active &= ~block_bit(i);
         }
         state->rows_out += state->is_done ? count_rows(window, s->runtime->isa) : 0;
     }

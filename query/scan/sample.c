@@ -164,10 +164,10 @@ static int test_group(struct selector *selector, struct survivors *survivors, st
             VERDICT_NONE)
             continue;
         window.first_block = first;
-        window.active = (1U << count) - 1;
+        window.active = block_bit(count) - 1;
         for (size_t i = 0; i < count; i++)
             if (!row_group_live(selector->group, first + i, window.masks[i]))
-                window.active &= ~(1U << i);
+                window.active &= ~block_bit(i);
         TRY(selector_apply(selector, spec->predicate, &window, err));
         for (size_t i = 0; i < count; i++)
             if (window.active >> i & 1)

@@ -165,7 +165,7 @@ static int open_window(struct scanner *scanner, size_t block_count, struct error
         } else {
             row_count += selector_block_rows(selector, block);
         }
-        window->active |= UINT32_C(1) << (block - window->first_block);
+        window->active |= block_bit(block - window->first_block);
     }
     return scan_charge(spec, row_count, err);
 }
@@ -217,9 +217,8 @@ static int fetch(struct scanner *scanner, size_t column_count, size_t block, str
                                           : selector_block_rows(selector, block);
 
     arena_reset(&selector->batch_arena);
-    for (size_t i = 0; block == HARVESTED && i < column_count; i++)
-        if (selector->spec->columns[i].source != COLUMN_ROW_ID)
-            selector_reader(selector, i); /* their first misses then overlap */
+    if (block == HARVESTED && column_count)
+        TRY(harvest_prefetch(&scanner->harvest, selector, scanner->spared, err));
     for (size_t i = 0; i < column_count; i++) {
         if (scanner->spared[i]) {
             TRY(vector_constant(&selector->vectors[i],
@@ -240,7 +239,7 @@ static int fetch_block(struct scanner *scanner, size_t column_count, struct batc
                        struct error *err)
 {
     struct window *window = &scanner->window;
-    size_t block = window->first_block + __builtin_ctz(window->active);
+    size_t block = window->first_block + block_set_first(window->active);
 
     window->active &= window->active - 1;
     return fetch(scanner, column_count, block, out, err);
@@ -263,7 +262,7 @@ static int next_projected(struct scanner *scanner, struct batch *out, struct err
             TRY(open_window(scanner, ZONE_BLOCKS, err));
             continue;
         }
-        uint64_t *mask = window->masks[__builtin_ctz(window->active)];
+        uint64_t *mask = window->masks[block_set_first(window->active)];
         TRY(fetch_block(scanner, spec->column_count, out, err));
         out->live = scanner->selector.group->deleted ? mask : NULL;
         if (scanner->condition)
@@ -283,12 +282,12 @@ static int add_up_window(struct scanner *scanner, struct error *err)
 {
     struct selector *selector = &scanner->selector;
     struct window *window = &scanner->window;
-    uint32_t dense = 0;
+    block_set dense = 0;
 
     FOR_EACH_BIT (i, window->active) {
         size_t count = mask_count(selector->runtime->isa, window->masks[i]);
         if (count > scanner->harvest_limit) {
-            dense |= UINT32_C(1) << i;
+            dense |= block_bit(i);
             scanner->totals->row_count += count;
             scanner->rows_out += count;
         }
@@ -316,7 +315,7 @@ static int next_implied(struct scanner *scanner, struct batch *out, struct error
                 TRY(add_up_window(scanner, err));
             continue;
         }
-        size_t i = __builtin_ctz(window->active);
+        size_t i = block_set_first(window->active);
         size_t count = mask_count(selector->runtime->isa, window->masks[i]);
         if (count <= scanner->harvest_limit && harvest->masks.row_count + count <= BATCH_ROWS) {
             harvest_add(harvest, window->first_block + i, window->masks[i], count);

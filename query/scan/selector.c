@@ -94,7 +94,7 @@ int selector_read(struct selector *s, size_t place, size_t block, const uint32_t
     return column_decode(reader, block, &s->batch_arena, &s->vectors[place], err);
 }
 
-int selector_sum(struct selector *s, size_t place, const struct window *window, uint32_t blocks,
+int selector_sum(struct selector *s, size_t place, const struct window *window, block_set blocks,
                  struct integer_total *total, struct error *err)
 {
     struct column_reader *reader = selector_reader(s, place);
@@ -117,10 +117,10 @@ size_t selector_gather_limit(const struct scan_spec *spec, const size_t *places,
     return count ? (size_t)(BATCH_ROWS * decode / gather) : 0;
 }
 
-static void drop_if_empty(struct window *window, uint32_t i)
+static void drop_if_empty(struct window *window, size_t i)
 {
     if (!mask_any(window->masks[i]))
-        window->active &= ~(UINT32_C(1) << i);
+        window->active &= ~block_bit(i);
 }
 
 static int apply_range(struct selector *s, const struct predicate *leaf, struct window *window,
@@ -138,7 +138,7 @@ static int apply_range(struct selector *s, const struct predicate *leaf, struct 
             verdict = zones_judge(s->spec, leaf, s->group, judged_zone);
         }
         if (verdict == VERDICT_NONE)
-            window->active &= ~(UINT32_C(1) << i);
+            window->active &= ~block_bit(i);
         if (verdict != VERDICT_SOME)
             continue;
 
@@ -223,7 +223,7 @@ static int test_runs(struct selector *s, const struct predicate *leaf, struct ru
 
 /* Tests a join filter on those of `*blocks` whose key is stored as runs, and leaves the others. */
 static int apply_by_runs(struct selector *s, const struct predicate *leaf, struct window *window,
-                         uint32_t *blocks, struct error *err)
+                         block_set *blocks, struct error *err)
 {
     struct column_reader *reader = selector_reader(s, leaf->places[0]);
     struct run_list list = { 0 };
@@ -238,7 +238,7 @@ static int apply_by_runs(struct selector *s, const struct predicate *leaf, struc
         list.blocks[list.block_count] = window->first_block + i;
         list.first_runs[list.block_count++] = list.run_count;
         list.run_count += count;
-        *blocks &= ~(UINT32_C(1) << i);
+        *blocks &= ~block_bit(i);
     }
     return list.block_count ? test_runs(s, leaf, &list, window, err) : 0;
 }
@@ -248,7 +248,7 @@ static int apply_expr(struct selector *s, const struct predicate *leaf, struct w
 {
     size_t gather_limit = selector_gather_limit(s->spec, leaf->places, leaf->column_count);
     uint32_t rows[BATCH_ROWS + MASK_ROWS_SLACK];
-    uint32_t blocks = window->active;
+    block_set blocks = window->active;
     size_t row_count = 0;
 
     if (leaf->kind == PREDICATE_JOIN && leaf->column_count == 1)

@@ -9,15 +9,12 @@
 #include "query/scan/scan.h"
 #include "store/table/column_reader.h"
 
-enum { WINDOW_BLOCKS = 32 };
-
-/* Visits the numbers of the set bits, as they were at the start. */
-#define FOR_EACH_BIT(i, bits)                                                                      \
-    for (uint32_t rest = (bits), i; rest && (i = __builtin_ctz(rest), true); rest &= rest - 1)
+/* Each change of column costs the CPU's prefetcher nearly a microsecond. */
+enum { WINDOW_BLOCKS = CHUNK_MAX_BLOCKS };
 
 struct window {
     size_t first_block;
-    uint32_t active; /* bit i: masks[i] is valid and has a row set */
+    block_set active; /* bit i: masks[i] is valid and has a row set */
     uint64_t masks[WINDOW_BLOCKS][MASK_WORDS];
 };
 
@@ -67,7 +64,7 @@ int selector_read(struct selector *selector, size_t place, size_t block, const u
 
 /* Adds up the column at `place` over these blocks of the window. */
 int selector_sum(struct selector *selector, size_t place, const struct window *window,
-                 uint32_t blocks, struct integer_total *total, struct error *err) MUST_CHECK;
+                 block_set blocks, struct integer_total *total, struct error *err) MUST_CHECK;
 
 /* Clears from `window` the rows that do not pass. */
 int selector_apply(struct selector *selector, const struct predicate *predicate,

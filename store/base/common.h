@@ -31,6 +31,13 @@ static inline size_t round_up(size_t n, size_t unit)
     return divide_up(n, unit) * unit;
 }
 
+/* Into the first-level cache: on Zen 5 a stream that is asked only into the second is slower. */
+static ALWAYS_INLINE void prefetch_line(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile(""); /* or GCC drops the calls of a function that does nothing else */
+}
+
 /* Eight bytes at any address. */
 static inline uint64_t word_load(const void *at)
 {

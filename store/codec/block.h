@@ -115,15 +115,9 @@ static inline size_t row_list_block_end(struct row_list list, size_t first)
     return end;
 }
 
-/* Only as far as the second-level cache, which can have several times as many misses under way. */
-static ALWAYS_INLINE void prefetch_line(const void *address)
-{
-    __builtin_prefetch(address, 0, 2);
-}
-
 /* Memory gives its full speed to a tight loop only if it is asked this many bytes early. Between
  * two blocks that are decoded comes other work. */
-enum { AHEAD_OF_LOOP = 6 << 10, AHEAD_OF_DECODING = 1 << 10 };
+enum { AHEAD_OF_LOOP = 12 << 10, AHEAD_OF_DECODING = 4 << 10 };
 
 /* A block that is read as one of a run, which may go on in the next page. */
 static inline struct block streamed_block(const struct chunk_reader *reader, size_t number,

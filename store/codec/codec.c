@@ -1,6 +1,8 @@
 #include "store/codec/scheme.h"
 #include "store/vector/mask_kernels.h"
 
+enum { PAGE_START_BYTES = 4 << 10 };
+
 static const struct scheme *const schemes[SCHEME_COUNT] = {
     [SCHEME_PLAIN] = &scheme_plain, [SCHEME_SCALED] = &scheme_scaled,
     [SCHEME_ALP] = &scheme_alp,     [SCHEME_NUMBER_DICTIONARY] = &scheme_number_dictionary,
@@ -83,6 +85,12 @@ int page_check(const struct codebook *codebook, const struct page *page, enum is
         if (!block_is_sound(codebook, page, number, isa))
             return error_set(err, -EIO, "block %zu of a column is malformed", number);
     return 0;
+}
+
+void page_prefetch_start(const struct page *page)
+{
+    for (size_t at = 0; at < MIN(page->size_bytes, PAGE_START_BYTES); at += LINE_BYTES)
+        prefetch_line((const char *)page->data + at);
 }
 
 int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *arena,

@@ -18,7 +18,9 @@ enum {
     CHUNK_MAX_BLOCKS = 128,
     CHUNK_AHEAD_BLOCKS = 8,
     CHUNK_MAX_ROWS = CHUNK_MAX_BLOCKS * BATCH_ROWS,
-    PAGE_TARGET_BYTES = 63 << 10, /* with its cache entry, a page stays within 64 KB */
+    /* Each jump to another page costs a scan as much as reading 32 KB. With its cache entry, a page
+     * stays within one of the heap's size classes. */
+    PAGE_TARGET_BYTES = 447 << 10,
 };
 
 struct page {
@@ -58,6 +60,9 @@ const char *codebook_encoding(const struct codebook *codebook);
 /* Malformed bytes are EIO. */
 int page_check(const struct codebook *codebook, const struct page *page, enum isa isa,
                struct error *err) MUST_CHECK;
+
+/* Before a page is read from its start: asks memory for its headers and its first codes. */
+void page_prefetch_start(const struct page *page);
 
 /* One thread's state for reading one chunk. What it gives out lives in the caller's arena, the
  * pages and the codebook. Blocks and rows are numbered within the chunk. */

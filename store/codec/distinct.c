@@ -112,7 +112,7 @@ static ALWAYS_INLINE bool add_shaped_rows(struct table *table, size_t word, enum
     for (uint64_t rest = present; rest; rest &= rest - 1) {
         size_t i = __builtin_ctzll(rest), row = word * 64 + i;
         if (shape == SHAPE_TEXT)
-            __builtin_prefetch(texts[MIN(row + 64, last_row)].data);
+            prefetch_line(texts[MIN(row + 64, last_row)].data);
         struct print print = print_row(source, texts, row, shape);
         size_t slot = hash_print(source, &print) >> shift;
         if (shape == SHAPE_TEXT) {

@@ -1,6 +1,7 @@
 libstore_a_SOURCES += \
 	%D%/alp.c \
 	%D%/block.h \
+	%D%/block_set.h \
 	%D%/codec.c \
 	%D%/codec.h \
 	%D%/distinct.c \

@@ -52,10 +52,23 @@ static size_t prefetch_block(const struct chunk_reader *reader, const struct blo
         for (uint64_t rest = mask->steps; rest; rest &= rest - 1) {
             size_t bit = __builtin_ctzll(rest) * width;
             prefetch_line(block.codes + bit / 32 * LINE_BYTES);
-            prefetch_line(block.codes + (bit + width) / 32 * LINE_BYTES);
+            prefetch_line(block.codes + (bit + width - 1) / 32 * LINE_BYTES);
         }
     }
     return step_count;
+}
+
+void chunk_prefetch_headers(const struct chunk_reader *reader, const struct row_masks *masks)
+{
+    prefetch_line(reader->codebook);
+    for (const struct block_mask *m = masks->blocks; m < masks->blocks + masks->block_count; m++)
+        prefetch_line(page_header(reader->pages[m->block], m->block * BATCH_ROWS));
+}
+
+void chunk_prefetch_steps(const struct chunk_reader *reader, const struct row_masks *masks)
+{
+    for (size_t i = 0; i < masks->block_count; i++)
+        prefetch_block(reader, &masks->blocks[i]);
 }
 
 /* Gives the codes of these steps alone, and may write a step past the last. */

@@ -19,6 +19,11 @@ size_t row_masks_find_steps(struct row_masks *masks);
 /* Lists the rows; `rows` needs room for MASK_ROWS_SLACK more. */
 void row_masks_list(const struct row_masks *masks, enum isa isa, uint32_t *rows);
 
+/* Start the misses that fetching the rows will have: first of their blocks' headers, and when those
+ * have come, of their steps, which must have been found. */
+void chunk_prefetch_headers(const struct chunk_reader *reader, const struct row_masks *masks);
+void chunk_prefetch_steps(const struct chunk_reader *reader, const struct row_masks *masks);
+
 /* As chunk_gather(). The steps must have been found. */
 int chunk_pick(const struct chunk_reader *reader, const struct row_masks *masks,
                struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;

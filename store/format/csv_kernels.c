@@ -80,7 +80,7 @@ static ALWAYS_INLINE uint32_t field_size(struct text text)
 static void field_sizes(const struct text *texts, size_t count, uint32_t *sizes)
 {
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(texts[MIN(i + 16, count - 1)].data);
+        prefetch_line(texts[MIN(i + 16, count - 1)].data);
         sizes[i] = field_size(texts[i]);
     }
 }

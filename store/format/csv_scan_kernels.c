@@ -67,7 +67,7 @@ static ALWAYS_INLINE void match_stretch(const char *text, size_t left, struct cs
 {
     if (left > STRETCH_BYTES) {
         for (size_t i = 0; i < STRETCH_BLOCKS; i++) {
-            __builtin_prefetch(text + 2 * STRETCH_BYTES + i * BLOCK_BYTES);
+            prefetch_line(text + 2 * STRETCH_BYTES + i * BLOCK_BYTES);
             match_block(text + i * BLOCK_BYTES, UINT64_MAX, syntax.separator, i, out);
         }
         out->feeds[STRETCH_BLOCKS] = text[STRETCH_BYTES] == '\n';

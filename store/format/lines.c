@@ -110,9 +110,9 @@ static void prefetch_vector(const struct vector *vector, size_t row_count)
     size_t size =
         vector->form == FORM_CONSTANT ? 0 : MIN(row_count, 2 * TILE_ROWS) * vector_stride(vector);
 
-    __builtin_prefetch(vector->nulls);
+    prefetch_line(vector->nulls);
     for (size_t at = 0; at < size; at += MEMORY_ALIGN)
-        __builtin_prefetch((const char *)vector->data + at);
+        prefetch_line((const char *)vector->data + at);
 }
 
 int lines_write(struct writer *writer, const struct line_style *style, const struct batch *batch,

@@ -3,19 +3,7 @@
 #include "store/codec/runs.h"
 #include "store/table/footer.h"
 
-static_assert(CHUNK_MAX_BLOCKS <= 128, "a set of blocks or pages is one uint128");
-
 enum { PREFETCHED_PAGES = 8 };
-
-static uint128 bit(size_t index)
-{
-    return (uint128)1 << index;
-}
-
-static size_t lowest_bit(uint128 bits)
-{
-    return (uint64_t)bits ? __builtin_ctzll(bits) : 64 + __builtin_ctzll(bits >> 64);
-}
 
 void column_reader_open(struct column_reader *reader, const struct row_group *group, size_t column,
                         enum isa isa)
@@ -36,8 +24,8 @@ void column_reader_close(struct column_reader *reader)
 {
     if (reader->group && reader->codec.codebook) {
         struct chunk_pages *pages = reader->chunk->pages;
-        for (uint128 bits = reader->pinned; bits; bits &= bits - 1)
-            cache_unpin(&pages->pages[lowest_bit(bits)].slot);
+        FOR_EACH_BIT (i, reader->pinned)
+            cache_unpin(&pages->pages[i].slot);
         cache_unpin(&pages->codebook.slot);
     }
     reader->group = NULL;
@@ -75,7 +63,7 @@ static int load(struct column_reader *reader, struct chunk_part *part, struct er
     }
     cache_fill(&file->set->cache, &part->slot, entry, value);
     if (part != &reader->chunk->pages->codebook)
-        reader->loaded |= bit(part - reader->chunk->pages->pages);
+        reader->loaded |= block_bit(part - reader->chunk->pages->pages);
     return 0;
 }
 
@@ -105,7 +93,7 @@ static void take_pinned(struct column_reader *reader, size_t index)
     const struct chunk_part *part = &reader->chunk->pages->pages[index];
     size_t last = (part->first_row + part->row_count - 1) / BATCH_ROWS;
 
-    reader->pinned |= bit(index);
+    reader->pinned |= block_bit(index);
     for (size_t i = part->first_row / BATCH_ROWS; i <= last; i++)
         reader->codec.pages[i] = &part->slot.value.page;
 }
@@ -131,10 +119,12 @@ static void take_if_cached(struct column_reader *reader, size_t block)
     struct chunk_pages *pages = reader->chunk->pages;
     size_t index = pages->page_of_block[block];
 
-    if (cache_pin(&pages->pages[index].slot))
+    if (cache_pin(&pages->pages[index].slot)) {
         take_pinned(reader, index);
-    else
+        page_prefetch_start(reader->codec.pages[block]);
+    } else {
         cache_unpin(&pages->pages[index].slot);
+    }
 }
 
 /* Also lets the codec prefetch from the page that is coming. */
@@ -142,7 +132,11 @@ static ALWAYS_INLINE int need_run(struct column_reader *reader, size_t block, st
 {
     size_t later = block + CHUNK_AHEAD_BLOCKS;
 
-    TRY(need_block(reader, block, err));
+    if (!reader->codec.pages[block]) {
+        TRY(fetch_page(reader, block, err));
+        if (reader->codec.pages[block]->first_row == block * BATCH_ROWS)
+            page_prefetch_start(reader->codec.pages[block]);
+    }
     if (later * BATCH_ROWS < reader->group->row_count && !reader->codec.pages[later])
         take_if_cached(reader, later);
     return 0;
@@ -187,11 +181,17 @@ int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row
     return chunk_gather(&reader->codec, rows, row_count, arena, out, err);
 }
 
-int column_pick(struct column_reader *reader, const struct row_masks *masks, struct arena *arena,
-                struct vector *out, struct error *err)
+int column_need_rows(struct column_reader *reader, const struct row_masks *masks, struct error *err)
 {
     for (size_t i = 0; i < masks->block_count; i++)
         TRY(need_block(reader, masks->blocks[i].block, err));
+    return 0;
+}
+
+int column_pick(struct column_reader *reader, const struct row_masks *masks, struct arena *arena,
+                struct vector *out, struct error *err)
+{
+    TRY(column_need_rows(reader, masks, err));
     return chunk_pick(&reader->codec, masks, arena, out, err);
 }
 
@@ -243,8 +243,7 @@ int column_encoding(struct column_reader *reader, const char **out, struct error
 bool column_reader_is_cold(const struct column_reader *reader)
 {
     enum { COLD_SHARE = 3 };
-    size_t count =
-        __builtin_popcountll(reader->loaded) + __builtin_popcountll(reader->loaded >> 64);
+    size_t count = block_set_count(reader->loaded);
 
     return reader->group && count && count * COLD_SHARE >= reader->chunk->pages->page_count;
 }
@@ -253,8 +252,8 @@ size_t column_reader_loaded_bytes(const struct column_reader *reader)
 {
     size_t size_bytes = 0;
 
-    for (uint128 bits = reader->loaded; bits; bits &= bits - 1)
-        size_bytes += reader->chunk->pages->pages[lowest_bit(bits)].extent.size_bytes;
+    FOR_EACH_BIT (i, reader->loaded)
+        size_bytes += reader->chunk->pages->pages[i].extent.size_bytes;
     return size_bytes;
 }
 
@@ -262,8 +261,8 @@ void column_reader_spend(const struct column_reader *reader)
 {
     struct chunk_pages *pages = reader->chunk->pages;
 
-    for (uint128 bits = reader->loaded; bits; bits &= bits - 1)
-        cache_spend(&pages->file->set->cache, &pages->pages[lowest_bit(bits)].slot);
+    FOR_EACH_BIT (i, reader->loaded)
+        cache_spend(&pages->file->set->cache, &pages->pages[i].slot);
 }
 
 void chunk_read_ahead(const struct chunk *chunk)

@@ -6,14 +6,15 @@
  */
 #pragma once
 
+#include "store/codec/block_set.h"
 #include "store/codec/pick.h"
 #include "store/table/row_group.h"
 
 struct column_reader {
     const struct row_group *group; /* NULL while closed */
     const struct chunk *chunk;
-    uint128 pinned; /* a bit for each page */
-    uint128 loaded; /* those of them that were not in the cache */
+    block_set pinned; /* a bit for each page */
+    block_set loaded; /* those of them that were not in the cache */
     struct chunk_reader codec;
 };
 
@@ -37,6 +38,10 @@ int column_filter_create(struct column_reader *reader, const struct range *range
     MUST_CHECK;
 int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
                   uint64_t *mask, struct arena *scratch, struct error *err) MUST_CHECK;
+
+/* Fetches the pages of the rows, so that the prefetches of pick.h work on `codec`. */
+int column_need_rows(struct column_reader *reader, const struct row_masks *masks, struct error *err)
+    MUST_CHECK;
 
 /* Its chunk_run_count(). The rest of runs.h then works on `codec` for this block. */
 int column_run_count(struct column_reader *reader, size_t block, size_t *out, struct error *err)

@@ -148,7 +148,7 @@ static int look_up_block(struct search *search, size_t block, uint64_t *mask, bo
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hashes[rows[i]];
         if (i + PREFETCH_ROWS < count)
-            __builtin_prefetch(&search->slots[home_of(search, hashes[rows[i + PREFETCH_ROWS]])]);
+            prefetch_line(&search->slots[home_of(search, hashes[rows[i + PREFETCH_ROWS]])]);
         if ((uint64_t)(uint32_t)hash * search->pass_count >> 32 == search->pass)
             TRY(look_up(search, hash | 1, first_id + rows[i], is_new, err));
     }

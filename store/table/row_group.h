@@ -51,7 +51,8 @@ static inline size_t row_group_block_rows(const struct row_group *group, size_t 
 static inline bool row_group_live(const struct row_group *group, size_t block, uint64_t *mask)
 {
     mask_fill(mask, row_group_block_rows(group, block));
-    if (group->deleted)
-        mask_and_not(mask, group->deleted + block * MASK_WORDS);
+    if (!group->deleted)
+        return true;
+    mask_and_not(mask, group->deleted + block * MASK_WORDS);
     return group->csv_bytes[block] != 0;
 }

@@ -50,7 +50,7 @@ static struct zone zone_by_rank(const struct vector *values, size_t first, size_
     int128 min = rank_at(values->lane, values->data, first), max = min;
     for (size_t row = first + 1; row < end; row++) {
         if (values->lane == LANE_TEXT && row + PREFETCH_ROWS < end)
-            __builtin_prefetch(((const struct text *)values->data)[row + PREFETCH_ROWS].data);
+            prefetch_line(((const struct text *)values->data)[row + PREFETCH_ROWS].data);
         if (vector_is_null(values, row))
             continue;
         int128 rank = rank_at(values->lane, values->data, row);

@@ -36,8 +36,9 @@ static inline void mask_clear(uint64_t *mask, size_t row)
 /* Sets the first `row_count` bits and clears the others. */
 static inline void mask_fill(uint64_t *mask, size_t row_count)
 {
-    for (size_t w = 0; w < MASK_WORDS; w++)
-        mask[w] = w < row_count / 64 ? UINT64_MAX : 0;
+    memcpy(mask, mask_full, sizeof mask_full);
+    for (size_t w = row_count / 64; w < MASK_WORDS; w++)
+        mask[w] = 0;
     if (row_count % 64)
         mask[row_count / 64] = (UINT64_C(1) << (row_count % 64)) - 1;
 }

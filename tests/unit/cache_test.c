@@ -136,9 +136,10 @@ static void *read_repeatedly(void *context)
 
 START_TEST(threads_read_a_table_larger_than_memory)
 {
-    enum { LIMIT_BYTES = 3 << 20 };
+    enum { LIMIT_BYTES = 12 * PAGE_TARGET_BYTES };
     struct error err;
-    size_t lengths[] = { CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, 0 };
+    size_t lengths[] = { CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, CHUNK_MAX_ROWS,
+                         CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, CHUNK_MAX_ROWS, 0 };
     struct race race = { .sample = sample_create(7, 4, lengths) };
     test_store_init(&race.db);
     test_store_open(&race.db);

@@ -287,7 +287,7 @@ START_TEST(a_full_chunk_comes_back)
     struct sample sample = make_sample(shape_named(names[_i]), NULLS_FEW, CHUNK_MAX_ROWS);
     struct chunk_reader reader = open_sample(&sample, isa_best());
     REQUIRE(reader.codebook->scheme == shape_named(names[_i])->scheme);
-    REQUIRE(sample.chunk.page_count > 1);
+    REQUIRE((sample.chunk.page_count > 1) == (strcmp(names[_i], "labels") != 0));
     check_reads(&sample, &reader);
 }
 

@@ -207,7 +207,8 @@ START_TEST(one_row_costs_one_page)
     column_reader_open(&reader, group, 0, isa_best());
     ASSERT_OK(column_gather(&reader, &(uint32_t){ 70000 }, 1, &arena, &vector, &err), &err);
     ck_assert(same_row(&vector, 0, sample->groups[0].columns, 70000));
-    ck_assert_uint_lt(store_cache_bytes(db.store), group->chunks[0].encoded_bytes / 4);
+    ck_assert_uint_lt(store_cache_bytes(db.store), PAGE_TARGET_BYTES + (8 << 10));
+    ck_assert_uint_gt(group->chunks[0].encoded_bytes, PAGE_TARGET_BYTES + (64 << 10));
     column_reader_close(&reader);
     snapshot_unref(snapshot);
     sample_destroy(sample);

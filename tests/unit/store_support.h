@@ -24,7 +24,7 @@ void test_store_close(struct test_store *db);
 
 size_t test_store_segment_files(struct test_store *db);
 
-enum { SAMPLE_MAX_GROUPS = 4 };
+enum { SAMPLE_MAX_GROUPS = 8 };
 
 /* The rows of a table. Column i has the i-th type of a list of them all, whose first are an
  * integer and a text. The seed picks how each chunk's values and NULLs are spread. */
