@@ -6,18 +6,21 @@
 /* One search may take this many steps, and more for each byte of its text. */
 enum { BASE_STEPS = 10 * 1000 * 1000, STEPS_PER_BYTE = 16, SHORT_TEXT_BYTES = 1024 };
 
+static_assert(sizeof(struct span) == 2 * sizeof(PCRE2_SIZE) && REGEX_UNSET == PCRE2_UNSET,
+              "the library's offsets are spans");
+
 struct regex {
     struct regex_shape shape;
     pcre2_general_context *memory;
     pcre2_match_context *context;
     pcre2_match_data *data;
-    const volatile PCRE2_SIZE *offsets; /* in `data`; wider loads would wait for their stores */
+    const struct span *spans; /* in `data` */
     pcre2_code *first;
     pcre2_code *every; /* anchored, and calls visit() at each match; NULL if the first is best */
     bool jitted;
 
     size_t span_count; /* that the search wants */
-    size_t visits_left;
+    size_t visits_left, step_limit;
     bool ambiguous;
     struct span best[REGEX_MAX_GROUPS + 1];
 };
@@ -119,7 +122,7 @@ static int build(struct regex *regex, struct text pattern, struct text flags, st
         !(regex->context = pcre2_match_context_create(regex->memory)) ||
         !(regex->data = pcre2_match_data_create(regex->shape.group_count + 1, regex->memory)))
         return error_memory(err);
-    regex->offsets = pcre2_get_ovector_pointer(regex->data);
+    regex->spans = (const struct span *)pcre2_get_ovector_pointer(regex->data);
     pcre2_set_callout(regex->context, visit, regex);
 
     TRY(compile(regex, (struct text){ source->data, source->size - strlen(callout) }, 0,
@@ -166,10 +169,13 @@ const struct regex_shape *regex_shape(const struct regex *regex)
     return &regex->shape;
 }
 
-static void limit_steps(struct regex *regex, size_t text_size)
+static ALWAYS_INLINE void limit_steps(struct regex *regex, size_t text_size)
 {
-    regex->visits_left = BASE_STEPS + STEPS_PER_BYTE * text_size;
-    pcre2_set_match_limit(regex->context, regex->visits_left);
+    size_t steps = BASE_STEPS + STEPS_PER_BYTE * MAX(text_size, SHORT_TEXT_BYTES);
+
+    regex->visits_left = steps;
+    if (steps != regex->step_limit)
+        pcre2_set_match_limit(regex->context, regex->step_limit = steps);
 }
 
 /* What is too deep for the compiled code's stack goes to the interpreter, which uses the budget. */
@@ -193,36 +199,26 @@ static ALWAYS_INLINE int run(struct regex *regex, const pcre2_code *code, struct
 int regex_test(struct regex *regex, const struct vector *texts, const uint32_t *rows, size_t count,
                uint64_t *truth, struct error *err)
 {
-    limit_steps(regex, SHORT_TEXT_BYTES);
     for (size_t i = 0; i < count; i++) {
         struct text text = vector_text(texts, rows[i]);
         bool found;
-        if (text.size > SHORT_TEXT_BYTES)
-            limit_steps(regex, text.size);
+        limit_steps(regex, text.size);
         TRY(run(regex, regex->first, text, 0, &found, err));
-        if (text.size > SHORT_TEXT_BYTES)
-            limit_steps(regex, SHORT_TEXT_BYTES);
         truth[rows[i] / 64] |= (uint64_t)found << rows[i] % 64;
     }
     return 0;
 }
 
-int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,
-               const struct span **out, struct error *err)
+/* Among the matches that start where the one just found does. */
+static __attribute__((noinline)) int find_best(struct regex *regex, struct text text,
+                                               bool with_groups, struct error *err)
 {
     bool found;
 
-    limit_steps(regex, text.size);
-    TRY(run(regex, regex->first, text, from, &found, err));
-    *out = found ? regex->best : NULL;
-    if (!found)
-        return 0;
-
     regex->span_count = with_groups ? regex->shape.group_count + 1 : 1;
-    for (size_t g = 0; g < regex->span_count; g++)
-        regex->best[g] = (struct span){ regex->offsets[2 * g], regex->offsets[2 * g + 1] };
-    if (!regex->every || (regex->span_count == 1 && regex->best->end == text.size &&
-                          regex->shape.groups[0].own != APPETITE_LAZY))
+    memcpy(regex->best, regex->spans, regex->span_count * sizeof *regex->best);
+    if (regex->span_count == 1 && regex->best->end == text.size &&
+        regex->shape.groups[0].own != APPETITE_LAZY)
         return 0;
 
     regex->ambiguous = false;
@@ -233,4 +229,18 @@ int regex_find(struct regex *regex, struct text text, size_t from, bool with_gro
                  "capturing a repeated group that can match in several ways is not supported");
     error_hint(err, "write the repeated group as (?:...)");
     return -EINVAL;
+}
+
+int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,
+               const struct span **out, struct error *err)
+{
+    bool found;
+
+    limit_steps(regex, text.size);
+    TRY(run(regex, regex->first, text, from, &found, err));
+    *out = found ? regex->spans : NULL;
+    if (!found || !regex->every)
+        return 0;
+    *out = regex->best;
+    return find_best(regex, text, with_groups, err);
 }

@@ -10,6 +10,7 @@ struct matcher {
     struct buffer source; /* its pattern, then its flags */
     size_t pattern_size;
     bool constant;
+    const struct regex_shape *shape;
     struct buffer output;
 };
 
@@ -60,7 +61,8 @@ static int compile(const struct call *call, const struct value *args, struct mat
                     (!has_flags || expr_is_constant(call->expr->args[place]));
     TRY(regex_create(pattern, flags, constant, budget, &m->regex, call->err));
     m->constant = constant;
-    if (regex_shape(m->regex)->global && call->expr->function->row != replace)
+    m->shape = regex_shape(m->regex);
+    if (m->shape->global && call->expr->function->row != replace)
         return call_fail(call, "%s() does not support the \"global\" option",
                          call->expr->function->name);
     return 0;
@@ -149,7 +151,7 @@ static ALWAYS_INLINE int search_advance(const struct call *call, struct search *
 
 static size_t group_count(const struct search *s)
 {
-    return regex_shape(s->matcher->regex)->group_count;
+    return s->matcher->shape->group_count;
 }
 
 static struct span group_span(const struct search *s, size_t group)
@@ -242,15 +244,36 @@ static int append_replacement(const struct call *call, const struct search *s, s
     return call_check_text_size(call, out->size);
 }
 
+/* Replaces the search's match, and maybe all later ones. */
+static __attribute__((noinline)) int replace_from(const struct call *call, struct search s,
+                                                  struct text with, bool all, struct value *out)
+{
+    struct buffer *output = &s.matcher->output;
+    size_t copied = 0;
+    char *data;
+
+    for (output->size = 0; s.match;) {
+        buffer_append(output, s.text.data + copied, s.match->start - copied);
+        TRY(append_replacement(call, &s, with));
+        copied = s.match->end;
+        if (!all)
+            break;
+        TRY(search_advance(call, &s, 1));
+    }
+    TRY(buffer_check(output, call->err));
+    TRY(call_create_text(call, output->size + s.text.size - copied, &data, out));
+    memcpy(mempcpy(data, output->data, output->size), s.text.data + copied, s.text.size - copied);
+    return 0;
+}
+
 static int replace(const struct call *call, const struct value *args, struct value *out)
 {
     bool has_start = call->expr->function->params[3] == TYPE_INTEGER;
-    size_t number, copied = 0; /* the match to replace, or 0 for all */
+    size_t number; /* the match to replace, or 0 for all */
     struct search s;
-    char *data;
 
     TRY(search_begin(call, args, has_start ? 3 : FUNCTION_MAX_PARAMS, &s));
-    number = !regex_shape(s.matcher->regex)->global;
+    number = !s.matcher->shape->global;
     if (call->expr->arg_count > 4)
         TRY(number_arg(call, args, 4, "n", 0, &number));
     s.with_groups = names_a_group(args[2].text);
@@ -267,19 +290,7 @@ static int replace(const struct call *call, const struct value *args, struct val
             span.start == REGEX_UNSET ? text_empty : text_slice(s.text, span.start, span.end);
         return 0;
     }
-    struct buffer *output = &s.matcher->output;
-    for (output->size = 0; s.match;) {
-        buffer_append(output, s.text.data + copied, s.match->start - copied);
-        TRY(append_replacement(call, &s, with));
-        copied = s.match->end;
-        if (number)
-            break;
-        TRY(search_advance(call, &s, 1));
-    }
-    TRY(buffer_check(output, call->err));
-    TRY(call_create_text(call, output->size + s.text.size - copied, &data, out));
-    memcpy(mempcpy(data, output->data, output->size), s.text.data + copied, s.text.size - copied);
-    return 0;
+    return replace_from(call, s, with, !number, out);
 }
 
 /* An escaped double quote starts or ends the part that substring() gives. */
