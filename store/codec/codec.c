@@ -210,7 +210,7 @@ const char *codebook_encoding(const struct codebook *codebook)
 
     if (scheme == &scheme_number_dictionary || scheme == &scheme_text_dictionary)
         return "dictionary";
-    if (scheme == &scheme_text && codebook->symbols)
+    if (scheme == &scheme_text && codebook->symbols.table)
         return "fsst";
     return scheme == &scheme_scaled ? "packed" : scheme == &scheme_alp ? "alp" : "plain";
 }

@@ -1,6 +1,7 @@
 #include "store/codec/fsst.h"
 
 #include "store/codec/block.h"
+#include "store/codec/fsst_wide.h"
 
 enum { STREAMS = 4, WINDOW_CODES = 2048 };
 
@@ -101,15 +102,32 @@ bool fsst_is_whole(struct fsst_codes codes)
     return (codes.size - end) % 2 == 0;
 }
 
-size_t fsst_decoded_size(const struct fsst_table *table, struct fsst_codes codes)
+bool fsst_decoder_init(struct fsst_decoder *decoder, const struct fsst_table *table,
+                       struct arena *arena)
 {
-    size_t size = 0;
+    *decoder = (struct fsst_decoder){ table };
+    if (!fsst_wide_is_possible())
+        return true;
+
+    struct fsst_planes *planes = arena_alloc(arena, sizeof *planes);
+    if (planes && fsst_planes_init(planes, table))
+        decoder->planes = planes;
+    return planes;
+}
+
+size_t fsst_decoded_size(struct fsst_decoder decoder, struct fsst_codes codes)
+{
+    size_t size;
+
+    if (decoder.planes && fsst_wide_size(decoder.planes, codes, &size))
+        return size;
+    size = 0;
     for (size_t at = 0; at < codes.size; at++) {
         if (__builtin_expect(codes.data[at] == FSST_ESCAPE, 0)) {
             size++;
             at++;
         } else {
-            size += table->sizes[codes.data[at]];
+            size += decoder.table->sizes[codes.data[at]];
         }
     }
     return size;
@@ -187,15 +205,15 @@ static void decode_window(const struct fsst_table *table, const uint8_t *codes, 
 
 /* A loop for each value would mispredict its end. So many are decoded as one, and cut apart after.
  */
-void fsst_decode_all(const struct fsst_table *table, const uint8_t *codes, const uint32_t *sizes,
+void fsst_decode_all(struct fsst_decoder decoder, const uint8_t *codes, const uint32_t *sizes,
                      size_t count, char *out, struct text *texts)
 {
-    uint16_t starts[WINDOW_CODES + 1];
+    uint16_t starts[WINDOW_CODES + 1 + FSST_SLACK];
 
     for (size_t row = 0; row < count;) {
         if (sizes[row] > WINDOW_CODES) {
             size_t size =
-                fsst_decode(table, (struct fsst_codes){ codes, sizes[row] }, SIZE_MAX, out);
+                fsst_decode(decoder.table, (struct fsst_codes){ codes, sizes[row] }, SIZE_MAX, out);
             texts[row] = (struct text){ out, size };
             out += size;
             codes += sizes[row++];
@@ -204,7 +222,10 @@ void fsst_decode_all(const struct fsst_table *table, const uint8_t *codes, const
         size_t end = row, code_count = 0;
         while (end < count && code_count + sizes[end] <= WINDOW_CODES)
             code_count += sizes[end++];
-        decode_window(table, codes, code_count, out, starts);
+        if (!decoder.planes ||
+            !fsst_wide_decode(decoder.planes, (struct fsst_codes){ codes, code_count }, out,
+                              starts))
+            decode_window(decoder.table, codes, code_count, out, starts);
 
         size_t start = 0;
         for (size_t at = 0; row < end; row++) {

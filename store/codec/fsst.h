@@ -9,7 +9,8 @@
 
 enum {
     FSST_ESCAPE = 255,
-    FSST_SYMBOL_BYTES = 8, /* the longest symbol, and how far a decoder may write past the end */
+    FSST_SYMBOL_BYTES = 8, /* the longest symbol */
+    FSST_SLACK = 64,       /* how far a decoder may write past the end */
     FSST_HASH_BITS = 11,
     FSST_NO_MATCH = UINT16_MAX, /* in a free slot */
 };
@@ -72,12 +73,26 @@ struct fsst_codes {
 /* False if the codes end between an escape and its byte. */
 bool fsst_is_whole(struct fsst_codes codes);
 
-size_t fsst_decoded_size(const struct fsst_table *table, struct fsst_codes codes);
+struct fsst_decoder {
+    const struct fsst_table *table;
+    const struct fsst_planes *planes; /* for fsst_wide.h, or NULL */
+};
+
+/* Borrows the table, whose sizes have been checked. Returns false when memory is exhausted. */
+bool fsst_decoder_init(struct fsst_decoder *decoder, const struct fsst_table *table,
+                       struct arena *arena) MUST_CHECK;
+
+static inline struct fsst_decoder fsst_decoder_for(struct fsst_decoder decoder, enum isa isa)
+{
+    return (struct fsst_decoder){ decoder.table, isa == ISA_AVX512 ? decoder.planes : NULL };
+}
+
+size_t fsst_decoded_size(struct fsst_decoder decoder, struct fsst_codes codes);
 
 /* Decodes until the codes end or `enough` bytes are out, and returns how many are. */
 size_t fsst_decode(const struct fsst_table *table, struct fsst_codes codes, size_t enough,
                    char *out);
 
 /* Decodes `count` values that lie in a row and have `sizes` bytes of codes. */
-void fsst_decode_all(const struct fsst_table *table, const uint8_t *codes, const uint32_t *sizes,
+void fsst_decode_all(struct fsst_decoder decoder, const uint8_t *codes, const uint32_t *sizes,
                      size_t count, char *out, struct text *texts);

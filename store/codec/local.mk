@@ -11,6 +11,8 @@ libstore_a_SOURCES += \
 	%D%/fsst.c \
 	%D%/fsst.h \
 	%D%/fsst_train.c \
+	%D%/fsst_wide.c \
+	%D%/fsst_wide.h \
 	%D%/key_kernels.h \
 	%D%/key_range.c \
 	%D%/keys.c \

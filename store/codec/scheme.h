@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "store/codec/fsst.h"
 #include "store/codec/keys.h"
 #include "store/codec/page_writer.h"
 
@@ -27,8 +28,8 @@ struct codebook {
     union {
         struct scale scale;
         struct alp_factors factors;
-        const uint64_t *words; /* of a number dictionary */
-        const struct fsst_table *symbols;
+        const uint64_t *words;       /* of a number dictionary */
+        struct fsst_decoder symbols; /* without a table if all is plain */
         struct dictionary dictionary;
     };
 };

@@ -121,15 +121,14 @@ static int text_write(struct page_writer *writer, const void *state, struct erro
 static int text_open(struct codebook *codebook, const void *data, size_t size_bytes,
                      struct arena *arena, struct error *err)
 {
-    (void)arena;
     const struct fsst_table *table = size_bytes ? data : NULL;
     if (codebook->top != MAX_STORED_BYTES || (table && size_bytes != sizeof *table))
         return error_codebook(err);
     for (size_t code = 0; table && code < COUNT_OF(table->sizes); code++)
         if (table->sizes[code] > FSST_SYMBOL_BYTES)
             return error_codebook(err);
-    codebook->symbols = table;
-    return 0;
+    codebook->symbols = (struct fsst_decoder){ 0 };
+    return !table || fsst_decoder_init(&codebook->symbols, table, arena) ? 0 : error_memory(err);
 }
 
 /* A block's stored values. */
@@ -145,7 +144,7 @@ static void stored_init(struct stored *stored, const struct codebook *codebook,
     bool is_fsst = block->header->flags & BLOCK_FSST;
     keys_decode(block, SCALE_NONE, LANE_I32, stored->sizes);
     stored->bytes = (const uint8_t *)block_tail(block) + (is_fsst ? sizeof(struct fsst_tail) : 0);
-    stored->symbols = is_fsst ? codebook->symbols : NULL;
+    stored->symbols = is_fsst ? codebook->symbols.table : NULL;
 }
 
 static bool text_check(const struct codebook *codebook, const struct block *block,
@@ -153,7 +152,7 @@ static bool text_check(const struct codebook *codebook, const struct block *bloc
 {
     const struct fsst_tail *tail = block_tail(block);
     if (block->header->flags & BLOCK_FSST) {
-        if (!codebook->symbols || room_bytes < sizeof *tail)
+        if (!codebook->symbols.table || room_bytes < sizeof *tail)
             return false;
         room_bytes -= sizeof *tail;
     }
@@ -168,7 +167,8 @@ static bool text_check(const struct codebook *codebook, const struct block *bloc
             return false;
     }
     struct fsst_codes all = { stored.bytes, offset };
-    return !stored.symbols || fsst_decoded_size(stored.symbols, all) == tail->text_bytes;
+    return !stored.symbols || fsst_decoded_size(fsst_decoder_for(codebook->symbols, block->isa),
+                                                all) == tail->text_bytes;
 }
 
 static bool text_decode(const struct codebook *codebook, const struct block *block,
@@ -187,10 +187,11 @@ static bool text_decode(const struct codebook *codebook, const struct block *blo
         return true;
     }
     const struct fsst_tail *tail = block_tail(block);
-    char *bytes = arena_bytes(arena, (size_t)tail->text_bytes + FSST_SYMBOL_BYTES);
+    char *bytes = arena_bytes(arena, (size_t)tail->text_bytes + FSST_SLACK);
     if (!bytes)
         return false;
-    fsst_decode_all(stored.symbols, stored.bytes, stored.sizes, block->row_count, bytes, texts);
+    fsst_decode_all(fsst_decoder_for(codebook->symbols, block->isa), stored.bytes, stored.sizes,
+                    block->row_count, bytes, texts);
     return true;
 }
 
@@ -218,6 +219,32 @@ static bool locate_rows(const struct codebook *codebook, const struct block *blo
     return stored.symbols != NULL;
 }
 
+/* The codes are first put side by side, since many values are decoded faster as one. */
+static bool decode_gathered(struct fsst_decoder decoder, const uint32_t *places, size_t count,
+                            struct arena *arena, struct text *texts)
+{
+    struct text decoded[BATCH_ROWS];
+    uint32_t sizes[BATCH_ROWS];
+    size_t code_bytes = 0;
+
+    for (size_t i = 0; i < count; i++)
+        code_bytes += sizes[i] = texts[places[i]].size;
+    char *codes = arena_bytes(arena, code_bytes + MEMORY_SLACK), *end = codes;
+    if (!codes)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        end = text_put(end, texts[places[i]]);
+
+    struct fsst_codes all = { (const uint8_t *)codes, code_bytes };
+    char *bytes = arena_bytes(arena, fsst_decoded_size(decoder, all) + FSST_SLACK);
+    if (!bytes)
+        return false;
+    fsst_decode_all(decoder, all.data, sizes, count, bytes, decoded);
+    for (size_t i = 0; i < count; i++)
+        texts[places[i]] = decoded[i];
+    return true;
+}
+
 static bool text_gather(const struct codebook *codebook, const struct gathered *gathered,
                         struct arena *arena, struct vector *out)
 {
@@ -227,24 +254,18 @@ static bool text_gather(const struct codebook *codebook, const struct gathered *
         return false;
 
     /* All rows are found before any is decoded, so that their bytes arrive meanwhile. */
-    uint64_t compressed[MASK_WORDS] = { 0 };
+    uint32_t compressed[BATCH_ROWS];
+    size_t count = 0;
     for (size_t first = 0, end; first < list.count; first = end) {
         end = row_list_block_end(list, first);
         struct block block = reader_block(gathered->reader, list.rows[first] / BATCH_ROWS);
         struct row_list part = { list.rows + first, end - first };
         if (locate_rows(codebook, &block, part, texts + first))
             for (size_t i = first; i < end; i++)
-                mask_set(compressed, i);
+                compressed[count++] = i;
     }
-    MASK_FOR_EACH (i, compressed) {
-        struct fsst_codes codes = as_codes(texts[i]);
-        size_t size = fsst_decoded_size(codebook->symbols, codes);
-        char *bytes = arena_bytes(arena, size + FSST_SYMBOL_BYTES);
-        if (!bytes)
-            return false;
-        texts[i] = (struct text){ bytes, fsst_decode(codebook->symbols, codes, size, bytes) };
-    }
-    return true;
+    return !count || decode_gathered(fsst_decoder_for(codebook->symbols, gathered->reader->isa),
+                                     compressed, count, arena, texts);
 }
 
 enum verdict { VERDICT_OUT, VERDICT_IN, VERDICT_OPEN };
@@ -280,7 +301,7 @@ static bool text_translate(const struct codebook *codebook, struct arena *arena,
                            struct chunk_filter *filter)
 {
     const struct range *range = filter->range;
-    const struct fsst_table *table = codebook->symbols;
+    const struct fsst_table *table = codebook->symbols.table;
     struct text_filter *text = arena_alloc(arena, sizeof *text);
     if (!text)
         return false;
@@ -299,6 +320,10 @@ static bool text_translate(const struct codebook *codebook, struct arena *arena,
 static bool text_filter(const struct codebook *codebook, const struct block *block,
                         const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch)
 {
+    const struct range *range = filter->range;
+    if (range->low.is_null && range->high.is_null && !range->negated)
+        return true;
+
     struct stored stored;
     stored_init(&stored, codebook, block);
     const uint8_t *verdicts = stored.symbols ? filter->text->by_code : filter->text->by_byte;
@@ -321,7 +346,7 @@ static bool text_filter(const struct codebook *codebook, const struct block *blo
                 if (stored.symbols)
                     text = (struct text){ start, fsst_decode(stored.symbols, as_codes(text), enough,
                                                              start) };
-                verdict = contains(filter->range, text) ? VERDICT_IN : VERDICT_OUT;
+                verdict = contains(range, text) ? VERDICT_IN : VERDICT_OUT;
             }
             kept |= verdict << bit;
         }

@@ -189,6 +189,28 @@ static struct value addresses(struct column_maker *maker)
     return text(maker, bytes, snprintf(bytes, sizeof bytes, "depot/shelf/%zu", maker->row));
 }
 
+/* The bytes that FSST's decoders treat apart: now and then escaped, and maybe within symbols. */
+static struct value odd_bytes(struct column_maker *maker, bool in_symbols)
+{
+    char bytes[64];
+    int size = snprintf(bytes, sizeof bytes, "depot/shelf/%zu", maker->row);
+
+    bytes[5] = in_symbols ? '\0' : '/';
+    if (below(maker, 300) == 0)
+        bytes[below(maker, size)] = "\0\xff\xfe"[below(maker, 3)];
+    return text(maker, bytes, size);
+}
+
+static struct value odd_escapes(struct column_maker *maker)
+{
+    return odd_bytes(maker, false);
+}
+
+static struct value odd_symbols(struct column_maker *maker)
+{
+    return odd_bytes(maker, true);
+}
+
 const struct shape shapes[] = {
     { "constant", constant, &scheme_scaled, ENCODING_CONSTANT, LANE_I32 },
     { "uniform 32", uniform_32, &scheme_scaled, ENCODING_PACKED, LANE_I32 },
@@ -214,6 +236,8 @@ const struct shape shapes[] = {
     { "noise", noise, &scheme_text, ENCODING_PACKED, LANE_TEXT },
     { "prose", prose, &scheme_text, ENCODING_PACKED | BLOCK_FSST, LANE_TEXT },
     { "prose then noise", prose_then_noise, &scheme_text, ENCODING_PACKED | BLOCK_FSST, LANE_TEXT },
+    { "odd escapes", odd_escapes, &scheme_text, ENCODING_PACKED | BLOCK_FSST, LANE_TEXT },
+    { "odd symbols", odd_symbols, &scheme_text, ENCODING_PACKED | BLOCK_FSST, LANE_TEXT },
     { "addresses", addresses, &scheme_text, ENCODING_PACKED | BLOCK_FSST, LANE_TEXT },
 };
 const size_t shape_count = COUNT_OF(shapes);
