@@ -2,6 +2,7 @@
  * another in the block's tail, plain or as FSST codes. The codebook is an FSST table, or empty. */
 #include "store/codec/fsst.h"
 #include "store/codec/scheme.h"
+#include "store/vector/mask_kernels.h"
 
 #define BLOCK_MAX_TEXT_BYTES ((size_t)INT32_MAX)
 #define MAX_STORED_BYTES (2 * (uint64_t)TEXT_MAX_BYTES) /* a value of escapes only */
@@ -274,6 +275,7 @@ enum verdict { VERDICT_OUT, VERDICT_IN, VERDICT_OPEN };
 struct text_filter {
     uint8_t by_byte[256], by_code[256];
     size_t enough; /* a value compares with the bounds as this many of its bytes do */
+    bool is_one_value;
 };
 
 static bool contains(const struct range *range, struct text text)
@@ -313,44 +315,74 @@ static bool text_translate(const struct codebook *codebook, struct arena *arena,
     text->by_code[FSST_ESCAPE] = VERDICT_OPEN;
     text->enough = 1 + MAX(range->low.is_null ? 0 : range->low.text.size,
                            range->high.is_null ? 0 : range->high.text.size);
+    text->is_one_value = !range->low.is_null && !range->high.is_null && !range->low_open &&
+                         !range->high_open && text_equal(range->low.text, range->high.text);
     filter->text = text;
     return true;
+}
+
+static ALWAYS_INLINE bool passes(const struct chunk_filter *filter, struct text text)
+{
+    const struct range *range = filter->range;
+
+    return filter->text->is_one_value ? text_equal(text, range->low.text) != range->negated
+                                      : contains(range, text);
+}
+
+/* Decides the rows of `mask` that it can, and moves the others to `open`. */
+static void judge_starts(const struct stored *stored, const uint32_t *offsets,
+                         const struct text_filter *filter, uint64_t *mask, uint64_t *open)
+{
+    const uint8_t *verdicts = stored->symbols ? filter->by_code : filter->by_byte;
+
+    for (size_t w = 0; w < MASK_WORDS; w++) {
+        uint64_t kept = 0, undecided = 0;
+        for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
+            size_t bit = __builtin_ctzll(rest), row = w * 64 + bit;
+            enum verdict verdict =
+                stored->sizes[row] ? verdicts[stored->bytes[offsets[row]]] : VERDICT_OPEN;
+            kept |= (uint64_t)(verdict == VERDICT_IN) << bit;
+            undecided |= (uint64_t)(verdict == VERDICT_OPEN) << bit;
+        }
+        mask[w] = kept;
+        open[w] = undecided;
+    }
 }
 
 static bool text_filter(const struct codebook *codebook, const struct block *block,
                         const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch)
 {
+    /* With more rows open, as where all start alike, it pays to decode the whole block. */
+    enum { MOST_DECODED_SINGLY = BATCH_ROWS / 6 };
     const struct range *range = filter->range;
     if (range->low.is_null && range->high.is_null && !range->negated)
         return true;
 
     struct stored stored;
+    uint32_t offsets[BATCH_ROWS], rows[BATCH_ROWS + MASK_ROWS_SLACK];
+    uint64_t open[MASK_WORDS];
     stored_init(&stored, codebook, block);
-    const uint8_t *verdicts = stored.symbols ? filter->text->by_code : filter->text->by_byte;
-    size_t enough = filter->text->enough;
-    char *start = stored.symbols ? arena_bytes(scratch, enough + FSST_SYMBOL_BYTES) : NULL;
-    if (stored.symbols && !start)
-        return false;
-
-    uint32_t offsets[BATCH_ROWS];
     for (uint32_t row = 0, offset = 0; row < block->row_count; offset += stored.sizes[row++])
         offsets[row] = offset;
+    judge_starts(&stored, offsets, filter->text, mask, open);
 
-    for (size_t w = 0; w < mask_words(block->row_count); w++) {
-        uint64_t kept = 0;
-        for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
-            size_t bit = __builtin_ctzll(rest), row = w * 64 + bit;
-            struct text text = { (const char *)stored.bytes + offsets[row], stored.sizes[row] };
-            uint64_t verdict = text.size ? verdicts[(uint8_t)text.data[0]] : VERDICT_OPEN;
-            if (verdict == VERDICT_OPEN) {
-                if (stored.symbols)
-                    text = (struct text){ start, fsst_decode(stored.symbols, as_codes(text), enough,
-                                                             start) };
-                verdict = contains(range, text) ? VERDICT_IN : VERDICT_OUT;
-            }
-            kept |= verdict << bit;
-        }
-        mask[w] = kept;
+    size_t count = mask_rows(block->isa, open, 0, rows), enough = filter->text->enough;
+    struct vector whole = { 0 };
+    char *start = NULL;
+    if (stored.symbols && count > MOST_DECODED_SINGLY
+            ? !text_decode(codebook, block, scratch, &whole)
+            : stored.symbols && !(start = arena_bytes(scratch, enough + FSST_SYMBOL_BYTES)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t row = rows[i];
+        struct text text = { (const char *)stored.bytes + offsets[row], stored.sizes[row] };
+        if (whole.data)
+            text = ((const struct text *)whole.data)[row];
+        else if (start)
+            text =
+                (struct text){ start, fsst_decode(stored.symbols, as_codes(text), enough, start) };
+        if (passes(filter, text))
+            mask_set(mask, row);
     }
     return true;
 }
