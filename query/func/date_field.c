@@ -335,6 +335,9 @@ static int field_kernel(const struct call *call, struct result *out)
     bool truncating = call->expr->function->variant == TRUNCATING;
     enum date_part part = part_for(call->expr);
 
+    const struct field *field = call->expr->prepared;
+    if (!part && truncating && field && field->id < FIELD_DAY)
+        return call_bins(call, call->args[1], 0, field->length, truncate_timestamp, out);
     if (!part)
         return call_each_row(call, truncating ? truncate_timestamp : extract, out);
     TRY(compute_part(call, part, out));

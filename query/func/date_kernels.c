@@ -1,5 +1,6 @@
 #include "query/func/date_kernels.h"
 
+#include "store/vector/real_bits.h"
 #include "store/vector/time_text.h"
 
 /* Less its factor 2^13, a day divides a number of 46 bits. Such a quotient is exact in doubles, and
@@ -90,4 +91,19 @@ static void clock_part(enum date_part which, const int64_t *restrict timestamps,
     }
 }
 
-const struct date_kernels WITH_ISA(date_kernels) = { dates_of, part, clock_part };
+/* As in dates_of(), a half keeps the quotient clear of where rounding could tell. */
+static void bin(const int64_t *restrict timestamps, int64_t first, int64_t length,
+                size_t word_count, int64_t *restrict out)
+{
+    const double whole = 0x1.8p52, inverse = 1 / (double)length;
+    const uint64_t whole_bits = real_bits(whole);
+
+    for (size_t i = 0; i < 64 * word_count; i++) {
+        uint64_t since = ((uint64_t)timestamps[i] - (uint64_t)first) % BIN_MAX_MICROS;
+        double bins =
+            ((real_from_bits(whole_bits + since) - whole + 0.5) * inverse - 0.5) + whole - whole;
+        out[i] = (int64_t)(real_bits(bins * (double)length + whole) - whole_bits + (uint64_t)first);
+    }
+}
+
+const struct date_kernels WITH_ISA(date_kernels) = { dates_of, part, clock_part, bin };

@@ -176,6 +176,16 @@ static int date_bin(const struct call *call, const struct value *args, struct va
     return 0;
 }
 
+static int date_bin_kernel(const struct call *call, struct result *out)
+{
+    if (call->args[0].form != FORM_CONSTANT || call->args[2].form != FORM_CONSTANT)
+        return call_each_row(call, date_bin, out);
+
+    struct interval stride = vector_value(&call->args[0], 0).interval;
+    return call_bins(call, call->args[1], (int64_t)vector_value(&call->args[2], 0).integer,
+                     stride.months ? 0 : interval_length(stride), date_bin, out);
+}
+
 #define INT TYPE_INTEGER
 #define STAMP TYPE_TIMESTAMP
 #define ZONED TYPE_TIMESTAMPTZ
@@ -216,10 +226,10 @@ const struct function date_make_functions[] = {
     { "date_bin", { TYPE_INTERVAL, ZONED, ZONED }, ZONED,
       "The start of the bin that holds the second; one bin starts at the third.",
       "date_bin('7 days', date '2024-05-09', date '2024-01-01')", "2024-05-06 00:00:00+00",
-      .row = date_bin },
+      .kernel = date_bin_kernel },
     { "date_bin", { TYPE_INTERVAL, STAMP, STAMP }, STAMP, NULL,
       "date_bin('15 minutes', timestamp '2024-05-06 07:44', '2000-01-01')", "2024-05-06 07:30:00",
-      .row = date_bin },
+      .kernel = date_bin_kernel },
     { "age", { STAMP, STAMP }, TYPE_INTERVAL, "From the second to the first, in years, months and days.",
       "age(date '2024-05-06', date '1990-08-20')", "33 years 8 mons 17 days", .row = age },
     { "age", { ZONED, ZONED }, TYPE_INTERVAL, NULL, "age(now(), now())", "00:00:00", .row = age },

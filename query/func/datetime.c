@@ -40,6 +40,26 @@ int call_dates(const struct call *call, enum type_id type, struct vector source,
     return 0;
 }
 
+int call_bins(const struct call *call, struct vector source, int64_t origin, int128 length,
+              row_function *fallback, struct result *out)
+{
+    int128 first =
+        length > 0 ? source.min - (((int128)source.min - origin) % length + length) % length : 0;
+    if (length <= 0 || length >= BIN_MAX_MICROS || first < TIMESTAMP_MIN_MICROS ||
+        source.max - first >= BIN_MAX_MICROS)
+        return call_each_row(call, fallback, out);
+
+    TRY(vector_flatten(&source, LANE_I64, call->row_count, call->isa, call->arena, call->err));
+    int64_t *starts = call_create_vector(call, LANE_I64, out);
+    if (!starts)
+        return -ENOMEM;
+    date_kernels_for(call->isa)->bin(source.data, (int64_t)first, (int64_t)length,
+                                     mask_words(call->row_count), starts);
+    out->vector.min = (int64_t)first;
+    out->vector.max = source.max;
+    return 0;
+}
+
 static int add_intervals(const struct call *call, const struct value *args, struct value *out)
 {
     struct interval a = call->expr->arg_count > 1 ? args[0].interval : (struct interval){ 0 };
@@ -75,7 +95,8 @@ struct interval_parts interval_scale(struct interval_parts span, double times, d
                                     (int128)rint(micros + seconds * MICROS_PER_SECOND) };
 }
 
-static int scale_interval(const struct call *call, const struct value *args, struct value *out)
+static ALWAYS_INLINE int scale_interval(const struct call *call, const struct value *args,
+                                        struct value *out)
 {
     bool divide = call->expr->function->variant == OPERATION_DIVIDE;
     struct interval span = args[0].interval;
@@ -93,6 +114,26 @@ static int scale_interval(const struct call *call, const struct value *args, str
         interval_scale((struct interval_parts){ span.months, span.days, span.micros },
                        divide ? 1 : by, divide ? by : 1);
     return call_interval(call, scaled.months, scaled.days, scaled.micros, out);
+}
+
+/* The usual call, of one interval and many factors, takes no call for each row. */
+static int scale_kernel(const struct call *call, struct result *out)
+{
+    if (call->args[0].form != FORM_CONSTANT || call->args[1].form != FORM_FLAT)
+        return call_each_row(call, scale_interval, out);
+
+    struct interval *spans = call_create_vector(call, LANE_INTERVAL, out);
+    struct value args[2] = { vector_value(&call->args[0], 0) }, scaled;
+    struct row_list list;
+    if (!spans)
+        return -ENOMEM;
+    call_list_rows(call, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        args[1].real = ((const double *)call->args[1].data)[list.rows[i]];
+        TRY(scale_interval(call, args, &scaled));
+        spans[list.rows[i]] = scaled.interval;
+    }
+    return 0;
 }
 
 bool timestamp_add_months(int64_t micros, int64_t months, int128 *out)
@@ -133,14 +174,44 @@ static bool span_varies(const struct expr *call)
     return !expr_is_constant(call->args[1]) || call->args[1]->constant.interval.months;
 }
 
+/* Sets `*out` to the lengths of the call's intervals, or leaves it if one has months or is huge. */
+static int measure_spans(const struct call *call, struct vector *out)
+{
+    enum { MAX_DAYS = 1 << 22, MAX_MICROS_BITS = 60 };
+    const struct interval *spans = call->args[1].data;
+    struct result lengths;
+    struct row_list list;
+    int64_t *micros = call_create_vector(call, LANE_I64, &lengths), min = 0, max = 0;
+    if (!micros)
+        return -ENOMEM;
+
+    call_list_rows(call, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        struct interval span = spans[list.rows[i]];
+        int64_t high = span.micros >> MAX_MICROS_BITS;
+        if (span.months || span.days < -MAX_DAYS || span.days > MAX_DAYS || high < -1 || high > 0)
+            return 0;
+        int64_t length = micros[list.rows[i]] = span.days * MICROS_PER_DAY + span.micros;
+        min = MIN(min, length);
+        max = MAX(max, length);
+    }
+    *out = (struct vector){ LANE_I64, FORM_FLAT, micros, .min = min, .max = max };
+    return 0;
+}
+
 static int shift_kernel(const struct call *call, struct result *out)
 {
-    struct vector span;
+    struct vector span = { 0 };
 
-    if (span_varies(call->expr))
+    if (!span_varies(call->expr)) {
+        struct value length = { .integer =
+                                    interval_length(call->expr->args[1]->constant.interval) };
+        TRY(vector_constant(&span, LANE_I128, &length, call->arena, call->err));
+    } else if (call->args[1].form == FORM_FLAT) {
+        TRY(measure_spans(call, &span));
+    }
+    if (!span.data)
         return call_each_row(call, shift_timestamp, out);
-    struct value length = { .integer = interval_length(call->expr->args[1]->constant.interval) };
-    TRY(vector_constant(&span, LANE_I128, &length, call->arena, call->err));
     return arithmetic_exact(call, call->expr->function->variant, &call->args[0], &span, out);
 }
 
@@ -256,11 +327,11 @@ const struct function datetime_functions[] = {
     { "*", { TYPE_INTERVAL, TYPE_DOUBLE }, TYPE_INTERVAL,
       "Scaled. A fraction of a month counts it as 30 days.",
       "interval '1 month' * 1.5", "1 mon 15 days",
-      .row = scale_interval, .variant = OPERATION_MULTIPLY },
+      .kernel = scale_kernel, .variant = OPERATION_MULTIPLY },
     { "*", { TYPE_DOUBLE, TYPE_INTERVAL }, TYPE_INTERVAL, NULL,
       "3 * interval '20 minutes'", "01:00:00", .expand = commute },
     { "/", { TYPE_INTERVAL, TYPE_DOUBLE }, TYPE_INTERVAL, NULL,
-      "interval '1 day' / 4", "06:00:00", .row = scale_interval, .variant = OPERATION_DIVIDE },
+      "interval '1 day' / 4", "06:00:00", .kernel = scale_kernel, .variant = OPERATION_DIVIDE },
 
     { "now", { 0 }, TYPE_TIMESTAMPTZ, "When the statement began.",
       "now() = current_timestamp", "true", .expand = read_clock },

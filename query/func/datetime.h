@@ -76,3 +76,8 @@ int call_interval(const struct call *call, int128 months, int128 days, int128 mi
 /* The dates of a vector of dates or timestamps, with their bounds. */
 int call_dates(const struct call *call, enum type_id type, struct vector source, struct result *out)
     MUST_CHECK;
+
+/* The starts of the bins of `length` that hold the timestamps of `source`; one starts at `origin`.
+ * It leaves to `fallback` a batch that spans decades. */
+int call_bins(const struct call *call, struct vector source, int64_t origin, int128 length,
+              row_function *fallback, struct result *out) MUST_CHECK;
