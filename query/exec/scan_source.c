@@ -158,6 +158,7 @@ static int add_morsels(struct scan_source *scan, size_t step, struct execution *
         const struct row_group *group = &spec->groups[i];
         const struct row_marks *marks = scan->selection.groups[i].marks;
         if (group_selection_is_empty(&scan->selection.groups[i]) ||
+            (spec->beaten && spec->beaten[i]) ||
             (spec->summary && spec->summary->answers[i] != ANSWER_SCAN) ||
             !scan_may_match(spec, group))
             continue;

@@ -119,6 +119,10 @@ static void print_pushed(struct printer *p, const struct scan_spec *spec)
         print_label(p, "not pushed down: ");
         buffer_puts(p->out, spec->not_pushed);
     }
+    if (spec->beaten) {
+        print_label(p, "pushed down: ");
+        buffer_printf(p->out, "TopN; the bounds leave %" PRIu64 " rows", spec->candidate_rows);
+    }
     if (!spec->summary && !spec->limit && !spec->offset)
         return;
     print_label(p, "pushed down: ");

@@ -4,6 +4,7 @@
 #include "query/plan/partial_calls.h"
 #include "query/scan/index_lookup.h"
 #include "query/scan/summary.h"
+#include "query/scan/zones.h"
 
 static const char *const function_names[] = {
     [SUMMARY_COUNT] = "count", [SUMMARY_SUM] = "sum", [SUMMARY_MIN] = "min", [SUMMARY_MAX] = "max"
@@ -214,18 +215,18 @@ static int push_order(struct planner *p, const struct plan *sort, struct plan *s
     }
     size_t place = spec->places[key->column.id];
     TRY(order_by_index(p, spec, place, keep));
+    struct scan_order order = { place, sort->sort.keys->descending, sort->sort.keys->nulls_first,
+                                sort->sort.key_count > 1, spec->order.test };
     bool may_filter_first = !spec->condition || p->settings->implied_index != CHOICE_OFF;
     if (!spec->order.test && (!spec->skip_blocks || !may_filter_first))
         return 0;
     if (!spec->order.test && (keep > TOP_MAX_KEPT || (double)keep * TOP_MIN_RATIO > scan->rows ||
                               heap_costs_too_much(p, scan, place, keep))) {
         spec->not_pushed = "the TopN keeps too many of the rows";
-        return 0;
+        return spec->condition ? 0 : zones_find_beaten(spec, order, keep, p->arena, p->err);
     }
     spec->limit = keep;
-    spec->order =
-        (struct scan_order){ place, sort->sort.keys->descending, sort->sort.keys->nulls_first,
-                             sort->sort.key_count > 1, spec->order.test };
+    spec->order = order;
     return 0;
 }
 

@@ -63,6 +63,7 @@ struct scan_spec {
     uint64_t limit;  /* only so many first rows are wanted, by `order` or as loaded; 0 for all */
     uint64_t offset; /* so many are passed over before those; only if nothing filters them */
     struct scan_order order;
+    const bool *beaten; /* for each group, or NULL: a TopN above wants none of its rows */
     const struct scan_summary *summary; /* of the aggregate above, or NULL */
     const char *not_pushed;             /* why the operator above was not pushed down, or NULL */
 

@@ -1,5 +1,7 @@
 #include "query/scan/zones.h"
 
+#include <stdlib.h>
+
 /* Where values with order keys `near` to `far` lie against one bound of a range; `near` is the end
  * that faces outward. `side` is 1 for a lower bound and -1 for an upper one. */
 static enum verdict judge_bound(enum lane lane, const struct value *bound, bool open, int side,
@@ -93,4 +95,61 @@ bool zones_may_match(const struct scan_spec *spec, const struct row_group *group
 bool scan_may_match(const struct scan_spec *spec, const struct row_group *group)
 {
     return zones_may_match(spec, group, ZONE_WHOLE);
+}
+
+/* A row group's rows rank from `best` to `worst`, and a lower rank sorts earlier. */
+struct ranks {
+    int128 best, worst;
+    uint32_t row_count;
+};
+
+static struct ranks rank_group(const struct scan_spec *spec, struct scan_order order, size_t index)
+{
+    const struct row_group *group = &spec->groups[index];
+    const struct chunk *chunk = &group->chunks[spec->columns[order.place].source];
+    struct zone bounds = chunk->bounds;
+    struct ranks ranks = { order.descending ? ~bounds.max : bounds.min,
+                           order.descending ? ~bounds.min : bounds.max,
+                           group->row_count - group->deleted_count };
+    int128 null = order.nulls_first ? INT128_MIN : INT128_MAX;
+
+    if (bounds.min > bounds.max)
+        ranks.best = ranks.worst = null;
+    if (chunk->null_count)
+        ranks = (struct ranks){ MIN(ranks.best, null), MAX(ranks.worst, null), ranks.row_count };
+    return ranks;
+}
+
+static int compare_worst(const void *left, const void *right)
+{
+    const struct ranks *a = left, *b = right;
+
+    return (a->worst > b->worst) - (a->worst < b->worst);
+}
+
+int zones_find_beaten(struct scan_spec *spec, struct scan_order order, uint64_t keep,
+                      struct arena *arena, struct error *err)
+{
+    struct ranks *ranks = ARENA_NEW(arena, struct ranks, spec->group_count);
+    bool *beaten = ARENA_NEW(arena, bool, spec->group_count);
+    int128 bound = INT128_MAX;
+    if (!ranks || !beaten)
+        return error_memory(err);
+
+    for (size_t i = 0; i < spec->group_count; i++)
+        ranks[i] = rank_group(spec, order, i);
+    qsort(ranks, spec->group_count, sizeof *ranks, compare_worst);
+    for (size_t i = 0; i < spec->group_count && keep; i++) {
+        keep -= MIN(keep, ranks[i].row_count);
+        bound = ranks[i].worst;
+    }
+    for (size_t i = 0; i < spec->group_count; i++) {
+        if ((beaten[i] = rank_group(spec, order, i).best > bound)) {
+            spec->beaten = beaten;
+            spec->candidate_rows -= spec->groups[i].row_count;
+        }
+    }
+    if (spec->beaten)
+        spec->not_pushed = NULL;
+    return 0;
 }

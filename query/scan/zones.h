@@ -14,3 +14,8 @@ enum verdict zones_judge(const struct scan_spec *spec, const struct predicate *p
 
 /* Whether some row of the zone may pass both the predicate and the join filters that are built. */
 bool zones_may_match(const struct scan_spec *spec, const struct row_group *group, size_t zone);
+
+/* For a scan that filters nothing, of which the first `keep` rows by `order` are wanted. Marks as
+ * beaten the row groups whose bounds lie after those of enough others. */
+int zones_find_beaten(struct scan_spec *spec, struct scan_order order, uint64_t keep,
+                      struct arena *arena, struct error *err) MUST_CHECK;
