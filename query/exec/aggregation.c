@@ -9,7 +9,7 @@ struct detour {
     const struct aggregate_call *call;
     struct grouping *target;
     size_t state, column_count;
-    struct sort *sort; /* or else: */
+    struct sort *sort; /* if the rows are ordered; it takes those that `distinct` leaves */
     struct grouping distinct;
     struct group_state tally;
     const struct text_numbering *numberings[CALL_MAX_ARGS]; /* of the values, or NULL */
@@ -42,6 +42,31 @@ static int emit_distinct(void *context, struct worker *worker, char *const *grou
     return worker_emit(worker, &(struct batch){ count, NULL, column_count, columns });
 }
 
+static int sort_groups(void *context, struct worker *worker, char *const *groups, size_t count,
+                       struct vector *columns)
+{
+    const struct detour *detour = context;
+
+    (void)groups;
+    arena_reset(&worker->sink_scratch);
+    TRY(sort_add(detour->sort, worker,
+                 &(struct batch){ count, NULL, detour->column_count, columns }));
+    arena_reset(&worker->scratch);
+    return 0;
+}
+
+static int sort_distinct(void *context, struct worker *worker)
+{
+    struct detour *detour = context;
+
+    return grouping_visit(&detour->distinct, worker, worker->morsel, 0, sort_groups, detour);
+}
+
+static bool is_grouped(const struct detour *detour)
+{
+    return !detour->sort || detour->call->distinct;
+}
+
 /* A morsel has whole groups, so one worker adds all the rows of each, in order. */
 static int emit_sorted(const struct detour *detour, struct worker *worker)
 {
@@ -51,15 +76,10 @@ static int emit_sorted(const struct detour *detour, struct worker *worker)
          rows.first < rows.end; rows.first += BATCH_ROWS) {
         struct vector *columns = ARENA_NEW(&worker->scratch, struct vector, detour->column_count);
         size_t count = MIN(rows.end - rows.first, BATCH_ROWS);
-        uint64_t live[MASK_WORDS] = { 0 };
         if (!columns)
             return error_memory(&worker->err);
-        for (size_t i = 0; i < count; i++)
-            if (!detour->call->distinct || sort->marks[rows.first + i] != MARK_PEER)
-                mask_set(live, i);
         TRY(sort_read(sort, rows, detour->column_count, worker, columns));
-        if (mask_any(live))
-            TRY(worker_emit(worker, &(struct batch){ count, live, detour->column_count, columns }));
+        TRY(worker_emit(worker, &(struct batch){ count, NULL, detour->column_count, columns }));
     }
     return 0;
 }
@@ -117,8 +137,7 @@ static struct key_column column_at(const struct sink_exprs *exprs, size_t place)
     return key_column_of(exprs->exprs[place], exprs->input);
 }
 
-/* By the keys and the order terms; for DISTINCT then by the arguments, so that repeats are peers.
- */
+/* By the keys and the order terms; for DISTINCT then by the arguments, as in PostgreSQL. */
 static int init_sort(struct detour *detour, struct execution *execution,
                      const struct key_column *types, size_t key_count, struct error *err)
 {
@@ -161,7 +180,9 @@ static int init_detour(struct detour *detour, const struct sink_exprs *exprs, si
         detour->numberings[i] = sink_exprs_numbering(exprs, first_value + i);
     detour->column_count = count;
     if (kind == INPUT_ORDERED)
-        return init_sort(detour, execution, columns, key_count, err);
+        TRY(init_sort(detour, execution, columns, key_count, err));
+    if (!is_grouped(detour))
+        return 0;
     detour->tally.accumulator = &count_accumulator;
     return grouping_init(&detour->distinct, execution, columns, count, &detour->tally,
                          kind == INPUT_TALLIES, err);
@@ -242,7 +263,7 @@ static int add_to_detour(struct detour *detour, struct worker *worker, const str
     for (size_t i = 0; i < detour->column_count; i++)
         columns[i] =
             i < keys->column_count ? keys->columns[i] : input->values[i - keys->column_count];
-    if (detour->sort)
+    if (!is_grouped(detour))
         return sort_add(detour->sort, worker, &batch);
     return grouping_add(&detour->distinct, worker, &batch, &(struct state_input){ 0 },
                         detour->distinct.layout.state_count);
@@ -270,6 +291,18 @@ int aggregation_add(struct aggregation *aggregation, struct worker *worker,
     return grouping_add(&aggregation->grouping, worker, keys, direct, direct_count);
 }
 
+static int close_detour(struct detour *detour, struct execution *execution, struct error *err)
+{
+    if (is_grouped(detour))
+        TRY(grouping_close(&detour->distinct, execution, err));
+    detour->source.morsel_count = detour->distinct.morsel_count;
+    if (!detour->sort)
+        return 0;
+    TRY(pipeline_for_each(execution, detour->distinct.morsel_count, sort_distinct, detour, err));
+    TRY(sort_close(detour->sort, err));
+    return sort_partitions(detour->sort, &detour->source.morsel_count, err);
+}
+
 int aggregation_close(struct aggregation *aggregation, struct execution *execution,
                       struct error *err)
 {
@@ -277,13 +310,7 @@ int aggregation_close(struct aggregation *aggregation, struct execution *executi
         struct detour *detour = aggregation->detours[i];
         if (!detour)
             continue;
-        if (detour->sort) {
-            TRY(sort_close(detour->sort, err));
-            TRY(sort_partitions(detour->sort, &detour->source.morsel_count, err));
-        } else {
-            TRY(grouping_close(&detour->distinct, execution, err));
-            detour->source.morsel_count = detour->distinct.morsel_count;
-        }
+        TRY(close_detour(detour, execution, err));
         aggregation->detours[i] = NULL;
         TRY(pipeline_drain_source(execution, &detour->source, &detour->sink, err));
     }

@@ -2,7 +2,7 @@
 
 #include "store/vector/mask_kernels.h"
 
-enum { MAX_BYTES = 8 << 20, LIMIT_SHARE = 16 };
+enum { FIRST_BYTES = 256 << 10, MAX_BYTES = 8 << 20, LIMIT_SHARE = 16 };
 /* If it passes over three quarters of so many rows, several times as many go by untested. */
 enum { TRIAL_ROWS = 128 << 10, RESTING_FACTOR = 8 };
 
@@ -82,8 +82,15 @@ static void judge(struct rank_filter *filter, const struct budget *budget)
 {
     const struct group_table *table = &filter->partitions;
     size_t bytes = table->arena.size_bytes + table->page_arena.size_bytes;
-    bool is_full = bytes > MIN(MAX_BYTES, budget_limit(budget) / LIMIT_SHARE);
+    size_t room_bytes = MAX(filter->room_bytes, FIRST_BYTES);
+    bool is_full = bytes > room_bytes;
 
+    /* Where a partition's rows lie together, a table that fits the cache does as well. */
+    if (is_full && 3 * filter->rows_out > filter->rows_in &&
+        2 * room_bytes <= MIN(MAX_BYTES, budget_limit(budget) / LIMIT_SHARE)) {
+        filter->room_bytes = 2 * room_bytes;
+        is_full = false;
+    }
     if (!is_full && filter->rows_in < TRIAL_ROWS)
         return;
     if (4 * filter->rows_out > 3 * filter->rows_in)

@@ -24,6 +24,7 @@ struct rank_filter {
     struct group_table partitions;
     size_t rows_in, rows_out; /* since it was last judged */
     size_t resting_rows;
+    size_t room_bytes; /* for the partitions, once it has been raised */
 };
 
 /* `shape` is that of the window's sort. */

@@ -30,14 +30,19 @@ int sink_exprs_add(struct sink_exprs *list, const struct expr *expr, const struc
                    struct error *err)
 {
     struct expr_builder b = builder_of(list, err);
-    size_t column_count = list->count;
+    size_t column_count = list->count, label_count = list->count;
 
     if (expr && filter && expr->can_fail)
         expr =
             expr_case(&b, (const struct expr *[]){ filter, expr, build_null(&b, expr->type) }, 3);
     if (!expr)
         return error_code(err->code);
-    if (!ARENA_PUSH(b.arena, list->columns, column_count,
+
+    struct dictionary label = { 0 };
+    if (expr_is_constant(expr) && type_lane(expr->type) == LANE_TEXT && !expr->constant.is_null)
+        label = (struct dictionary){ dictionary_new_id(), 1, &expr->constant.text };
+    if (!ARENA_PUSH(b.arena, list->labels, label_count, label) ||
+        !ARENA_PUSH(b.arena, list->columns, column_count,
                     (struct plan_column){ .type = expr->type }) ||
         !ARENA_PUSH(b.arena, list->exprs, list->count, expr))
         return error_memory(err);
@@ -91,6 +96,10 @@ int sink_exprs_run(struct sink_exprs *list, struct worker *worker, const struct 
                            program, &worker->err));
     TRY(program_run(*program, batch, values, &worker->err));
     for (size_t i = 0; i < list->count; i++) {
+        static const int32_t first_codes[BATCH_ROWS + MEMORY_SLACK];
+        if (list->labels[i].count)
+            values[i] = (struct vector){ LANE_TEXT, FORM_DICTIONARY, first_codes,
+                                         .dictionary = &list->labels[i] };
         if (values[i].form == FORM_CONSTANT)
             TRY(vector_flatten(&values[i], values[i].lane, batch->row_count, runtime->isa,
                                &worker->sink_scratch, &worker->err));

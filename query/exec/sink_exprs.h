@@ -9,8 +9,9 @@ struct sink_exprs {
     const uint32_t *places; /* of the input's columns */
     size_t count;
     const struct expr **exprs;
-    struct plan_column *columns;        /* their types */
-    struct program **programs;          /* for each worker */
+    struct plan_column *columns; /* their types */
+    struct dictionary *labels;   /* of one entry for each that is constant text, else of none */
+    struct program **programs;   /* for each worker */
     struct text_numbering **numberings; /* for each expression; NULL until one has any */
 };
 

@@ -16,6 +16,22 @@ static bool only_ranks(const struct plan *window)
     return window->window.key_count > window->window.partition_count;
 }
 
+/* A key that also partitions orders nothing, and would blind the bound, which goes by the first. */
+static int drop_idle_keys(struct optimizer *o, struct plan *window)
+{
+    size_t first = window->window.partition_count, end = first, count = window->window.key_count;
+    const struct sort_key *keys = window->window.keys;
+
+    for (size_t i = 0; i < first && end + 1 < count;) {
+        bool is_idle = keys[i].column == keys[end].column;
+        end += is_idle;
+        i = is_idle ? 0 : i + 1;
+    }
+    window->window.key_count -= end - first;
+    window->window.keys = edit_concat(o, keys, first, keys + end, count - end, sizeof *keys);
+    return window->window.keys ? 0 : edit_failure(o);
+}
+
 static void bound_ranks(struct plan *window, const struct expr *condition)
 {
     for (size_t i = 0; condition->kind == EXPR_AND && i < condition->arg_count; i++)
@@ -121,8 +137,10 @@ int lighten_windows(struct optimizer *o, struct plan **link, bool *changed)
         TRY(lighten_windows(o, &plan->right, changed));
     if (*changed)
         TRY(edit_refresh(o, plan));
-    if (plan->kind == PLAN_FILTER && plan->input->kind == PLAN_WINDOW && only_ranks(plan->input))
+    if (plan->kind == PLAN_FILTER && plan->input->kind == PLAN_WINDOW && only_ranks(plan->input)) {
+        TRY(drop_idle_keys(o, plan->input));
         bound_ranks(plan->input, plan->filter.condition);
+    }
     if (plan->kind != PLAN_WINDOW || !only_totals(plan))
         return 0;
     *changed = true;
