@@ -400,7 +400,7 @@ static void sample_candidates(const struct planner *p, struct scan_spec *spec)
     for (size_t i = 0; i < spec->group_count; i++)
         if (scan_may_match(spec, &spec->groups[i]))
             spec->candidate_rows += spec->groups[i].row_count;
-    sample_selectivities(spec, p->runtime);
+    sample_selectivities(spec, !p->has_joins, p->runtime);
 }
 
 /* The postings are counted, where a sample can only say that a value is rare. */

@@ -54,10 +54,12 @@ static void clear_counts(struct predicate *node)
         clear_counts(node->children[i]);
 }
 
-void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime)
+void sample_selectivities(struct scan_spec *spec, bool is_rough, const struct runtime *runtime)
 {
+    size_t most_blocks =
+        is_rough ? divide_up(2 * SAMPLE_MAX_BLOCKS, MAX(spec->leaf_count, 2)) : SAMPLE_MAX_BLOCKS;
     size_t block_count =
-        MIN(1 + spec->candidate_rows / (SAMPLE_STRIDE * BATCH_ROWS), SAMPLE_MAX_BLOCKS);
+        MIN(1 + spec->candidate_rows / (SAMPLE_STRIDE * BATCH_ROWS), MAX(most_blocks, 2));
     uint64_t step = divide_up(spec->candidate_rows, block_count), row = step / 2, sampled_rows = 0;
     uint64_t mask[MASK_WORDS];
     struct selector selector;

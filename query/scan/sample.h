@@ -4,8 +4,9 @@
 #include "query/scan/scan.h"
 
 /* Sets the selectivity of every node of spec->predicate, among the
- * candidate rows. What cannot be evaluated gets a guess: its error is for the run. */
-void sample_selectivities(struct scan_spec *spec, const struct runtime *runtime);
+ * candidate rows. What cannot be evaluated gets a guess: its error is for the run. A rough sample,
+ * which is to order no join, takes fewer blocks if there are many leaves. */
+void sample_selectivities(struct scan_spec *spec, bool is_rough, const struct runtime *runtime);
 
 /* For each output column of integers, the share of a few rows that differ from the row before;
  * for any other, and on an error, 1. Also sets their run_share. */

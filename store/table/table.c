@@ -7,6 +7,10 @@ struct layout {
     size_t group_count;
     struct row_group *groups;
     size_t *first_batches; /* the number in the table of each group's first batch */
+    struct kept_summary {
+        atomic_bool is_claimed, is_ready; /* by the one thread that writes it */
+        struct column_summary summary;
+    } * summaries; /* for each column */
     struct arena arena;
 };
 
@@ -37,7 +41,9 @@ static int fill_layout(const struct table_contents *contents, struct layout *lay
     }
     layout->groups = ARENA_NEW(&layout->arena, struct row_group, layout->group_count);
     layout->first_batches = ARENA_NEW(&layout->arena, size_t, layout->group_count);
-    if (!layout->groups || !layout->first_batches)
+    layout->summaries =
+        ARENA_NEW(&layout->arena, struct kept_summary, contents->schema.column_count);
+    if (!layout->groups || !layout->first_batches || !layout->summaries)
         return error_memory(err);
 
     for (size_t i = 0, first = 0; i < contents->segment_count; i++) {
@@ -99,17 +105,9 @@ int table_row_groups(struct table *table, const struct row_group **groups, size_
     return 0;
 }
 
-int table_summarise(struct table *table, size_t column, struct column_summary *out,
-                    struct error *err)
+static void summarise(const struct table *table, const struct layout *layout, size_t column,
+                      struct column_summary *out)
 {
-    const struct layout *layout;
-    TRY(need_layout(&table->rows, &layout, err));
-
-    if (column == COLUMN_ROW_ID) {
-        *out = (struct column_summary){ .distinct = (double)table->rows.row_count,
-                                        .bounds = { 0, INT64_MAX } };
-        return 0;
-    }
     *out = (struct column_summary){ .bounds = ZONE_EMPTY, .sorted = true, .unique = true };
     for (size_t i = 0; i < layout->group_count; i++) {
         const struct row_group *group = &layout->groups[i];
@@ -134,6 +132,29 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
         sketch_merge(&in, &sketch);
     }
     out->distinct = MIN(sketch_count(&sketch), (double)(table->rows.row_count - out->null_count));
+}
+
+int table_summarise(struct table *table, size_t column, struct column_summary *out,
+                    struct error *err)
+{
+    const struct layout *layout;
+    TRY(need_layout(&table->rows, &layout, err));
+
+    if (column == COLUMN_ROW_ID) {
+        *out = (struct column_summary){ .distinct = (double)table->rows.row_count,
+                                        .bounds = { 0, INT64_MAX } };
+        return 0;
+    }
+    struct kept_summary *kept = &layout->summaries[column];
+    if (kept->is_ready) {
+        *out = kept->summary;
+        return 0;
+    }
+    summarise(table, layout, column, out);
+    if (!atomic_exchange(&kept->is_claimed, true)) {
+        kept->summary = *out;
+        kept->is_ready = true;
+    }
     return 0;
 }
 
