@@ -118,14 +118,13 @@ static int push_totals(struct sink *sink, struct worker *worker, const struct sc
     for (size_t i = 0; i < a->state_count; i++) {
         const struct aggregate_call *call = a->feeds[i].call;
         const struct group_state *state = &grouping->layout.states[i];
-        struct integer_total total = { .count = totals->row_count };
+        struct integer_sum total = { .count = totals->row_count };
         if (aggregate_input_count(call))
             total = totals->columns[a->exprs.places[aggregate_operand(call, 0)->column.id]];
-        struct integer_sum sum = { total.sum, total.count };
-        TRY(state->accumulator->merge(group + state->offset,
-                                      state->accumulator == &count_accumulator ? (void *)&sum.count
-                                                                               : &sum,
-                                      state->lane, &merging));
+        TRY(state->accumulator->merge(
+            group + state->offset,
+            state->accumulator == &count_accumulator ? (void *)&total.count : &total, state->lane,
+            &merging));
     }
     return 0;
 }

@@ -99,6 +99,9 @@ bool group_totals_start(struct group_totals *totals, char *const *groups, size_t
     return true;
 }
 
+/* A lane that is never summed here. */
+#define ONLY_COUNT LANE_TEXT
+
 /* Counts the rows, and sums them in LANE_I32, LANE_I64 or LANE_F64. Returns the union of the words
  * that it changed. */
 static ALWAYS_INLINE uint64_t add_rows(struct total total, enum lane lane, const void *values,
@@ -155,7 +158,7 @@ size_t group_totals_add(struct group_totals *totals, size_t state, const struct 
     else if (sign)
         seen = offer_rows(total.words, sign, LANE_I64, values->data, rows);
     else if (totals->layout->states[state].accumulator == &count_accumulator)
-        seen = add_lane(total, LANE_TEXT, NULL, rows);
+        seen = add_lane(total, ONLY_COUNT, NULL, rows);
     else if (total.reals)
         seen = add_lane(total, LANE_F64, values->data, rows);
     else if (values->lane == LANE_I32)

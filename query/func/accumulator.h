@@ -8,8 +8,6 @@
 
 #include "store/vector/vector.h"
 
-typedef int128 packed_int128 __attribute__((aligned(8)));
-
 struct accumulation {
     enum isa isa;
     struct arena *arena;
@@ -40,10 +38,7 @@ struct accumulator {
 /* The state is a uint64_t. */
 extern const struct accumulator count_accumulator;
 
-struct integer_sum {
-    packed_int128 sum;
-    uint64_t count;
-};
+/* Its state is a struct integer_sum. */
 extern const struct accumulator integer_sum_accumulator;
 
 /* Or NaN. Without it, a sum that is not finite has overflowed. */

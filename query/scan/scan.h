@@ -147,7 +147,7 @@ int scanner_next(struct scanner *scanner, struct batch *out, struct error *err) 
 /* Rows that were added up instead of being given out. */
 struct scan_totals {
     uint64_t row_count;
-    struct integer_total columns[];
+    struct integer_sum columns[];
 };
 
 /* From now on, adds up the blocks that have more than a few survivors, if the output columns and

@@ -85,7 +85,7 @@ void scanner_destroy(struct scanner *scanner)
 
 static size_t totals_bytes(const struct scan_spec *spec)
 {
-    return sizeof(struct scan_totals) + spec->output_count * sizeof(struct integer_total);
+    return sizeof(struct scan_totals) + spec->output_count * sizeof(struct integer_sum);
 }
 
 int scanner_keep_totals(struct scanner *scanner, struct error *err)

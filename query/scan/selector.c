@@ -95,7 +95,7 @@ int selector_read(struct selector *s, size_t place, size_t block, const uint32_t
 }
 
 int selector_sum(struct selector *s, size_t place, const struct window *window, block_set blocks,
-                 struct integer_total *total, struct error *err)
+                 struct integer_sum *total, struct error *err)
 {
     struct column_reader *reader = selector_reader(s, place);
 

@@ -64,7 +64,7 @@ int selector_read(struct selector *selector, size_t place, size_t block, const u
 
 /* Adds up the column at `place` over these blocks of the window. */
 int selector_sum(struct selector *selector, size_t place, const struct window *window,
-                 block_set blocks, struct integer_total *total, struct error *err) MUST_CHECK;
+                 block_set blocks, struct integer_sum *total, struct error *err) MUST_CHECK;
 
 /* Clears from `window` the rows that do not pass. */
 int selector_apply(struct selector *selector, const struct predicate *predicate,

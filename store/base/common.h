@@ -17,6 +17,7 @@
 
 typedef __int128 int128;
 typedef unsigned __int128 uint128;
+typedef int128 packed_int128 __attribute__((aligned(8)));
 
 #define INT128_MAX ((int128)(~(uint128)0 >> 1))
 #define INT128_MIN (-INT128_MAX - 1)

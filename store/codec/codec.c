@@ -149,7 +149,7 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
 }
 
 void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
-               struct integer_total *total)
+               struct integer_sum *total)
 {
     struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
     uint64_t present[MASK_WORDS];

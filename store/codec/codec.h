@@ -82,15 +82,10 @@ int chunk_decode(const struct chunk_reader *reader, size_t block, struct arena *
 int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t row_count,
                  struct arena *arena, struct vector *out, struct error *err) MUST_CHECK;
 
-struct integer_total {
-    int128 sum;
-    uint64_t count;
-};
-
 /* Adds to `total` the values of the rows in `mask`, for a chunk in LANE_I32 or LANE_I64. Packed
  * values are added where they lie. */
 void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
-               struct integer_total *total);
+               struct integer_sum *total);
 
 /* A range, translated once for one codebook. */
 struct chunk_filter;

@@ -196,7 +196,7 @@ int column_pick(struct column_reader *reader, const struct row_masks *masks, str
 }
 
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
-               struct integer_total *total, struct error *err)
+               struct integer_sum *total, struct error *err)
 {
     TRY(need_run(reader, block, err));
     chunk_sum(&reader->codec, block, mask, total);

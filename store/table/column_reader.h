@@ -32,7 +32,7 @@ int column_gather(struct column_reader *reader, const uint32_t *rows, size_t row
 int column_pick(struct column_reader *reader, const struct row_masks *masks, struct arena *arena,
                 struct vector *out, struct error *err) MUST_CHECK;
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
-               struct integer_total *total, struct error *err) MUST_CHECK;
+               struct integer_sum *total, struct error *err) MUST_CHECK;
 int column_filter_create(struct column_reader *reader, const struct range *range,
                          struct arena *arena, const struct chunk_filter **out, struct error *err)
     MUST_CHECK;

@@ -112,3 +112,9 @@ struct range {
 };
 
 bool range_contains(const struct range *range, enum lane lane, const struct value *value);
+
+/* Some integers, added up. */
+struct integer_sum {
+    packed_int128 sum;
+    uint64_t count;
+};

@@ -197,7 +197,7 @@ static void check_filter(const struct sample *sample, const struct chunk_reader 
 
 static void check_sum(const struct sample *sample, const struct chunk_reader *reader, size_t gap)
 {
-    struct integer_total got = { 0 }, expected = { 0 };
+    struct integer_sum got = { 0 }, expected = { 0 };
 
     for (size_t block = 0; block * BATCH_ROWS < sample->row_count; block++) {
         uint64_t mask[MASK_WORDS] = { 0 };
