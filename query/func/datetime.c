@@ -212,7 +212,9 @@ static int shift_kernel(const struct call *call, struct result *out)
     }
     if (!span.data)
         return call_each_row(call, shift_timestamp, out);
-    return arithmetic_exact(call, call->expr->function->variant, &call->args[0], &span, out);
+    TRY(arithmetic_exact(call, call->expr->function->variant, &call->args[0], &span, out));
+    out->whole &= span.form == FORM_CONSTANT; /* only the call's rows were measured */
+    return 0;
 }
 
 static int shift_time(const struct call *call, const struct value *args, struct value *out)
