@@ -79,7 +79,7 @@ static bool linger(struct server *server)
     tree_lock(server->tree);
     if (device.revents)
         server->linger_misses = 0;
-    return device.revents;
+    return device.revents || server->stopping;
 }
 
 static void serve_what_has_arrived(struct server *server, struct fuse_buf *buffer)
