@@ -4,6 +4,8 @@
 #include "query/scan/zones.h"
 #include "store/vector/mask_kernels.h"
 
+enum { FIRST_WINDOW_BLOCKS = WINDOW_BLOCKS / 4 };
+
 struct scanner {
     struct selector selector;
     struct probe_stage probes;
@@ -13,6 +15,7 @@ struct scanner {
     const struct group_selection *selected;
     size_t next_block, end_block; /* those that no window has covered yet */
     struct window window;
+    size_t window_blocks;
     uint64_t rows_out;
     struct scan_totals *totals; /* NULL unless it keeps them */
     struct harvest harvest;
@@ -176,7 +179,10 @@ static int filter_window(struct scanner *scanner, struct error *err)
     struct predicate *const *root = &selector->spec->predicate;
     struct window *window = &scanner->window;
 
-    TRY(open_window(scanner, WINDOW_BLOCKS, err));
+    /* They start short, for an operator above that wants few rows. */
+    scanner->window_blocks =
+        MIN(MAX(2 * scanner->window_blocks, FIRST_WINDOW_BLOCKS), WINDOW_BLOCKS);
+    TRY(open_window(scanner, scanner->window_blocks, err));
     probe_stage_apply_by_position(&scanner->probes, selector, window);
     if (is_undecided(scanner, *root)) {
         bool is_all = (*root)->kind == PREDICATE_ALL;

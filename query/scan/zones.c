@@ -146,7 +146,7 @@ int zones_find_beaten(struct scan_spec *spec, struct scan_order order, uint64_t 
     for (size_t i = 0; i < spec->group_count; i++) {
         if ((beaten[i] = rank_group(spec, order, i).best > bound)) {
             spec->beaten = beaten;
-            spec->candidate_rows -= spec->groups[i].row_count;
+            spec->candidate_rows -= spec->groups[i].row_count - spec->groups[i].deleted_count;
         }
     }
     if (spec->beaten)
