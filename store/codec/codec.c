@@ -9,8 +9,8 @@ static const struct scheme *const schemes[SCHEME_COUNT] = {
     [SCHEME_TEXT] = &scheme_text,   [SCHEME_TEXT_DICTIONARY] = &scheme_text_dictionary,
 };
 
-int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, enum isa isa,
-                 struct arena *arena, struct encoded_chunk *out, struct error *err)
+int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, size_t page_bytes,
+                 enum isa isa, struct arena *arena, struct encoded_chunk *out, struct error *err)
 {
     assert(values->form == FORM_FLAT && row_count >= 1 && row_count <= CHUNK_MAX_ROWS);
     assert(values->lane == lane || (lane_is_integer(lane) && values->lane < lane));
@@ -28,7 +28,7 @@ int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, 
     }
 
     struct page_writer writer;
-    page_writer_init(&writer, &source);
+    page_writer_init(&writer, &source, page_bytes);
     int rc = schemes[chosen]->write(&writer, best.state, err);
     if (!rc)
         rc = page_writer_finish(&writer, chosen, out, err);

@@ -18,10 +18,19 @@ enum {
     CHUNK_MAX_BLOCKS = 128,
     CHUNK_AHEAD_BLOCKS = 8,
     CHUNK_MAX_ROWS = CHUNK_MAX_BLOCKS * BATCH_ROWS,
-    /* Each jump to another page costs a scan as much as reading 32 KB. With its cache entry, a page
-     * stays within one of the heap's size classes. */
-    PAGE_TARGET_BYTES = 447 << 10,
+    PAGE_TARGET_BYTES = 447 << 10, /* at most */
 };
+
+/* Each jump to another page costs a scan as much as reading 32 KB, but one row needs a page of
+ * every column in memory. With its cache entry, a page stays within one of the heap's size classes.
+ */
+static inline size_t page_target_bytes(size_t column_count)
+{
+    return column_count <= 20   ? PAGE_TARGET_BYTES
+           : column_count <= 40 ? 223 << 10
+           : column_count <= 80 ? 111 << 10
+                                : 63 << 10;
+}
 
 struct page {
     const void *data;
@@ -40,8 +49,9 @@ struct encoded_chunk {
 
 /* Chooses encodings for a flat vector of 1 to CHUNK_MAX_ROWS rows; its bounds are not trusted.
  * Everything goes in `arena`. */
-int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, enum isa isa,
-                 struct arena *arena, struct encoded_chunk *out, struct error *err) MUST_CHECK;
+int chunk_encode(enum lane lane, const struct vector *values, size_t row_count, size_t page_bytes,
+                 enum isa isa, struct arena *arena, struct encoded_chunk *out, struct error *err)
+    MUST_CHECK;
 
 /* What a chunk's blocks share, such as a dictionary, ready for use by any number of threads. */
 struct codebook;

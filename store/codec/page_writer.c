@@ -69,9 +69,9 @@ void fill_gaps(uint64_t *keys, const uint64_t *present)
     }
 }
 
-void page_writer_init(struct page_writer *writer, const struct source *source)
+void page_writer_init(struct page_writer *writer, const struct source *source, size_t page_bytes)
 {
-    *writer = (struct page_writer){ source, *source->values };
+    *writer = (struct page_writer){ source, *source->values, page_bytes };
     buffer_init(&writer->body, source->arena->budget);
 }
 
@@ -132,7 +132,7 @@ static bool page_is_full(const struct page_writer *writer)
     size_t count = writer->block_count - writer->first_block;
     size_t size_bytes = writer->body.size + count * sizeof(struct block_header);
 
-    return count && size_bytes + size_bytes / count > PAGE_TARGET_BYTES;
+    return count && size_bytes + size_bytes / count > writer->page_bytes;
 }
 
 void *page_writer_add_block(struct page_writer *writer, const uint64_t *keys, unsigned flags,

@@ -64,6 +64,7 @@ struct codebook_header {
 struct page_writer {
     const struct source *source;
     struct vector values; /* as in struct encoded_chunk */
+    size_t page_bytes;
     struct codebook_header *codebook;
     size_t codebook_bytes;
     struct page *pages;
@@ -74,7 +75,7 @@ struct page_writer {
     struct buffer body;
 };
 
-void page_writer_init(struct page_writer *writer, const struct source *source);
+void page_writer_init(struct page_writer *writer, const struct source *source, size_t page_bytes);
 void page_writer_fini(struct page_writer *writer);
 
 /* Returns the scheme's part of the codebook for the caller to fill, or NULL without memory. */

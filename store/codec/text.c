@@ -349,11 +349,18 @@ static void judge_starts(const struct stored *stored, const uint32_t *offsets,
     }
 }
 
+/* Whether to decode a whole block for so many open rows, as there are where all start alike. */
+static bool decoding_pays(const struct block *block, size_t row_count, size_t enough)
+{
+    enum { MIN_ROWS = BATCH_ROWS / 6, SPARE_BYTES = 256 };
+    const struct fsst_tail *tail = block_tail(block);
+
+    return row_count > MIN_ROWS && tail->text_bytes <= row_count * (enough + SPARE_BYTES);
+}
+
 static bool text_filter(const struct codebook *codebook, const struct block *block,
                         const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch)
 {
-    /* With more rows open, as where all start alike, it pays to decode the whole block. */
-    enum { MOST_DECODED_SINGLY = BATCH_ROWS / 6 };
     const struct range *range = filter->range;
     if (range->low.is_null && range->high.is_null && !range->negated)
         return true;
@@ -369,10 +376,12 @@ static bool text_filter(const struct codebook *codebook, const struct block *blo
     size_t count = mask_rows(block->isa, open, 0, rows), enough = filter->text->enough;
     struct vector whole = { 0 };
     char *start = NULL;
-    if (stored.symbols && count > MOST_DECODED_SINGLY
-            ? !text_decode(codebook, block, scratch, &whole)
-            : stored.symbols && !(start = arena_bytes(scratch, enough + FSST_SYMBOL_BYTES)))
+    if (stored.symbols && decoding_pays(block, count, enough)) {
+        if (!text_decode(codebook, block, scratch, &whole))
+            return false;
+    } else if (stored.symbols && !(start = arena_bytes(scratch, enough + FSST_SYMBOL_BYTES))) {
         return false;
+    }
     for (size_t i = 0; i < count; i++) {
         size_t row = rows[i];
         struct text text = { (const char *)stored.bytes + offsets[row], stored.sizes[row] };

@@ -26,8 +26,9 @@ struct written_chunk {
 struct segment_writer {
     struct segment_file *file;
     atomic_uint_fast64_t end; /* of the space given out in the file */
-    bool is_linked;           /* the file's directory entry is durable */
-    struct error sync_error;  /* kept, since a second sync may succeed with the bytes lost */
+    size_t page_bytes;
+    bool is_linked;          /* the file's directory entry is durable */
+    struct error sync_error; /* kept, since a second sync may succeed with the bytes lost */
 
     pthread_mutex_t lock;         /* over what follows */
     size_t column_count;          /* that a group has room for */
@@ -52,6 +53,7 @@ int segment_writer_create(struct store *store, size_t column_count, struct segme
     if (!writer)
         return error_memory(err);
     *writer = (struct segment_writer){ .column_count = column_count,
+                                       .page_bytes = page_target_bytes(column_count),
                                        .end = sizeof(struct file_header),
                                        .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -73,6 +75,7 @@ int segment_writer_create_inline(struct file_set *set, size_t column_count,
         return error_memory(err);
     }
     *writer = (struct segment_writer){ file, .column_count = column_count,
+                                       .page_bytes = page_target_bytes(column_count),
                                        .lock = PTHREAD_MUTEX_INITIALIZER };
     *out = writer;
     return 0;
@@ -221,7 +224,7 @@ int segment_writer_put(struct segment_writer *writer, size_t group, size_t colum
     struct statistics statistics;
     struct encoded_chunk encoded;
     struct extent extents[1 + CHUNK_MAX_BLOCKS];
-    TRY(chunk_encode(lane, values, row_count, isa, scratch, &encoded, err));
+    TRY(chunk_encode(lane, values, row_count, writer->page_bytes, isa, scratch, &encoded, err));
     statistics_compute(type, &encoded.values, row_count, isa, &statistics);
     TRY(write_chunk(writer, lane, &encoded, extents, scratch, err));
 

@@ -148,7 +148,8 @@ static void try_chunk(const struct recipe *recipe, struct text source, struct ar
     struct encoded_chunk chunk;
     struct error err;
 
-    if (chunk_encode(lane, &values, row_count, isa_best(), arena, &chunk, &err))
+    if (chunk_encode(lane, &values, row_count, page_target_bytes(SIZE_MAX), isa_best(), arena,
+                     &chunk, &err))
         abort();
     try_footer_of(recipe, type, &values, row_count, &chunk, arena->budget);
     struct page page = chunk.pages[0];

@@ -55,8 +55,8 @@ struct sample {
 static struct encoded_chunk encode(const struct sample *sample, enum isa isa)
 {
     struct encoded_chunk chunk;
-    REQUIRE(
-        !chunk_encode(sample->lane, &sample->column, sample->row_count, isa, &arena, &chunk, &err));
+    REQUIRE(!chunk_encode(sample->lane, &sample->column, sample->row_count,
+                          page_target_bytes(SIZE_MAX), isa, &arena, &chunk, &err));
     return chunk;
 }
 
@@ -287,7 +287,7 @@ START_TEST(a_full_chunk_comes_back)
     struct sample sample = make_sample(shape_named(names[_i]), NULLS_FEW, CHUNK_MAX_ROWS);
     struct chunk_reader reader = open_sample(&sample, isa_best());
     REQUIRE(reader.codebook->scheme == shape_named(names[_i])->scheme);
-    REQUIRE((sample.chunk.page_count > 1) == (strcmp(names[_i], "labels") != 0));
+    REQUIRE(sample.chunk.page_count > 1);
     check_reads(&sample, &reader);
 }
 
@@ -351,12 +351,14 @@ START_TEST(too_much_text_is_refused)
 
     for (size_t row = 0; row < COUNT_OF(texts); row++)
         texts[row] = huge_text(TEXT_MAX_BYTES);
-    ck_assert_int_eq(chunk_encode(LANE_TEXT, &column, 32, isa_best(), &arena, &chunk, &err),
+    ck_assert_int_eq(chunk_encode(LANE_TEXT, &column, 32, page_target_bytes(SIZE_MAX), isa_best(),
+                                  &arena, &chunk, &err),
                      -EINVAL);
     ck_assert_ptr_nonnull(strstr(err.message, "2 GB"));
 
     texts[0].size++;
-    ck_assert_int_eq(chunk_encode(LANE_TEXT, &column, 1, isa_best(), &arena, &chunk, &err),
+    ck_assert_int_eq(chunk_encode(LANE_TEXT, &column, 1, page_target_bytes(SIZE_MAX), isa_best(),
+                                  &arena, &chunk, &err),
                      -EINVAL);
     ck_assert_ptr_nonnull(strstr(err.message, "64 MB"));
 }
@@ -372,7 +374,8 @@ START_TEST(encoding_survives_a_shortage_of_memory)
         struct encoded_chunk chunk;
         budget_init(&small, NULL, limit);
         arena_init(&tight, &small);
-        rc = chunk_encode(sample.lane, &sample.column, 3000, isa_best(), &tight, &chunk, &err);
+        rc = chunk_encode(sample.lane, &sample.column, 3000, page_target_bytes(SIZE_MAX),
+                          isa_best(), &tight, &chunk, &err);
         if (rc == 0)
             check_same_bytes(&sample.chunk, &chunk);
         arena_fini(&tight);
