@@ -42,12 +42,13 @@ static ALWAYS_INLINE uint64_t test_word(struct sieve sieve, const uint32_t *hash
 {
     struct keys keys[WORD_REGISTERS];
     uint64_t passed = 0;
+    int bank_count = 1 << sieve.bank_bits;
 
 #pragma GCC unroll 2
     for (int i = 0; i < WORD_REGISTERS; i++)
         keys[i] = split((const simd_u32 *)hashes + 2 * i, sieve.bank_bits);
 #pragma GCC unroll 8
-    for (int bank = 0; bank < 1 << sieve.bank_bits; bank++) {
+    for (int bank = 0; bank < bank_count; bank++) {
 #pragma GCC unroll 4
         for (int table = 0; table < SIEVE_TABLES; table++) {
             struct simd_table16 held = simd_load_table16(sieve.banks[bank][table]);
