@@ -9,9 +9,6 @@ enum { ESTIMATE_HEADROOM = 8 };
 enum { BLOOM_KEYS_PER_WORD = 2 };
 enum { BLOOM_MIN_WORD_BITS = 5, BLOOM_CACHED_WORD_BITS = 13, BLOOM_MAX_WORD_BITS = 28 };
 
-/* A sieve passes about 0.5% of other keys at the first figure, and 3% at the second. */
-enum { SIEVE_KEYS_PER_BANK = 300, SIEVE_MAX_KEYS_PER_BANK = 500 };
-
 /* An outline is made for up to this many rows; more would leave no gaps in it. */
 enum { OUTLINE_BITS = 1 << 16 };
 
@@ -33,19 +30,6 @@ static int create_bloom(struct join_filter *filter, struct budget *budget, struc
     return filter->bloom.words ? 0 : error_memory(err);
 }
 
-static int create_sieve(struct sieve *sieve, size_t key_count, struct arena *arena,
-                        struct error *err)
-{
-    if (key_count > SIEVE_MAX_KEYS_PER_BANK << SIEVE_MAX_BANK_BITS)
-        return 0;
-    sieve->bank_bits = 0;
-    while (sieve->bank_bits < SIEVE_MAX_BANK_BITS && key_count > (size_t)SIEVE_KEYS_PER_BANK
-                                                                     << sieve->bank_bits)
-        sieve->bank_bits++;
-    sieve->banks = (void *)ARENA_NEW(arena, char, sizeof *sieve->banks << sieve->bank_bits);
-    return sieve->banks ? 0 : error_memory(err);
-}
-
 /* Adds the keys to the Bloom filter and the sieve, where there are such. With half its bits set the
  * former passes a tenth of all keys, and soon most, so it is then abandoned. */
 static int add_hashes(struct join_filter *filter, struct vector *slices, enum isa isa,
@@ -63,7 +47,7 @@ static int add_hashes(struct join_filter *filter, struct vector *slices, enum is
         const uint32_t *hashes = keys_hash(&batch, NULL, NULL, live, room);
         size_t count = mask_rows(isa, live, 0, rows);
         if (filter->sieve.banks)
-            sieve_kernels_for(isa)->add(filter->sieve, hashes, rows, count);
+            sieve_add(&filter->sieve, hashes, rows, count);
         if (filter->bloom.words)
             set_bits += key_set_kernels_for(isa)->bloom_add(filter->bloom, hashes, rows, count);
         if (set_bits > (size_t)16 << filter->bloom.word_bits) {
@@ -116,8 +100,7 @@ int join_filter_build(struct join_filter *filter, const struct build_keys *keys,
         filter->bitmap = *bitmap;
     else
         TRY(key_bitmap_build(&filter->bitmap, &filter->built, runtime, arena, err));
-    if (sieve_kernels_for(runtime->isa)->are_fast)
-        TRY(create_sieve(&filter->sieve, keys->row_count, arena, err));
+    TRY(sieve_init(&filter->sieve, keys->row_count, runtime->isa, arena, err));
     TRY(add_hashes(filter, slices, runtime->isa, job, err));
     if (!filter->ready)
         return 0;
@@ -164,22 +147,20 @@ bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t
                    ((uint64_t)max - (uint64_t)built->min) >> filter->outline_shift);
 }
 
-/* Whether the sieve costs less than the part of the bitmap that a batch can touch, or the Bloom
- * filter. It tests whole words of rows, and they can pack few. */
-static bool sieve_pays(const struct join_filter *filter, const struct vector *keys,
-                       size_t row_count, size_t live_count)
+/* It tests whole words of rows, whereas the others pack few, and touch only a part of a bitmap. */
+bool join_filter_wants_sieve(const struct join_filter *filter, size_t row_count, size_t live_count,
+                             int64_t min, int64_t max)
 {
-    enum { BITMAP_BITS_PER_BANK = 2048, LIVE_SHARE_PER_BANK = 32 };
+    enum { BITMAP_BITS_PER_BANK = 1024, LIVE_SHARE_PER_BANK = 64, FIXED_BANKS = 3 };
     const struct vector *built = filter->built.vectors;
-    size_t cost = 1 + (1 << filter->sieve.bank_bits);
+    size_t cost = FIXED_BANKS + filter->sieve.bank_count;
 
-    if (live_count * LIVE_SHARE_PER_BANK < row_count * cost)
+    if (!filter->sieve.banks || live_count * LIVE_SHARE_PER_BANK < row_count * cost)
         return false;
     if (filter->kind == FILTER_BLOOM)
         return true;
-    int128 span = filter->key_count > 1 || keys->lane > LANE_I64
-                      ? filter->bitmap.range
-                      : (int128)MIN(keys->max, built->max) - MAX(keys->min, built->min);
+    int128 span = filter->key_count > 1 ? filter->bitmap.range
+                                        : (int128)MIN(max, built->max) - MAX(min, built->min);
     return span > (int128)cost * BITMAP_BITS_PER_BANK;
 }
 
@@ -188,14 +169,17 @@ void join_filter_test(const struct join_filter *filter, const struct vector *key
 {
     struct key_batch batch = { &filter->built, keys, row_count, runtime->isa };
     bool is_bloom = filter->kind == FILTER_BLOOM;
-    bool sieves =
-        filter->sieve.banks && sieve_pays(filter, keys, row_count, mask_count(runtime->isa, mask));
+    bool has_bounds = keys->lane <= LANE_I64;
+    bool sieves = filter->sieve.banks &&
+                  join_filter_wants_sieve(filter, row_count, mask_count(runtime->isa, mask),
+                                          has_bounds ? keys->min : INT64_MIN,
+                                          has_bounds ? keys->max : INT64_MAX);
     uint32_t room[BATCH_ROWS];
     const uint32_t *hashes =
         is_bloom || sieves ? keys_hash(&batch, caches, runtime->budget, mask, room) : NULL;
 
     if (sieves)
-        sieve_kernels_for(runtime->isa)->test(filter->sieve, hashes, mask);
+        sieve_test(&filter->sieve, hashes, row_count, mask);
     if (is_bloom)
         key_set_kernels_for(runtime->isa)->bloom_test(filter->bloom, hashes, mask);
     else

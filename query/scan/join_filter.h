@@ -15,7 +15,7 @@
 
 #include "query/func/expr.h"
 #include "query/scan/join_keys.h"
-#include "query/scan/sieve_kernels.h"
+#include "store/codec/sieve.h"
 
 enum join_filter_kind { FILTER_BLOOM, FILTER_BITMAP };
 
@@ -53,6 +53,11 @@ void join_filter_release(struct join_filter *filter);
 
 /* Whether a row may pass if one of its keys lies within these order keys. */
 bool join_filter_may_match(const struct join_filter *filter, size_t key, int64_t min, int64_t max);
+
+/* Whether the sieve costs less than the rest of the filter, for a batch with so many live rows. The
+ * bounds are those of its first key. */
+bool join_filter_wants_sieve(const struct join_filter *filter, size_t row_count, size_t live_count,
+                             int64_t min, int64_t max);
 
 /* Clears from `mask` rows that do not pass. `caches` has one for each key. */
 void join_filter_test(const struct join_filter *filter, const struct vector *keys, size_t row_count,

@@ -16,4 +16,3 @@ libquery_a_SOURCES += %D%/quota.c %D%/quota.h
 libquery_a_SOURCES += %D%/selection.c %D%/selection.h
 libquery_a_SOURCES += %D%/summary.c %D%/summary.h
 libquery_a_SOURCES += %D%/harvest.c %D%/harvest.h
-kernel_sources += %D%/sieve_kernels.c %D%/sieve_kernels.h

@@ -12,6 +12,9 @@ enum { SAMPLE_ROWS = 4 * BATCH_ROWS, SAMPLE_STRIDE = 47, USEFUL_SHARE = 8 };
 /* A key's bounds are tested first if they cover under one in this many of its column's values. */
 enum { NARROW_SHARE = 4 };
 
+/* A sieve is tried on stored values if the filter passes under one row in this many. */
+enum { SIEVED_SHARE = 200 };
+
 struct probe_state {
     struct probe_test test;
     struct join_probe *probe;
@@ -109,13 +112,37 @@ static size_t count_rows(const struct window *window, enum isa isa)
     return count;
 }
 
+/* Where it leaves so few rows that they are gathered for the rest of the filter, the sieve goes
+ * over the stored values first. */
+static int sieve_window(const struct probe_state *state, struct selector *s, struct window *window,
+                        struct error *err)
+{
+    const struct join_filter *filter = state->probe->filter;
+    if (!filter->sieve.banks || filter->key_count > 1 || state->by_runs ||
+        (state->tried - state->rejected) * SIEVED_SHARE > state->tried)
+        return 0;
+
+    struct column_reader *reader = selector_reader(s, *state->leaf.places);
+    struct zone bounds = reader->chunk->bounds;
+    FOR_EACH_BIT (i, window->active)
+        if (join_filter_wants_sieve(filter, BATCH_ROWS,
+                                    mask_count(s->runtime->isa, window->masks[i]), bounds.min,
+                                    bounds.max))
+            TRY(column_sieve(reader, window->first_block + i, &filter->sieve, window->masks[i],
+                             &s->columns[*state->leaf.places].values_tested, err));
+    return 0;
+}
+
 static int test_window(struct probe_state *state, struct selector *s, struct window *window,
                        struct error *err)
 {
     for (size_t k = 0; k < state->leaf.column_count; k++)
         if (state->is_range || (!state->by_runs && is_narrow(state, k, s)))
             TRY(selector_apply(s, &state->ranges[k], window, err));
-    return state->is_range ? 0 : selector_apply(s, &state->leaf, window, err);
+    if (state->is_range)
+        return 0;
+    TRY(sieve_window(state, s, window, err));
+    return selector_apply(s, &state->leaf, window, err);
 }
 
 /* Returns the blocks to try a filter on first, and counts their rows. */

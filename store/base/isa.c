@@ -14,3 +14,14 @@ enum isa isa_best(void)
     return ISA_PORTABLE;
 #endif
 }
+
+bool isa_shuffles_bytes(enum isa isa)
+{
+#ifdef __x86_64__
+    return isa == ISA_AVX512 && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vbmi2");
+#else
+    (void)isa;
+    return false;
+#endif
+}

@@ -16,6 +16,11 @@ enum isa { ISA_PORTABLE, ISA_AVX2, ISA_AVX512 };
 /* The widest set that this CPU runs; it runs the narrower ones too. */
 enum isa isa_best(void);
 
+/* Whether this CPU adds AVX-512 VBMI and VBMI2 to `isa`, and so runs a function with this mark. */
+bool isa_shuffles_bytes(enum isa isa);
+#define SHUFFLES_BYTES                                                                             \
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vbmi,avx512vbmi2,bmi2,popcnt")))
+
 #define ISA_JOIN(name, suffix) name##_##suffix
 #define ISA_EXPAND(name, suffix) ISA_JOIN(name, suffix)
 #define WITH_ISA(name) ISA_EXPAND(name, ISA_SUFFIX)

@@ -21,11 +21,7 @@
 #define SIMD_BYTES 16
 #endif
 
-enum {
-    SIMD_LANES16 = SIMD_BYTES / 2,
-    SIMD_LANES32 = SIMD_BYTES / 4,
-    SIMD_LANES64 = SIMD_BYTES / 8
-};
+enum { SIMD_LANES32 = SIMD_BYTES / 4, SIMD_LANES64 = SIMD_BYTES / 8 };
 
 /* Each may be loaded from and stored to any address, over any type. */
 #define SIMD_TYPE __attribute__((vector_size(SIMD_BYTES), aligned(1), may_alias))
@@ -112,69 +108,6 @@ static ALWAYS_INLINE simd_u32 simd_look_up32(const void *words, simd_u32 at, sim
     for (int i = 0; i < SIMD_LANES32; i++)
         at[i] = tables[i] == table ? registers[0][at[i] % SIMD_TABLE_WORDS] : at[i];
     return at;
-#endif
-}
-
-/* The same for a table of 64 halves of words. Only AVX-512 has a shuffle for it. */
-struct simd_table16 {
-    simd_u16 registers[64 / SIMD_LANES16];
-};
-
-static ALWAYS_INLINE struct simd_table16 simd_load_table16(const uint16_t *halves)
-{
-    struct simd_table16 table;
-
-#pragma GCC unroll 8
-    for (int i = 0; i < 64 / SIMD_LANES16; i++)
-        table.registers[i] = ((const simd_u16 *)halves)[i];
-#if defined(__AVX512F__) /* or GCC loads it again for each use */
-    __asm__("" : "+v"(table.registers[0]), "+v"(table.registers[1]));
-#endif
-    return table;
-}
-
-static ALWAYS_INLINE simd_u16 simd_look_up16(struct simd_table16 halves, simd_u16 at,
-                                             simd_u16 tables, uint16_t table)
-{
-#if defined(__AVX512F__)
-    __mmask32 chosen = _mm512_cmpeq_epi16_mask((__m512i)tables, _mm512_set1_epi16((short)table));
-    return (simd_u16)_mm512_mask2_permutex2var_epi16((__m512i)halves.registers[0], (__m512i)at,
-                                                     chosen, (__m512i)halves.registers[1]);
-#else
-    for (int i = 0; i < SIMD_LANES16; i++)
-        if (tables[i] == table)
-            at[i] = halves.registers[at[i] % 64 / SIMD_LANES16][at[i] % SIMD_LANES16];
-    return at;
-#endif
-}
-
-/* The lower or the upper half of each word of two registers. */
-static ALWAYS_INLINE simd_u16 simd_halves(simd_u32 first, simd_u32 second, bool upper)
-{
-    simd_u16 halves = { 0 };
-
-#pragma GCC unroll 32
-    for (int i = 0; i < SIMD_LANES16; i++)
-        halves[i] = 2 * i + upper;
-#if defined(__AVX512F__)
-    return (simd_u16)_mm512_permutex2var_epi16((__m512i)first, (__m512i)halves, (__m512i)second);
-#else
-    for (int i = 0; i < SIMD_LANES16; i++)
-        halves[i] = (i < SIMD_LANES32 ? first : second)[i % SIMD_LANES32] >> 16 * upper;
-    return halves;
-#endif
-}
-
-/* Bit i of the result says whether a[i] and b[i] share a set bit. */
-static ALWAYS_INLINE uint64_t simd_meet16(simd_u16 a, simd_u16 b)
-{
-#if defined(__AVX512F__)
-    return simd_widen_mask(_mm512_test_epi16_mask((__m512i)a, (__m512i)b));
-#else
-    uint64_t bits = 0;
-    for (int i = 0; i < SIMD_LANES16; i++)
-        bits |= (uint64_t)((a[i] & b[i]) != 0) << i;
-    return bits;
 #endif
 }
 

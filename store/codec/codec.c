@@ -1,4 +1,5 @@
 #include "store/codec/scheme.h"
+#include "store/codec/sieve.h"
 #include "store/vector/mask_kernels.h"
 
 enum { PAGE_START_BYTES = 4 << 10 };
@@ -162,6 +163,21 @@ void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *
     size_t count = mask_count(reader->isa, mask);
     total->sum += reader->codebook->scheme->sum(reader->codebook, &found, mask, count);
     total->count += count;
+}
+
+size_t chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
+                   uint64_t *mask)
+{
+    const struct codebook *codebook = reader->codebook;
+    struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
+    int64_t min = (int64_t)codebook->scale.origin;
+
+    if (codebook->scheme != &scheme_scaled || codebook->scale.step != 1 ||
+        lane_holding(min, (int128)min + codebook->top) != LANE_I32 ||
+        (found.header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) != ENCODING_PACKED)
+        return 0;
+    sieve_test_packed(sieve, PACKED_CODES(&found), min + found.header->base, mask);
+    return found.row_count;
 }
 
 size_t codebook_values(const struct codebook *codebook, struct vector *out)

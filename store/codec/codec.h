@@ -97,6 +97,13 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
 void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
                struct integer_sum *total);
 
+struct sieve;
+
+/* Clears from the block's `mask` rows that fail a sieve of 32-bit integers, each its own hash.
+ * Returns how many values it tested: none unless they are of that size, and packed as they are. */
+size_t chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
+                   uint64_t *mask);
+
 /* A range, translated once for one codebook. */
 struct chunk_filter;
 

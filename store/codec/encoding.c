@@ -13,7 +13,7 @@ static void packed_write(const uint32_t *codes, const struct code_survey *survey
 
 static void packed_expand(const struct block *block, uint32_t offset, uint32_t *codes)
 {
-    packed_kernels_for(block->isa)->unpack(packed_codes(block), offset, codes);
+    packed_kernels_for(block->isa)->unpack(PACKED_CODES(block), offset, codes);
 }
 
 static unsigned runs_count(const struct code_survey *survey)
@@ -93,7 +93,7 @@ static void delta_expand(const struct block *block, uint32_t offset, uint32_t *c
     const struct delta_start *start = (const struct delta_start *)block->codes;
     unsigned width = block->header->parameter;
     packed_kernels_for(block->isa)
-        ->unpack((struct packed){ start + 1, width, block->ahead }, start->min_delta, codes);
+        ->unpack(&(struct packed){ start + 1, width, block->ahead }, start->min_delta, codes);
     key_kernels_for(block->isa)->accumulate(codes, start->seeds, offset);
 }
 

@@ -106,7 +106,7 @@ bool fsst_decoder_init(struct fsst_decoder *decoder, const struct fsst_table *ta
                        struct arena *arena)
 {
     *decoder = (struct fsst_decoder){ table };
-    if (!fsst_wide_is_possible())
+    if (!isa_shuffles_bytes(ISA_AVX512))
         return true;
 
     struct fsst_planes *planes = arena_alloc(arena, sizeof *planes);

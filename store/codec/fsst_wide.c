@@ -18,17 +18,10 @@ bool fsst_planes_init(struct fsst_planes *planes, const struct fsst_table *table
 
 #include <immintrin.h>
 
-#define WIDE __attribute__((target("avx512f,avx512bw,avx512dq,avx512vbmi,avx512vbmi2,bmi2,popcnt")))
-
 enum { AHEAD_BYTES = 3 << 10 };
 
 typedef uint8_t bytes __attribute__((vector_size(64)));
 typedef uint16_t halves __attribute__((vector_size(64)));
-
-bool fsst_wide_is_possible(void)
-{
-    return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
-}
 
 /* Up to 64 codes. An escaped byte stands apart, and like a place past the end has FSST_ESCAPE for
  * its code, whose symbol is empty. */
@@ -39,7 +32,8 @@ struct stretch {
     uint64_t is_odd;         /* gathers the literals that cannot be taken */
 };
 
-static ALWAYS_INLINE WIDE void read_stretch(struct stretch *s, struct fsst_codes codes, size_t at)
+static ALWAYS_INLINE SHUFFLES_BYTES void read_stretch(struct stretch *s, struct fsst_codes codes,
+                                                      size_t at)
 {
     const __m512i escape = _mm512_set1_epi8((char)FSST_ESCAPE);
     uint64_t present = _bzhi_u64(UINT64_MAX, MIN(codes.size - at, 64));
@@ -54,7 +48,7 @@ static ALWAYS_INLINE WIDE void read_stretch(struct stretch *s, struct fsst_codes
     s->codes = _mm512_mask_mov_epi8(stored, s->is_literal, escape);
 }
 
-static ALWAYS_INLINE WIDE __m512i look_up(const uint8_t *plane, __m512i codes)
+static ALWAYS_INLINE SHUFFLES_BYTES __m512i look_up(const uint8_t *plane, __m512i codes)
 {
     const __m512i *quarters = (const __m512i *)plane;
     __mmask64 is_high = _mm512_movepi8_mask(codes);
@@ -63,18 +57,19 @@ static ALWAYS_INLINE WIDE __m512i look_up(const uint8_t *plane, __m512i codes)
     return _mm512_mask2_permutex2var_epi8(quarters[2], codes, is_high, quarters[3]);
 }
 
-static ALWAYS_INLINE WIDE __m512i sizes_of(const struct fsst_planes *planes,
-                                           const struct stretch *s)
+static ALWAYS_INLINE SHUFFLES_BYTES __m512i sizes_of(const struct fsst_planes *planes,
+                                                     const struct stretch *s)
 {
     return _mm512_mask_set1_epi8(look_up(planes->sizes, s->codes), s->is_literal, 1);
 }
 
-static ALWAYS_INLINE WIDE __m512i sum_eights(__m512i sizes)
+static ALWAYS_INLINE SHUFFLES_BYTES __m512i sum_eights(__m512i sizes)
 {
     return _mm512_sad_epu8(sizes, _mm512_setzero_si512());
 }
 
-WIDE bool fsst_wide_size(const struct fsst_planes *planes, struct fsst_codes codes, size_t *out)
+SHUFFLES_BYTES bool fsst_wide_size(const struct fsst_planes *planes, struct fsst_codes codes,
+                                   size_t *out)
 {
     struct stretch s = { 0 };
     __m512i sums = _mm512_setzero_si512();
@@ -88,7 +83,7 @@ WIDE bool fsst_wide_size(const struct fsst_planes *planes, struct fsst_codes cod
 }
 
 /* Each byte of a product is the sum of the sizes before it in its word. */
-static ALWAYS_INLINE WIDE void note_starts(__m512i sizes, size_t first, uint16_t *starts)
+static ALWAYS_INLINE SHUFFLES_BYTES void note_starts(__m512i sizes, size_t first, uint16_t *starts)
 {
     const __m512i zero = _mm512_setzero_si512();
     __m512i within = _mm512_mullo_epi64(sizes, _mm512_set1_epi64(0x0101010101010100));
@@ -112,7 +107,7 @@ static ALWAYS_INLINE WIDE void note_starts(__m512i sizes, size_t first, uint16_t
 
 /* From eight planes of 64 codes to eight registers of whole symbols. Register r gets the codes
  * 2r and 2r + 1 of each quarter. */
-static ALWAYS_INLINE WIDE void transpose(__m512i *r)
+static ALWAYS_INLINE SHUFFLES_BYTES void transpose(__m512i *r)
 {
     __m512i pairs[8], fours[8];
 
@@ -135,7 +130,7 @@ static ALWAYS_INLINE WIDE void transpose(__m512i *r)
 }
 
 /* Puts codes where transpose() will take them from in order. */
-static ALWAYS_INLINE WIDE __m512i deal(__m512i codes)
+static ALWAYS_INLINE SHUFFLES_BYTES __m512i deal(__m512i codes)
 {
     bytes from = { 0 };
 
@@ -145,8 +140,8 @@ static ALWAYS_INLINE WIDE __m512i deal(__m512i codes)
     return _mm512_permutexvar_epi8((__m512i)from, codes);
 }
 
-WIDE bool fsst_wide_decode(const struct fsst_planes *planes, struct fsst_codes codes, char *out,
-                           uint16_t *starts)
+SHUFFLES_BYTES bool fsst_wide_decode(const struct fsst_planes *planes, struct fsst_codes codes,
+                                     char *out, uint16_t *starts)
 {
     struct stretch s = { 0 };
     size_t size = 0;
@@ -175,11 +170,6 @@ WIDE bool fsst_wide_decode(const struct fsst_planes *planes, struct fsst_codes c
 }
 
 #else
-
-bool fsst_wide_is_possible(void)
-{
-    return false;
-}
 
 bool fsst_wide_size(const struct fsst_planes *planes, struct fsst_codes codes, size_t *out)
 {

@@ -13,8 +13,6 @@ struct fsst_planes {
     uint8_t sizes[256];
 };
 
-bool fsst_wide_is_possible(void);
-
 /* Returns false if a symbol has a zero byte. */
 bool fsst_planes_init(struct fsst_planes *planes, const struct fsst_table *table);
 

@@ -11,11 +11,11 @@ static void expand(const struct block *block, uint32_t offset, uint32_t *codes)
 }
 
 /* The width is not 0. */
-static bool are_within_span(const struct block *block, struct packed codes)
+static bool are_within_span(const struct block *block, const struct packed *codes)
 {
     uint64_t above[MASK_WORDS];
 
-    if ((uint64_t)block->header->span >> codes.width)
+    if ((uint64_t)block->header->span >> codes->width)
         return false;
     mask_fill(above, BATCH_ROWS);
     packed_kernels_for(block->isa)
@@ -36,11 +36,11 @@ bool keys_check(const struct block *block, uint64_t top)
 
     if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED)
         return header->parameter > 0 && header->span <= top - header->base &&
-               are_within_span(block, packed_codes(block));
+               are_within_span(block, PACKED_CODES(block));
 
     uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
     expand(block, 0, codes);
-    if (!are_within_span(block, packed_array(codes)))
+    if (!are_within_span(block, PACKED_ARRAY(codes)))
         return false;
     if (!is_wide(block))
         return header->span <= top - header->base;
@@ -127,7 +127,7 @@ static __attribute__((noinline)) uint64_t sum_expanded(const struct block *block
     uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
 
     expand(block, 0, codes);
-    return packed_kernels_for(block->isa)->sum(packed_array(codes), mask);
+    return packed_kernels_for(block->isa)->sum(PACKED_ARRAY(codes), mask);
 }
 
 uint128 keys_sum(const struct block *block, const uint64_t *mask)
@@ -136,12 +136,12 @@ uint128 keys_sum(const struct block *block, const uint64_t *mask)
     const struct block_header *header = block->header;
     bool is_packed = (header->flags & BLOCK_ENCODING) == ENCODING_PACKED;
     uint128 codes = !header->span ? 0
-                    : is_packed   ? kernels->sum(packed_codes(block), mask)
+                    : is_packed   ? kernels->sum(PACKED_CODES(block), mask)
                                   : sum_expanded(block, mask);
 
     if (!is_wide(block))
         return codes;
-    return (codes << 32) + kernels->sum(packed_array(block_low_halves(block)), mask);
+    return (codes << 32) + kernels->sum(PACKED_ARRAY(block_low_halves(block)), mask);
 }
 
 /* The range is of keys less the base. */
@@ -155,7 +155,7 @@ static __attribute__((noinline)) void filter_expanded(const struct block *block,
     } else {
         uint32_t codes[BATCH_ROWS] LINE_ALIGNED;
         expand(block, 0, codes);
-        packed_kernels_for(block->isa)->filter(packed_array(codes), range, mask);
+        packed_kernels_for(block->isa)->filter(PACKED_ARRAY(codes), range, mask);
     }
 }
 
@@ -174,7 +174,7 @@ void keys_filter(const struct block *block, const struct key_range *range, uint6
     struct key_range offsets = { MAX(range->low, base) - base, MIN(range->high, top) - base,
                                  range->negated };
     if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED) {
-        packed_kernels_for(block->isa)->filter(packed_codes(block), &offsets, mask);
+        packed_kernels_for(block->isa)->filter(PACKED_CODES(block), &offsets, mask);
     } else if (block_has_runs(header)) {
         runs_prefetch_next(block);
         key_kernels_for(block->isa)->filter_runs(block_runs(block), &offsets, mask);

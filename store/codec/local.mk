@@ -31,3 +31,4 @@ libstore_a_SOURCES += \
 	%D%/text.c \
 	%D%/text_dictionary.c
 kernel_sources += %D%/key_kernels.c %D%/packed_kernels.c
+libstore_a_SOURCES += %D%/sieve.c %D%/sieve.h

@@ -198,14 +198,14 @@ static const struct {
     uint64_t (*sum)(const void *packed, const void *ahead, const uint64_t *mask);
 } by_width[PACKED_MAX_WIDTH + 1] = { { unpack_0 }, EACH_WIDTH(WIDTH_ROW) };
 
-static void unpack(struct packed packed, uint32_t offset, uint32_t *numbers)
+static void unpack(const struct packed *packed, uint32_t offset, uint32_t *numbers)
 {
-    by_width[packed.width].unpack(packed.words, packed.ahead, offset, numbers);
+    by_width[packed->width].unpack(packed->words, packed->ahead, offset, numbers);
 }
 
-static uint64_t sum(struct packed packed, const uint64_t *mask)
+static uint64_t sum(const struct packed *packed, const uint64_t *mask)
 {
-    return by_width[packed.width].sum(packed.words, packed.ahead, mask);
+    return by_width[packed->width].sum(packed->words, packed->ahead, mask);
 }
 
 /* Where one number is. Both words are the same one unless the number straddles two. */
@@ -235,18 +235,18 @@ static bool has_more_rows_than(const uint64_t *mask, size_t limit)
     return count > limit;
 }
 
-static void filter(struct packed packed, const struct key_range *range, uint64_t *mask)
+static void filter(const struct packed *packed, const struct key_range *range, uint64_t *mask)
 {
     /* The block has 2 * width lines. Picking from a third of them costs as much as streaming all.
      */
-    if (has_more_rows_than(mask, packed.width / 2)) {
-        by_width[packed.width].filter(packed.words, packed.ahead, range, mask);
+    if (has_more_rows_than(mask, packed->width / 2)) {
+        by_width[packed->width].filter(packed->words, packed->ahead, range, mask);
         return;
     }
     for (size_t w = 0; w < MASK_WORDS; w++) {
         for (uint64_t rest = mask[w]; rest; rest &= rest - 1) {
             unsigned bit = __builtin_ctzll(rest);
-            uint64_t number = place_read(place_of(packed.words, packed.width, w * 64 + bit));
+            uint64_t number = place_read(place_of(packed->words, packed->width, w * 64 + bit));
             bool inside = number - range->low <= range->high - range->low;
             mask[w] ^= (uint64_t)(inside == range->negated) << bit;
         }

@@ -23,24 +23,19 @@ struct packed {
     const void *ahead; /* as many bytes from here are prefetched while all the words are read */
 };
 
-static inline struct packed packed_codes(const struct block *block)
-{
-    return (struct packed){ block->codes, block->header->parameter, block->ahead };
-}
-
-static inline struct packed packed_array(const uint32_t *numbers)
-{
-    return (struct packed){ numbers, PACKED_MAX_WIDTH, numbers };
-}
+/* It goes by address: a copy would be loaded in wider parts than were just stored, which stalls. */
+#define PACKED_CODES(block)                                                                        \
+    (&(struct packed){ (block)->codes, (block)->header->parameter, (block)->ahead })
+#define PACKED_ARRAY(numbers) (&(struct packed){ numbers, PACKED_MAX_WIDTH, numbers })
 
 struct packed_kernels {
     void (*pack)(const uint32_t *numbers, unsigned width, void *packed);
     /* Adds `offset` to each number. */
-    void (*unpack)(struct packed packed, uint32_t offset, uint32_t *numbers);
+    void (*unpack)(const struct packed *packed, uint32_t offset, uint32_t *numbers);
     /* Clears the rows outside the range, whose bounds fit the width. The width is not 0. */
-    void (*filter)(struct packed packed, const struct key_range *range, uint64_t *mask);
+    void (*filter)(const struct packed *packed, const struct key_range *range, uint64_t *mask);
     /* Of the rows in `mask`. The width is not 0. */
-    uint64_t (*sum)(struct packed packed, const uint64_t *mask);
+    uint64_t (*sum)(const struct packed *packed, const uint64_t *mask);
     /* Gives base + code for rows in constant and packed blocks, and junk for others. Returns the
      * union of the blocks' flags. */
     unsigned (*gather)(const struct page *const *pages, struct row_list list, uint64_t *keys);

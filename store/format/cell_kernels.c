@@ -4,7 +4,6 @@
 #include "store/vector/time_text.h"
 
 typedef uint8_t simd_u8 SIMD_TYPE;
-typedef uint16_t simd_u16 SIMD_TYPE;
 typedef uint8_t lane_bytes __attribute__((vector_size(SIMD_LANES64), aligned(1), may_alias));
 
 /* digits_join() in each lane. */

@@ -5,8 +5,6 @@
 #include "store/base/simd.h"
 #include "store/vector/time_text.h"
 
-typedef uint16_t simd_u16 SIMD_TYPE;
-
 /* Replaces numbers below 10,000 with their four digits, and goes on to the end of a register. */
 static ALWAYS_INLINE void print_fours(uint32_t *fours, size_t count)
 {

@@ -203,6 +203,14 @@ int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
     return 0;
 }
 
+int column_sieve(struct column_reader *reader, size_t block, const struct sieve *sieve,
+                 uint64_t *mask, uint64_t *tested, struct error *err)
+{
+    TRY(need_run(reader, block, err));
+    *tested += chunk_sieve(&reader->codec, block, sieve, mask);
+    return 0;
+}
+
 int column_filter_create(struct column_reader *reader, const struct range *range,
                          struct arena *arena, const struct chunk_filter **out, struct error *err)
 {

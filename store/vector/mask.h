@@ -50,18 +50,21 @@ static inline void mask_copy(uint64_t *to, const uint64_t *from)
 
 static inline void mask_and(uint64_t *restrict mask, const uint64_t *restrict other)
 {
+#pragma GCC unroll 8
     for (size_t w = 0; w < MASK_WORDS; w++)
         mask[w] &= other[w];
 }
 
 static inline void mask_or(uint64_t *restrict mask, const uint64_t *restrict other)
 {
+#pragma GCC unroll 8
     for (size_t w = 0; w < MASK_WORDS; w++)
         mask[w] |= other[w];
 }
 
 static inline void mask_and_not(uint64_t *restrict mask, const uint64_t *restrict other)
 {
+#pragma GCC unroll 8
     for (size_t w = 0; w < MASK_WORDS; w++)
         mask[w] &= ~other[w];
 }
@@ -69,6 +72,7 @@ static inline void mask_and_not(uint64_t *restrict mask, const uint64_t *restric
 static inline bool mask_any(const uint64_t *mask)
 {
     uint64_t any = 0;
+#pragma GCC unroll 16
     for (size_t w = 0; w < MASK_WORDS; w++)
         any |= mask[w];
     return any != 0;

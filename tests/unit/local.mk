@@ -38,3 +38,6 @@ check_PROGRAMS += %D%/load_append_test %D%/load_formats_test
 check_PROGRAMS += %D%/spill_test
 %C%_spill_test_LDADD = $(unit_ldadd)
 %C%_spill_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc
+
+check_PROGRAMS += %D%/sieve_test
+%C%_sieve_test_LDADD = $(unit_ldadd)

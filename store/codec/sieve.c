@@ -1,0 +1,189 @@
+#include "store/codec/sieve.h"
+
+#include "store/codec/packed_kernels.h"
+
+/* It passes about 0.4% of other keys at the first figure, and 3% at the second. */
+enum { KEYS_PER_BANK = 270, MAX_KEYS_PER_BANK = 500, MAX_BANKS = 16 };
+
+#define MIXING_FACTOR 0x2c1b3c6d
+
+/* A key's entries, from the bytes of its mixed hash, lowest first. The highest also chooses the
+ * bank and the bit. The lower two are poor for keys with a common stride, so neither stands alone.
+ * This serves numbers and registers alike, and leaves junk above an entry's number. */
+#define ENTRIES_OF(b)                                                                              \
+    (b)[2], (b)[1] + (b)[2] + (b)[3], (b)[0] + (b)[2] - (b)[3], (b)[0] + (b)[1] + ((b)[2] ^ (b)[3])
+
+/* How many values of the highest byte each bank has; the last may have fewer. */
+static unsigned bank_width(const struct sieve *sieve)
+{
+    return divide_up(256, sieve->bank_count);
+}
+
+int sieve_init(struct sieve *sieve, size_t key_count, enum isa isa, struct arena *arena,
+               struct error *err)
+{
+    *sieve = (struct sieve){ 0 };
+    if (key_count > (size_t)MAX_KEYS_PER_BANK * MAX_BANKS || !isa_shuffles_bytes(isa))
+        return 0;
+    sieve->bank_count = MIN(key_count / KEYS_PER_BANK + 1, MAX_BANKS);
+    sieve->banks = (void *)ARENA_NEW(arena, char, sizeof *sieve->banks * sieve->bank_count);
+    return sieve->banks ? 0 : error_memory(err);
+}
+
+void sieve_add(const struct sieve *sieve, const uint32_t *hashes, const uint32_t *rows,
+               size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t mixed = hashes[rows[i]] * MIXING_FACTOR;
+        uint8_t parts[] = { mixed, mixed >> 8, mixed >> 16, mixed >> 24 };
+        uint8_t entries[SIEVE_TABLES] = { ENTRIES_OF(parts) };
+        unsigned bank = parts[3] / bank_width(sieve);
+        for (int table = 0; table < SIEVE_TABLES; table++)
+            sieve->banks[bank][table][entries[table] % SIEVE_TABLE_ENTRIES] |= 1 << parts[3] % 8;
+    }
+}
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+/* Loading a table takes as long as two shuffles, so it serves several words of rows. */
+enum { WORDS_AT_ONCE = 4 };
+
+typedef uint8_t bytes __attribute__((vector_size(64)));
+typedef uint32_t words __attribute__((vector_size(64), aligned(4), may_alias));
+
+struct keys {
+    bytes entries[SIEVE_TABLES];
+    bytes place; /* the highest byte, less the first of the bank in hand */
+    bytes bits;
+};
+
+/* Goes through an array of hashes, or packed numbers of any width, PACKED_LANES at a step. */
+struct cursor {
+    bool is_array;
+    struct packed numbers;
+    uint32_t offset;
+    size_t bit;
+    words shift; /* that bit, in every lane */
+};
+
+static ALWAYS_INLINE SHUFFLES_BYTES words next_hashes(struct cursor *c)
+{
+    const words *lines = c->numbers.words;
+    if (c->is_array)
+        return lines[(c->bit += 32) / 32 - 1];
+
+    uint32_t width = c->numbers.width;
+    words bits = (words)_mm512_shrdv_epi32(
+        (__m512i)lines[c->bit / 32], (__m512i)lines[(c->bit + width - 1) / 32], (__m512i)c->shift);
+
+    prefetch_line((const words *)c->numbers.ahead + c->bit / 32);
+    c->bit += width;
+    c->shift += width;
+    __asm__("" : "+r"(c->bit), "+v"(c->shift)); /* or GCC works each step out from the first */
+    return (bits & UINT32_MAX >> (32 - width)) + c->offset;
+}
+
+static ALWAYS_INLINE SHUFFLES_BYTES struct keys split(struct cursor *cursor)
+{
+    words mixed[4];
+    bytes parts[4], order;
+
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        mixed[i] = next_hashes(cursor) * MIXING_FACTOR;
+#pragma GCC unroll 64
+    for (int i = 0; i < 64; i++)
+        order[i] = 4 * (i % 32) + i / 32;
+#pragma GCC unroll 2
+    for (int part = 0; part < 4; part += 2, order += 2) {
+        __m512i first =
+            _mm512_permutex2var_epi8((__m512i)mixed[0], (__m512i)order, (__m512i)mixed[1]);
+        __m512i second =
+            _mm512_permutex2var_epi8((__m512i)mixed[2], (__m512i)order, (__m512i)mixed[3]);
+        parts[part] = (bytes)_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(1, 0, 1, 0));
+        parts[part + 1] = (bytes)_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(3, 2, 3, 2));
+    }
+    __m512i each_bit = _mm512_set1_epi64((int64_t)0x8040201008040201);
+    return (struct keys){ { ENTRIES_OF(parts) },
+                          parts[3],
+                          (bytes)_mm512_permutexvar_epi8((__m512i)parts[3], each_bit) };
+}
+
+/* For the keys of this bank, turns the numbers of their entries into the entries. */
+static ALWAYS_INLINE SHUFFLES_BYTES void look_up(const __m512i *bank, unsigned width,
+                                                 struct keys *keys)
+{
+    __m512i last_place = _mm512_set1_epi8((char)(width - 1));
+    __mmask64 inside[WORDS_AT_ONCE];
+
+#pragma GCC unroll 4
+    for (int i = 0; i < WORDS_AT_ONCE; i++) {
+        inside[i] = _mm512_cmple_epu8_mask((__m512i)keys[i].place, last_place);
+        keys[i].place += ~(bytes)last_place;
+    }
+#pragma GCC unroll 4
+    for (size_t table = 0; table < SIEVE_TABLES; table++) {
+        __m512i low = _mm512_loadu_si512(bank + 2 * table);
+        __m512i high = _mm512_loadu_si512(bank + 2 * table + 1);
+        __asm__("" : "+v"(low), "+v"(high)); /* or GCC loads them again for each use */
+#pragma GCC unroll 4
+        for (int i = 0; i < WORDS_AT_ONCE; i++)
+            keys[i].entries[table] = (bytes)_mm512_mask2_permutex2var_epi8(
+                low, (__m512i)keys[i].entries[table], inside[i], high);
+    }
+}
+
+static ALWAYS_INLINE SHUFFLES_BYTES void test_rows(const struct sieve *sieve, struct cursor cursor,
+                                                   size_t row_count, uint64_t *mask)
+{
+    unsigned width = bank_width(sieve);
+
+    for (size_t w = 0; w < mask_words(row_count); w += WORDS_AT_ONCE) {
+        struct keys keys[WORDS_AT_ONCE];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < WORDS_AT_ONCE; i++)
+            keys[i] = split(&cursor);
+        for (unsigned bank = 0; bank < sieve->bank_count; bank++)
+            look_up((const __m512i *)sieve->banks[bank], MIN(width, 256 - bank * width), keys);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < WORDS_AT_ONCE; i++) {
+            const bytes *found = keys[i].entries;
+            mask[w + i] &= _mm512_test_epi8_mask((__m512i)(found[0] & found[1] & found[2]),
+                                                 (__m512i)(found[3] & keys[i].bits));
+        }
+    }
+}
+
+SHUFFLES_BYTES void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_count,
+                               uint64_t *mask)
+{
+    uint32_t padded[BATCH_ROWS];
+
+    if (mask_words(row_count) % WORDS_AT_ONCE)
+        hashes = memcpy(padded, hashes, row_count * sizeof *hashes);
+    test_rows(sieve, (struct cursor){ true, { hashes } }, row_count, mask);
+}
+
+SHUFFLES_BYTES void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers,
+                                      uint32_t offset, uint64_t *mask)
+{
+    test_rows(sieve, (struct cursor){ false, *numbers, offset }, BATCH_ROWS, mask);
+}
+
+#else
+
+/* No sieve has banks, so none is tested. */
+void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_count, uint64_t *mask)
+{
+    (void)sieve, (void)hashes, (void)row_count, (void)mask;
+}
+
+void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
+                       uint64_t *mask)
+{
+    (void)sieve, (void)numbers, (void)offset, (void)mask;
+}
+
+#endif

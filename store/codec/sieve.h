@@ -1,0 +1,32 @@
+/* sieve.h: a Bloom filter of few keys that is tested in registers, 64 keys at a time.
+ *
+ * A key's hash chooses a bank and one of 8 bits. It sets that bit in one entry of each of the
+ * bank's tables. A table fills two registers, so a look-up is one shuffle of bytes for each bank.
+ */
+#pragma once
+
+#include "store/base/arena.h"
+#include "store/base/error.h"
+#include "store/base/isa.h"
+
+enum { SIEVE_TABLES = 4, SIEVE_TABLE_ENTRIES = 128 };
+
+struct sieve {
+    uint8_t (*banks)[SIEVE_TABLES][SIEVE_TABLE_ENTRIES];
+    unsigned bank_count;
+};
+
+/* Leaves it without banks if the keys are too many, or the CPU cannot shuffle bytes. */
+int sieve_init(struct sieve *sieve, size_t key_count, enum isa isa, struct arena *arena,
+               struct error *err) MUST_CHECK;
+void sieve_add(const struct sieve *sieve, const uint32_t *hashes, const uint32_t *rows,
+               size_t count);
+
+/* Clears the rows of a batch that fail. The hashes are readable in whole words of 64 rows. */
+void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_count,
+                uint64_t *mask);
+
+/* The same where a row's hash is its number plus `offset`. The width is not 0. */
+struct packed;
+void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
+                       uint64_t *mask);
