@@ -231,8 +231,8 @@ static __attribute__((noinline)) int find_best(struct regex *regex, struct text 
     return -EINVAL;
 }
 
-int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,
-               const struct span **out, struct error *err)
+static ALWAYS_INLINE int find(struct regex *regex, struct text text, size_t from, bool with_groups,
+                              const struct span **out, struct error *err)
 {
     bool found;
 
@@ -243,4 +243,24 @@ int regex_find(struct regex *regex, struct text text, size_t from, bool with_gro
         return 0;
     *out = regex->best;
     return find_best(regex, text, with_groups, err);
+}
+
+int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,
+               const struct span **out, struct error *err)
+{
+    return find(regex, text, from, with_groups, out, err);
+}
+
+int regex_capture(struct regex *regex, const struct vector *texts, const uint32_t *rows,
+                  size_t count, size_t group, struct capture *out, struct error *err)
+{
+    static const struct span unset = { REGEX_UNSET, REGEX_UNSET };
+
+    for (size_t i = 0; i < count; i++) {
+        const struct span *spans;
+        TRY(find(regex, vector_text(texts, rows[i]), 0, group > 0, &spans, err));
+        out[i] =
+            spans ? (struct capture){ spans[0], spans[group] } : (struct capture){ unset, unset };
+    }
+    return 0;
 }

@@ -30,6 +30,13 @@ const struct regex_shape *regex_shape(const struct regex *regex);
 int regex_test(struct regex *regex, const struct vector *texts, const uint32_t *rows, size_t count,
                uint64_t *truth, struct error *err) MUST_CHECK;
 
+/* For each listed row, the first match and one group of it; both are unset where there is none. */
+struct capture {
+    struct span match, group;
+};
+int regex_capture(struct regex *regex, const struct vector *texts, const uint32_t *rows,
+                  size_t count, size_t group, struct capture *out, struct error *err) MUST_CHECK;
+
 /* The first match from byte `from` on: the whole and then, if `with_groups`, each group. They last
  * until the next search. NULL if there is no match. */
 int regex_find(struct regex *regex, struct text text, size_t from, bool with_groups,

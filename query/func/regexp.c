@@ -31,7 +31,7 @@ static bool is_compiled(const struct matcher *m, struct text pattern, struct tex
            text_equal(text_slice(source, m->pattern_size, source.size), flags);
 }
 
-static row_function replace;
+static int replace_kernel(const struct call *call, struct result *out);
 
 /* The variant is the place of the flags among the arguments, or one of these. */
 enum { NO_FLAGS = FUNCTION_MAX_PARAMS, ANY_CASE };
@@ -62,7 +62,7 @@ static int compile(const struct call *call, const struct value *args, struct mat
     TRY(regex_create(pattern, flags, constant, budget, &m->regex, call->err));
     m->constant = constant;
     m->shape = regex_shape(m->regex);
-    if (m->shape->global && call->expr->function->row != replace)
+    if (m->shape->global && call->expr->function->kernel != replace_kernel)
         return call_fail(call, "%s() does not support the \"global\" option",
                          call->expr->function->name);
     return 0;
@@ -76,6 +76,12 @@ static ALWAYS_INLINE int matcher_for(const struct call *call, const struct value
     return (*out)->constant ? 0 : compile(call, args, *out);
 }
 
+static void load_args(const struct call *call, size_t row, struct value *args)
+{
+    for (size_t a = 0; a < call->expr->arg_count; a++)
+        args[a] = vector_value(&call->args[a], row);
+}
+
 static int test(const struct call *call, struct result *out)
 {
     uint64_t *truth = call_create_truth(call, out);
@@ -87,8 +93,7 @@ static int test(const struct call *call, struct result *out)
 
     call_list_rows(call, &list);
     for (size_t first = 0, count; first < list.count; first += count) {
-        for (size_t a = 0; a < call->expr->arg_count; a++)
-            args[a] = vector_value(&call->args[a], list.rows[first]);
+        load_args(call, list.rows[first], args);
         TRY(matcher_for(call, args, &m));
         count = m->constant ? list.count : 1;
         TRY(regex_test(m->regex, call->args, list.rows + first, count, truth, call->err));
@@ -279,18 +284,56 @@ static int replace(const struct call *call, const struct value *args, struct val
     s.with_groups = names_a_group(args[2].text);
     TRY(search_advance(call, &s, MAX(number, 1)));
     out->text = s.text;
-    if (!s.match)
-        return 0;
+    return s.match ? replace_from(call, s, args[2].text, !number, out) : 0;
+}
 
-    /* The usual way to extract a group copies nothing. */
-    struct text with = args[2].text;
-    if (s.with_groups && with.size == 2 && s.match->end - s.match->start == s.text.size && number) {
-        struct span span = group_span(&s, with.data[1] - '0');
-        out->text =
-            span.start == REGEX_UNSET ? text_empty : text_slice(s.text, span.start, span.end);
-        return 0;
+/* The usual way to extract a group: the first match, mostly all of the text, is replaced by it. */
+static int replace_by_group(const struct call *call, struct regex *regex, size_t group,
+                            struct result *out)
+{
+    struct text *results = call_create_vector(call, LANE_TEXT, out);
+    struct capture found[BATCH_ROWS];
+    struct row_list list;
+    if (!results)
+        return -ENOMEM;
+
+    call_list_rows(call, &list);
+    TRY(regex_capture(regex, call->args, list.rows, list.count, group, found, call->err));
+    for (size_t i = 0; i < list.count; i++) {
+        struct text text = vector_text(call->args, list.rows[i]), *result = &results[list.rows[i]];
+        struct span match = found[i].match, part = found[i].group;
+        struct value joined;
+        char *data;
+
+        *result = match.start == REGEX_UNSET  ? text
+                  : part.start == REGEX_UNSET ? text_empty
+                                              : text_slice(text, part.start, part.end);
+        if (match.start == REGEX_UNSET || match.end - match.start == text.size)
+            continue;
+        TRY(call_create_text(call, text.size - (match.end - match.start) + result->size, &data,
+                             &joined));
+        data = mempcpy(mempcpy(data, text.data, match.start), result->data, result->size);
+        memcpy(data, text.data + match.end, text.size - match.end);
+        *result = joined.text;
     }
-    return replace_from(call, s, with, !number, out);
+    return 0;
+}
+
+static int replace_kernel(const struct call *call, struct result *out)
+{
+    struct value args[FUNCTION_MAX_PARAMS];
+    struct matcher *m;
+
+    if (call->expr->function->params[3] == TYPE_INTEGER || call->args[2].form != FORM_CONSTANT)
+        return call_each_row(call, replace, out);
+    load_args(call, mask_next(call->rows, 0), args);
+    TRY(matcher_for(call, args, &m));
+
+    struct text with = args[2].text;
+    if (m->constant && !m->shape->global && with.size == 2 && names_a_group(with) &&
+        (size_t)(with.data[1] - '0') <= m->shape->group_count)
+        return replace_by_group(call, m->regex, with.data[1] - '0', out);
+    return call_each_row(call, replace, out);
 }
 
 /* An escaped double quote starts or ends the part that substring() gives. */
@@ -374,10 +417,10 @@ const struct function regexp_functions[] = {
     { "regexp_replace", { TEXT, TEXT, TEXT, TEXT }, TEXT,
       "With the first match replaced, or all with the flag `g`. `\\1` is a group and `\\&` the match.",
       "regexp_replace('a1b22', '(\\d+)', '<\\1>', 'g')", "a<1>b<22>",
-      .row = replace, .variant = 3, .optional = 1 },
+      .kernel = replace_kernel, .variant = 3, .optional = 1 },
     { "regexp_replace", { TEXT, TEXT, TEXT, INT, INT, TEXT }, TEXT,
       "With the nth match replaced, or all for 0: text, pattern, replacement, start, n, flags.",
-      "regexp_replace('a1b22', '\\d', '_', 1, 2)", "a1b_2", .row = replace, .variant = 5, .optional = 2 },
+      "regexp_replace('a1b22', '\\d', '_', 1, 2)", "a1b_2", .kernel = replace_kernel, .variant = 5, .optional = 2 },
     { "substring", { TEXT, TEXT }, TEXT, "The first match, or its first group if it has one.",
       "substring('id=42;' from '=(\\d+)')", "42", .row = matched_text, .variant = NO_FLAGS },
     { "substring", { TEXT, TEXT, TEXT }, TEXT,
