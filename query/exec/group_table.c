@@ -395,6 +395,9 @@ static ALWAYS_INLINE int merge_page(struct key_shape shape, struct merger *m,
     hash_keys(shape, group, size, count, hashes);
     for (size_t i = 0; shape.text_count && i < count; i++)
         key_prefetch(shape, (const uint64_t *)(group + i * size));
+    for (const struct group_state *s = layout.states; s < layout.states + layout.state_count; s++)
+        for (size_t i = 0; s->lane == LANE_TEXT && i < count; i++)
+            state_prefetch_text(group + i * size + s->offset);
     for (size_t i = 0; i < count; i++, group += size) {
         prefetch_line(coming + i * size);
         look_ahead(index, hashes + i);

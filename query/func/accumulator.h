@@ -35,6 +35,12 @@ struct accumulator {
     enum accumulator_input input;
 };
 
+/* A state that keeps text starts with its address. */
+static inline void state_prefetch_text(const char *state)
+{
+    prefetch_line(*(const char *const *)state);
+}
+
 /* The state is a uint64_t. */
 extern const struct accumulator count_accumulator;
 

@@ -121,8 +121,13 @@ static ALWAYS_INLINE int scatter_lane(int sign, enum lane lane, char *const *gro
                                       const struct vector *values, const uint32_t *rows,
                                       size_t count, const struct accumulation *a)
 {
-    for (size_t i = 0; i < count; i++)
+    enum { AHEAD_ROWS = 16 };
+
+    for (size_t i = 0; i < count; i++) {
+        if (sign && lane == LANE_TEXT && i + AHEAD_ROWS < count)
+            state_prefetch_text(groups[rows[i + AHEAD_ROWS]] + offset);
         TRY(offer_row(sign, lane, groups[rows[i]] + offset, values, rows[i], a));
+    }
     return 0;
 }
 
@@ -136,6 +141,8 @@ static ALWAYS_INLINE int extreme_scatter(int sign, char *const *groups, size_t o
         return scatter_lane(sign, LANE_I64, groups, offset, values, rows, count, a);
     if (values->lane == LANE_F64)
         return scatter_lane(sign, LANE_F64, groups, offset, values, rows, count, a);
+    if (values->lane == LANE_TEXT)
+        return scatter_lane(sign, LANE_TEXT, groups, offset, values, rows, count, a);
     return scatter_lane(sign, values->lane, groups, offset, values, rows, count, a);
 }
 
