@@ -2,12 +2,33 @@
 
 #include "store/vector/mask_kernels.h"
 
-enum { FIRST_BYTES = 256 << 10, MAX_BYTES = 8 << 20, LIMIT_SHARE = 16 };
+enum { FIRST_BYTES = 256 << 10, MAX_BYTES = 32 << 20, LIMIT_SHARE = 16 };
 /* If it passes over three quarters of so many rows, several times as many go by untested. */
 enum { TRIAL_ROWS = 128 << 10, RESTING_FACTOR = 8 };
 
+static size_t most_bytes(const struct budget *budget)
+{
+    return MIN(MAX_BYTES, budget_limit(budget) / LIMIT_SHARE);
+}
+
+/* Rows pass until their partition has been met several times. If the planner expects that of each
+ * worker, the filter is given the room and the time. */
+static void allow_for_partitions(struct rank_bound *bound, const struct plan *window,
+                                 const struct runtime *runtime)
+{
+    enum { MEETINGS = 8, HEADROOM = 3 };
+    double rows = window->window.partitions * (double)bound->keep * MEETINGS;
+    double bytes = window->window.partitions * (double)bound->layout.size_bytes * HEADROOM;
+    bool pays = rows * runtime->threads < window->input->rows &&
+                bytes < (double)most_bytes(runtime->budget);
+
+    bound->trial_rows = MAX(pays ? (size_t)rows : 0, TRIAL_ROWS);
+    bound->first_bytes = MAX(pays ? (size_t)bytes : 0, FIRST_BYTES);
+}
+
 int rank_bound_init(struct rank_bound *bound, const struct plan *window,
-                    const struct sort_shape *shape, struct arena *arena, struct error *err)
+                    const struct sort_shape *shape, const struct runtime *runtime,
+                    struct arena *arena, struct error *err)
 {
     struct key_column *keys = ARENA_NEW(arena, struct key_column, shape->partition_count);
     if (!keys)
@@ -20,8 +41,10 @@ int rank_bound_init(struct rank_bound *bound, const struct plan *window,
                                   window->window.keeps_dense,
                                   { window->window.keep * sizeof(uint64_t) },
                                   { &bound->heap } };
-    return group_layout_init(&bound->layout, keys, shape->partition_count, &bound->state, 1, arena,
-                             err);
+    TRY(group_layout_init(&bound->layout, keys, shape->partition_count, &bound->state, 1, arena,
+                          err));
+    allow_for_partitions(bound, window, runtime);
+    return 0;
 }
 
 void rank_filter_fini(struct rank_filter *filter)
@@ -78,20 +101,20 @@ static size_t keep_best(const struct rank_bound *bound, char *const *groups, con
     return kept;
 }
 
-static void judge(struct rank_filter *filter, const struct budget *budget)
+static void judge(struct rank_filter *filter, const struct rank_bound *bound,
+                  const struct budget *budget)
 {
     const struct group_table *table = &filter->partitions;
     size_t bytes = table->arena.size_bytes + table->page_arena.size_bytes;
-    size_t room_bytes = MAX(filter->room_bytes, FIRST_BYTES);
+    size_t room_bytes = MAX(filter->room_bytes, bound->first_bytes);
     bool is_full = bytes > room_bytes;
 
     /* Where a partition's rows lie together, a table that fits the cache does as well. */
-    if (is_full && 3 * filter->rows_out > filter->rows_in &&
-        2 * room_bytes <= MIN(MAX_BYTES, budget_limit(budget) / LIMIT_SHARE)) {
+    if (is_full && 3 * filter->rows_out > filter->rows_in && 2 * room_bytes <= most_bytes(budget)) {
         filter->room_bytes = 2 * room_bytes;
         is_full = false;
     }
-    if (!is_full && filter->rows_in < TRIAL_ROWS)
+    if (!is_full && filter->rows_in < bound->trial_rows)
         return;
     if (4 * filter->rows_out > 3 * filter->rows_in)
         filter->resting_rows = RESTING_FACTOR * MAX(filter->rows_in, TRIAL_ROWS);
@@ -130,6 +153,6 @@ int rank_filter_run(struct rank_filter *filter, const struct rank_bound *bound,
     sort_rank_rows(&keys[key_count], &batch->columns[keys[key_count].column], rows, count, ranks);
     filter->rows_in += count;
     filter->rows_out += keep_best(bound, groups, ranks, rows, count, live);
-    judge(filter, runtime->budget);
+    judge(filter, bound, runtime->budget);
     return 0;
 }

@@ -17,6 +17,7 @@ struct rank_bound {
     struct accumulator heap;
     struct group_state state;
     struct group_layout layout;
+    size_t trial_rows, first_bytes; /* before a filter is first judged, and for its partitions */
 };
 
 /* Zero it to begin. */
@@ -29,8 +30,8 @@ struct rank_filter {
 
 /* `shape` is that of the window's sort. */
 int rank_bound_init(struct rank_bound *bound, const struct plan *window,
-                    const struct sort_shape *shape, struct arena *arena, struct error *err)
-    MUST_CHECK;
+                    const struct sort_shape *shape, const struct runtime *runtime,
+                    struct arena *arena, struct error *err) MUST_CHECK;
 
 /* Sets `live` to the batch's rows that may be wanted. */
 int rank_filter_run(struct rank_filter *filter, const struct rank_bound *bound,

@@ -160,7 +160,8 @@ static int take_input(struct window_source *w, struct execution *execution, stru
             TRY(sink_exprs_number(&w->columns, i, err));
     TRY(sort_init(&w->sort, execution, shape, err));
     if (plan->window.keep) {
-        TRY(rank_bound_init(&w->bound, plan, &w->sort.shape, &execution->arena, err));
+        TRY(rank_bound_init(&w->bound, plan, &w->sort.shape, &execution->runtime, &execution->arena,
+                            err));
         if (!(w->filters = ARENA_NEW(&execution->arena, struct rank_filter, w->sort.input_count)))
             return error_memory(err);
     }

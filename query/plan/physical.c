@@ -182,6 +182,24 @@ static double estimate_shared(struct planner *p, const struct plan *plan)
 }
 
 /* Adds to the operator's costs, sets its columns' estimates, and returns its rows. */
+/* If it has a bound, all its calls are ranks. */
+static void estimate_window(struct planner *p, struct plan *window, double rows)
+{
+    size_t first_call = window->column_count - window->window.call_count;
+    struct key_estimate key = { 0 };
+
+    for (size_t i = 0; i < MIN(window->window.partition_count, ESTIMATE_MAX_KEYS); i++)
+        key_estimate_add(&key, &p->columns[window->window.keys[i].column]);
+    window->window.partitions = estimate_groups(&key, rows);
+    set_unknown(p, window, first_call, rows);
+    for (size_t i = first_call; window->window.keep && i < window->column_count; i++) {
+        struct column_estimate *rank = &p->columns[window->columns[i].id];
+        rank->min = 1;
+        rank->max = rank->domain = rank->distinct = MAX(round(rows / window->window.partitions), 1);
+        rank->bounded = true;
+    }
+}
+
 static double estimate_operator(struct planner *p, struct plan *plan)
 {
     struct row_costs *costs = &plan->notes->costs;
@@ -208,7 +226,7 @@ static double estimate_operator(struct planner *p, struct plan *plan)
         return estimate_merge(p, plan);
     case PLAN_WINDOW:
         costs->input += COST_SORT + COST_GROUP_CALL * (double)plan->window.call_count;
-        set_unknown(p, plan, plan->column_count - plan->window.call_count, rows);
+        estimate_window(p, plan, rows);
         return rows;
     case PLAN_SERIES:
         costs->output = COST_NUMBER_OPERATION;
@@ -305,6 +323,7 @@ static void survey(struct planner *p, struct plan *plan, uint64_t keep)
 {
     p->has_joins |= plan->kind == PLAN_JOIN;
     p->has_groups |= plan->kind == PLAN_AGGREGATE && plan->aggregate.key_count;
+    p->has_groups |= plan->kind == PLAN_WINDOW && plan->window.keep;
     for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->aggregate.call_count; i++)
         p->has_groups |= plan->aggregate.calls[i].distinct;
     plan_mark_read(plan, filters_scan(plan) ? p->filtered : p->used);

@@ -185,6 +185,7 @@ struct plan {
              */
             size_t keep;
             bool keeps_dense;
+            double partitions; /* estimated */
         } window;
         /* Each input row, once for each value of generate_series(start, stop, step). `columns` are
          * the input's, then the value. An integer series has three arguments of the value's type;
