@@ -181,7 +181,6 @@ static double estimate_shared(struct planner *p, const struct plan *plan)
     return target->rows;
 }
 
-/* Adds to the operator's costs, sets its columns' estimates, and returns its rows. */
 /* If it has a bound, all its calls are ranks. */
 static void estimate_window(struct planner *p, struct plan *window, double rows)
 {
@@ -200,6 +199,7 @@ static void estimate_window(struct planner *p, struct plan *window, double rows)
     }
 }
 
+/* Adds to the operator's costs, sets its columns' estimates, and returns its rows. */
 static double estimate_operator(struct planner *p, struct plan *plan)
 {
     struct row_costs *costs = &plan->notes->costs;
