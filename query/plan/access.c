@@ -81,7 +81,7 @@ static int compare_ranks(const void *left, const void *right, void *parent)
  * goes after all that cannot and keeps its written order, so `x <> 0 AND 1 / x > 0` stays safe. */
 static void order_and_cost(const struct scan_spec *spec, struct predicate *node)
 {
-    if (node->kind == PREDICATE_RANGE) {
+    if (node->kind == PREDICATE_RANGE || node->kind == PREDICATE_NULL) {
         node->cost = spec->columns[node->places[0]].cost.filter;
         return;
     }

@@ -66,6 +66,7 @@ static void print_predicate(struct printer *p, const struct predicate *node, boo
     static const char *const labels[] = { [PREDICATE_ALL] = "all of:",
                                           [PREDICATE_ANY] = "any of:",
                                           [PREDICATE_RANGE] = "on encoded values: ",
+                                          [PREDICATE_NULL] = "on encoded values: ",
                                           [PREDICATE_EXPR] = "on decoded values: " };
 
     if (has_lookup && node->is_looked_up)

@@ -189,7 +189,9 @@ static struct predicate *build(struct builder *b, const struct expr *expr)
 
     struct range range;
     bool is_range = match_range(expr, &range) != NULL;
-    struct predicate *leaf = create_leaf(b, is_range ? PREDICATE_RANGE : PREDICATE_EXPR, expr);
+    bool is_null_test = expr->kind == EXPR_IS_NULL && expr->args[0]->kind == EXPR_COLUMN;
+    enum predicate_kind other_kind = is_null_test ? PREDICATE_NULL : PREDICATE_EXPR;
+    struct predicate *leaf = create_leaf(b, is_range ? PREDICATE_RANGE : other_kind, expr);
     if (leaf) {
         leaf->has_range = is_range;
         leaf->range = range;

@@ -12,6 +12,7 @@ enum predicate_kind {
     PREDICATE_ALL,
     PREDICATE_ANY,
     PREDICATE_RANGE, /* tested on encoded values */
+    PREDICATE_NULL,  /* a column IS NULL: the rows that its unbounded `range` rejects */
     PREDICATE_EXPR,  /* tested on decoded values */
     PREDICATE_JOIN,  /* an early join filter, on decoded keys; only a scanner makes these */
 };

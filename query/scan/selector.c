@@ -145,7 +145,14 @@ static int apply_range(struct selector *s, const struct predicate *leaf, struct 
         if (!*filter)
             TRY(column_filter_create(reader, &leaf->range, &s->group_arena, filter, err));
         arena_reset(&s->batch_arena);
-        TRY(column_filter(reader, block, *filter, window->masks[i], &s->batch_arena, err));
+        if (leaf->kind == PREDICATE_NULL) {
+            uint64_t present[MASK_WORDS];
+            mask_copy(present, window->masks[i]);
+            TRY(column_filter(reader, block, *filter, present, &s->batch_arena, err));
+            mask_and_not(window->masks[i], present);
+        } else {
+            TRY(column_filter(reader, block, *filter, window->masks[i], &s->batch_arena, err));
+        }
         s->columns[leaf->places[0]].values_tested += selector_block_rows(s, block);
         drop_if_empty(window, i);
     }
@@ -328,6 +335,7 @@ int selector_apply(struct selector *s, const struct predicate *predicate, struct
 {
     switch (predicate->kind) {
     case PREDICATE_RANGE:
+    case PREDICATE_NULL:
         return apply_range(s, predicate, window, err);
     case PREDICATE_EXPR:
     case PREDICATE_JOIN:

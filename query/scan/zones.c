@@ -43,7 +43,7 @@ static enum verdict judge_leaf(const struct scan_spec *spec, const struct predic
         return VERDICT_SOME;
 
     const struct chunk *chunk = &group->chunks[spec->columns[leaf->places[0]].source];
-    if (leaf->expr && leaf->expr->kind == EXPR_IS_NULL && leaf->expr->args[0]->kind == EXPR_COLUMN)
+    if (leaf->kind == PREDICATE_NULL)
         return chunk->null_count ? VERDICT_SOME : VERDICT_NONE;
     if (!leaf->has_range)
         return VERDICT_SOME;

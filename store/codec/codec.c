@@ -213,6 +213,8 @@ int chunk_filter(const struct chunk_reader *reader, size_t block, const struct c
     const uint64_t *nulls = block_nulls(&found);
     if (nulls)
         mask_and_not(mask, nulls);
+    if (filter->range->low.is_null && filter->range->high.is_null && !filter->range->negated)
+        return 0;
     if (!codebook->scheme->filter)
         keys_filter(&found, &filter->keys, mask);
     else if (!codebook->scheme->filter(codebook, &found, filter, mask, scratch))

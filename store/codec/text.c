@@ -361,10 +361,6 @@ static bool decoding_pays(const struct block *block, size_t row_count, size_t en
 static bool text_filter(const struct codebook *codebook, const struct block *block,
                         const struct chunk_filter *filter, uint64_t *mask, struct arena *scratch)
 {
-    const struct range *range = filter->range;
-    if (range->low.is_null && range->high.is_null && !range->negated)
-        return true;
-
     struct stored stored;
     uint32_t offsets[BATCH_ROWS], rows[BATCH_ROWS + MASK_ROWS_SLACK];
     uint64_t open[MASK_WORDS];
