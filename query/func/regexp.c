@@ -321,7 +321,7 @@ static int replace_by_group(const struct call *call, struct regex *regex, size_t
 
 static int replace_kernel(const struct call *call, struct result *out)
 {
-    struct value args[FUNCTION_MAX_PARAMS];
+    struct value args[FUNCTION_MAX_PARAMS] = { 0 };
     struct matcher *m;
 
     if (call->expr->function->params[3] == TYPE_INTEGER || call->args[2].form != FORM_CONSTANT)
