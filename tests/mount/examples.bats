@@ -81,12 +81,17 @@ request() { echo "10.0.0.1 - - [01/Jun/2024:12:30:$1 +0200] \"GET /a,b HTTP/1.1\
     same "$(t ls db/queries)" ''
 }
 
+# Outside the mount, a file's time may lag the clock by a tick of the kernel.
+next_tick() { sleep 0.02; }
+
 @test "report.mk works again only when its input changes" {
     trips
+    t make -s -f "$examples/report.mk" db/tables/trips.csv db/queries/stations.sql
+    next_tick
     t make -s -f "$examples/report.mk"
     contains "$(cat stations.md)" '| Market | 2 |'
     t make --question -f "$examples/report.mk"
-    sleep 0.02 # the times of files move in ticks
+    next_tick
     trips 'Museum,4'
     t make -s -f "$examples/report.mk"
     contains "$(cat stations.md)" '| Museum | 1 |'
