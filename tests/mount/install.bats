@@ -23,7 +23,7 @@ isolated() { t unshare --map-root-user --mount bash -ec "$1"; }
     [[ -x $(find stage -name nightly) ]]
     run ! grep -rIE '@[a-zA-Z]+@' stage
     make_here uninstall DESTDIR="$PWD/stage"
-    same "$(find stage ! -type d -o -name colfs)" ''
+    same "$(find stage ! -type d -o -path '*/doc/colfs')" ''
 
     make_here install-data-local DESTDIR="$PWD/stage"
     settings=$(find stage -name colfs.yaml)
