@@ -321,9 +321,10 @@ static int replace_by_group(const struct call *call, struct regex *regex, size_t
 
 static int replace_kernel(const struct call *call, struct result *out)
 {
-    struct value args[FUNCTION_MAX_PARAMS] = { 0 };
+    struct value args[FUNCTION_MAX_PARAMS];
     struct matcher *m;
 
+    assert(call->expr->arg_count >= 3);
     if (call->expr->function->params[3] == TYPE_INTEGER || call->args[2].form != FORM_CONSTANT)
         return call_each_row(call, replace, out);
     load_args(call, mask_next(call->rows, 0), args);
