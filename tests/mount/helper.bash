@@ -180,7 +180,13 @@ daemon_is_idle() {
 }
 
 # is_waiting PID: for the mount's answer.
-is_waiting() { [[ $(cat "/proc/$1/wchan") =~ request_wait_answer|fuse ]]; }
+# is_waiting PID: asleep in one request that lasts, not passing through the look-ups on the way to it.
+is_waiting() {
+    local sleeps
+    sleeps=$(grep ^voluntary_ctxt_switches "/proc/$1/status")
+    [[ $(cat "/proc/$1/wchan") =~ request_wait_answer|fuse ]] && sleep 0.3 &&
+        grep -qxF "$sleeps" "/proc/$1/status"
+}
 
 # on_terminal SCRIPT: prints what it showed there.
 on_terminal() { SHELL=$BASH t script --quiet --command "$1" /dev/null | tr -d '\r'; }
