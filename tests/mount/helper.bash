@@ -179,7 +179,6 @@ daemon_is_idle() {
     [[ $(daemon_ticks) == "$before" ]]
 }
 
-# is_waiting PID: for the mount's answer.
 # is_waiting PID: asleep in one request that lasts, not passing through the look-ups on the way to it.
 is_waiting() {
     local sleeps
