@@ -4,6 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(ENGINE_CFLA
 AM_CFLAGS = -O2 -std=gnu17 -pthread -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers \
 	$(WERROR_CFLAGS) $(SANITIZER_CFLAGS)
+AM_LDFLAGS =
 ARFLAGS = cr
 
 noinst_LIBRARIES = libquery.a libstore.a libportable.a libavx2.a libavx512.a

@@ -34,8 +34,8 @@ PKG_CHECK_MODULES([CHECK], [check libcrypto], [],
                   [AC_MSG_NOTICE([Check is missing, so the tests cannot be built])])
 AC_CHECK_HEADER([pg_query/pg_query.pb-c.h], [],
                 [AC_MSG_ERROR([libpg_query and protobuf-c headers are missing; run contrib/setup deps])])
-AC_SEARCH_LIBS([pg_query_parse_protobuf], [pg_query], [],
-               [AC_MSG_ERROR([libpg_query is missing; run contrib/setup deps])])
+AC_CHECK_LIB([:libpg_query.a], [pg_query_parse_protobuf], [:],
+             [AC_MSG_ERROR([libpg_query.a is missing; run contrib/setup deps])])
 AC_SEARCH_LIBS([floor], [m])
 
 # Elsewhere the three kernel libraries are built alike and only the portable one is chosen.

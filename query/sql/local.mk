@@ -1,3 +1,7 @@
+# For capture.c. The linker can redirect calls only within a static library.
+LDADD += -l:libpg_query.a
+AM_LDFLAGS += -Wl,--wrap=pg_query__parse_result__get_packed_size,--wrap=pg_query__parse_result__pack
+
 libquery_a_SOURCES += \
 	%D%/bind_call.c \
 	%D%/bind_change.h \
@@ -13,6 +17,7 @@ libquery_a_SOURCES += \
 	%D%/bind_window.c %D%/bind_window.h \
 	%D%/bind_view.c %D%/bind_view.h \
 	%D%/binder.h \
+	%D%/capture.c %D%/capture.h \
 	%D%/group_by.c \
 	%D%/grouping.c %D%/grouping.h \
 	%D%/lexer.c %D%/lexer.h \

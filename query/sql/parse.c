@@ -1,20 +1,10 @@
 #include "query/sql/parse.h"
-#include "store/base/sqlstate.h"
 
-#include <pg_query.h>
+#include "query/sql/capture.h"
+#include "store/base/sqlstate.h"
 
 /* Upper bounds on what the library allocates while it parses. */
 enum { LIBRARY_BYTES_PER_TOKEN = 512, LIBRARY_COPIES_OF_TEXT = 8 };
-
-static void *tree_alloc(void *arena, size_t size)
-{
-    return arena_alloc(arena, size);
-}
-
-static void tree_free(void *arena, void *block)
-{
-    (void)arena, (void)block;
-}
 
 /* The library counts characters from 1. */
 static int byte_location(const char *input, int cursor)
@@ -63,26 +53,18 @@ int parse_statement(const struct source *source, struct arena *arena, const PgQu
                                                   source->text.size * LIBRARY_COPIES_OF_TEXT);
     if (!share)
         return error_memory(err);
-    PgQueryProtobufParseResult result = pg_query_parse_protobuf(source->parser_input);
+    const PgQuery__ParseResult *tree;
+    PgQueryProtobufParseResult result = capture_parse(source->parser_input, arena, &tree);
     memory_free(share);
 
     int rc = 0;
-    if (result.error) {
-        rc = report_syntax_error(source, result.error, err);
-    } else {
-        ProtobufCAllocator allocator = { tree_alloc, tree_free, arena };
-        const PgQuery__ParseResult *tree = pg_query__parse_result__unpack(
-            &allocator, result.parse_tree.len, (const uint8_t *)result.parse_tree.data);
-        if (tree)
-            *out = tree->stmts[0]->stmt;
-        else
-            rc = error_memory(err);
-    }
+    if (tree)
+        *out = tree->stmts[0]->stmt;
+    else
+        rc = result.error ? report_syntax_error(source, result.error, err) : error_memory(err);
     pg_query_free_protobuf_parse_result(result);
     return rc;
 }
-
-#define MEMBER(type, message, offset) (*(type const *)((const char *)(message) + (offset)))
 
 /* A field of an enumeration counts as set beyond its first real value, which is "no clause". */
 static bool field_is_set(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)

@@ -1,4 +1,4 @@
-/* parse.h: libpg_query's parse tree, and the only calls into that library.
+/* parse.h: libpg_query's parse tree.
  *
  * Its versions differ in the fields of their nodes. Code that must see every field goes through the
  * tree's own descriptors, here, and so needs no list of them.

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "query/sql/capture.h"
 #include "query/sql/split.h"
 #include "query/sql/statement.h"
 #include "tests/unit/support.h"
@@ -213,6 +214,35 @@ START_TEST(more_threads_than_keys_can_parse)
 }
 END_TEST
 
+/* Each is as the library itself would print it. */
+static const char *const printed[] = {
+    "SELECT DISTINCT a, -1, 2.5, '', true, NULL, b'01' FROM s.t x WHERE c IN (SELECT 1) LIMIT 3",
+    "WITH w AS (VALUES (1, 'a'), (2, 'b')) SELECT sum(a) OVER (ORDER BY b DESC) FROM w",
+    "CREATE TABLE t (a int PRIMARY KEY, b numeric(9, 2) DEFAULT 0 NOT NULL)",
+};
+
+START_TEST(a_captured_tree_is_whole_and_outlives_later_parses)
+{
+    const PgQuery__ParseResult *trees[COUNT_OF(printed)];
+    struct budget budget;
+    struct arena arena;
+
+    budget_init(&budget, NULL, SIZE_MAX);
+    arena_init(&arena, &budget);
+    for (size_t i = 0; i < COUNT_OF(printed); i++)
+        pg_query_free_protobuf_parse_result(capture_parse(printed[i], &arena, &trees[i]));
+    for (size_t i = 0; i < COUNT_OF(printed); i++) {
+        PgQueryProtobuf packed = { protobuf_c_message_get_packed_size(&trees[i]->base) };
+        packed.data = arena_bytes(&arena, packed.len);
+        protobuf_c_message_pack(&trees[i]->base, (uint8_t *)packed.data);
+        PgQueryDeparseResult result = pg_query_deparse_protobuf(packed);
+        ck_assert_str_eq(result.query, printed[i]);
+        pg_query_free_deparse_result(result);
+    }
+    arena_fini(&arena);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("sql");
@@ -226,6 +256,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_shortage_of_memory_is_an_error);
     tcase_add_test(tests, random_changes_to_a_query_are_handled);
     tcase_add_test(tests, more_threads_than_keys_can_parse);
+    tcase_add_test(tests, a_captured_tree_is_whole_and_outlives_later_parses);
     suite_add_tcase(suite, tests);
     return suite;
 }
