@@ -361,18 +361,24 @@ static int load_statistics(struct planner *p, const struct plan *scan)
     return 0;
 }
 
-/* Facts often come in runs that agree in several columns, as the lines of an order do. */
-static int measure_runs(struct planner *p, const struct plan *scan)
+/* Facts often come in runs that agree in several columns, as the lines of an order do. A column
+ * that cannot be read is taken to have none: its error is for the run. */
+static void measure_runs(struct planner *p, const struct plan *scan)
 {
     struct scan_spec *spec = scan->scan.access;
-    double *shares = ARENA_NEW(p->arena, double, scan->column_count);
-    if (!shares)
-        return error_memory(p->err);
 
-    sample_changes(spec, p->runtime, shares);
-    for (size_t i = 0; i < scan->column_count; i++)
-        p->columns[scan->columns[i].id].change_share = shares[i];
-    return 0;
+    for (size_t i = 0; i < scan->column_count; i++) {
+        struct type type = scan->columns[i].type;
+        size_t source = spec->columns[i].source;
+        struct column_runs runs;
+        struct error ignored;
+        if (source == COLUMN_ROW_ID || type.id == TYPE_NUMERIC ||
+            !lane_is_integer(type_lane(type)) ||
+            table_sample_runs(spec->table, source, p->runtime->isa, &runs, &ignored))
+            runs = (struct column_runs){ .change_share = 1 };
+        p->columns[scan->columns[i].id].change_share = runs.change_share;
+        spec->columns[i].run_share = runs.run_share;
+    }
 }
 
 /* A dimension is cheap to test whole. That also shows where its sorted keys begin and end, which is
@@ -479,7 +485,7 @@ int access_plan(struct planner *p, struct plan *scan, const struct expr *conditi
     TRY(list_columns(p, scan, spec));
     TRY(load_statistics(p, scan));
     if (p->has_joins && spec->group_count > 1)
-        TRY(measure_runs(p, scan));
+        measure_runs(p, scan);
     for (size_t i = 0; i < scan->column_count; i++)
         columns[i] = p->columns[scan->columns[i].id];
     if (condition)

@@ -2,11 +2,10 @@
 
 #include "query/scan/selector.h"
 #include "query/scan/zones.h"
-#include "store/codec/runs.h"
 #include "store/vector/mask_kernels.h"
 
 /* One block in SAMPLE_STRIDE is sampled, so planning stays a small share of the scan. */
-enum { SAMPLE_MAX_BLOCKS = 8, SAMPLE_STRIDE = 64, SAMPLE_ZONES = 128, CHANGE_ROWS = 256 };
+enum { SAMPLE_MAX_BLOCKS = 8, SAMPLE_STRIDE = 64, SAMPLE_ZONES = 128 };
 
 /* Adds to each node's selectivity the number of the block's rows that pass it, and sets `mask` to
  * those rows. Leaves are tested on all rows, and their masks then combined. */
@@ -82,44 +81,6 @@ void sample_selectivities(struct scan_spec *spec, bool is_rough, const struct ru
     }
     selector_fini(&selector);
     counts_to_shares(spec->predicate, (double)sampled_rows);
-}
-
-static double share_changing(const struct vector *vector, size_t row_count)
-{
-    size_t changes = 1;
-    int128 last = 0;
-
-    for (size_t row = 0; row < row_count; row++) {
-        if (vector_is_null(vector, row))
-            continue;
-        int128 value = vector_value(vector, row).integer;
-        changes += value != last;
-        last = value;
-    }
-    return MIN((double)changes / (double)row_count, 1);
-}
-
-void sample_changes(struct scan_spec *spec, const struct runtime *runtime, double *shares)
-{
-    struct selector selector;
-    struct error ignored;
-    int rc = selector_init(&selector, spec, runtime, &ignored);
-
-    if (!rc)
-        selector_move(&selector, &spec->groups[spec->group_count / 2]);
-    for (size_t i = 0; i < spec->output_count; i++) {
-        struct type type = scan_column_type(spec, i);
-        shares[i] = 1;
-        if (rc || type.id == TYPE_NUMERIC || !lane_is_integer(type_lane(type)))
-            continue;
-        size_t row_count = selector_block_rows(&selector, 0);
-        if (!(rc = selector_read(&selector, i, 0, NULL, row_count, &ignored)))
-            shares[i] = share_changing(&selector.vectors[i], MIN(row_count, CHANGE_ROWS));
-        if (!rc && spec->columns[i].source != COLUMN_ROW_ID)
-            spec->columns[i].run_share =
-                (double)chunk_run_count(&selector_reader(&selector, i)->codec, 0) / BATCH_ROWS;
-    }
-    selector_fini(&selector);
 }
 
 double sample_zones(const struct scan_spec *spec, size_t place, double min, double max)

@@ -8,10 +8,6 @@
  * which is to order no join, takes fewer blocks if there are many leaves. */
 void sample_selectivities(struct scan_spec *spec, bool is_rough, const struct runtime *runtime);
 
-/* For each output column of integers, the share of a few rows that differ from the row before;
- * for any other, and on an error, 1. Also sets their run_share. */
-void sample_changes(struct scan_spec *spec, const struct runtime *runtime, double *shares);
-
 /* The share of a few of the table's zones that may have a column's integers between two bounds. */
 double sample_zones(const struct scan_spec *spec, size_t place, double min, double max);
 

@@ -3,6 +3,7 @@ libstore_a_SOURCES += \
 	%D%/backup.c \
 	%D%/cache.c %D%/cache.h \
 	%D%/column_reader.c %D%/column_reader.h \
+	%D%/column_runs.c %D%/column_runs.h \
 	%D%/commit.c \
 	%D%/commit_log.c %D%/commit_log.h \
 	%D%/compaction.c %D%/compaction.h \

@@ -2,15 +2,21 @@
 #include "store/table/table_state.h"
 #include "store/vector/mask_kernels.h"
 
+/* Guards something that any thread may work out, and the first keeps for the others. */
+struct kept {
+    atomic_bool is_claimed, is_ready;
+};
+
 /* The row groups of all of a table's segments. */
 struct layout {
     size_t group_count;
     struct row_group *groups;
     size_t *first_batches; /* the number in the table of each group's first batch */
-    struct kept_summary {
-        atomic_bool is_claimed, is_ready; /* by the one thread that writes it */
+    struct column_notes {
+        struct kept summary_kept, runs_kept;
         struct column_summary summary;
-    } * summaries; /* for each column */
+        struct column_runs runs;
+    } * notes; /* for each column */
     struct arena arena;
 };
 
@@ -41,9 +47,8 @@ static int fill_layout(const struct table_contents *contents, struct layout *lay
     }
     layout->groups = ARENA_NEW(&layout->arena, struct row_group, layout->group_count);
     layout->first_batches = ARENA_NEW(&layout->arena, size_t, layout->group_count);
-    layout->summaries =
-        ARENA_NEW(&layout->arena, struct kept_summary, contents->schema.column_count);
-    if (!layout->groups || !layout->first_batches || !layout->summaries)
+    layout->notes = ARENA_NEW(&layout->arena, struct column_notes, contents->schema.column_count);
+    if (!layout->groups || !layout->first_batches || !layout->notes)
         return error_memory(err);
 
     for (size_t i = 0, first = 0; i < contents->segment_count; i++) {
@@ -105,6 +110,14 @@ int table_row_groups(struct table *table, const struct row_group **groups, size_
     return 0;
 }
 
+static void keep(struct kept *kept, void *place, const void *value, size_t size)
+{
+    if (!atomic_exchange(&kept->is_claimed, true)) {
+        memcpy(place, value, size);
+        kept->is_ready = true;
+    }
+}
+
 static void summarise(const struct table *table, const struct layout *layout, size_t column,
                       struct column_summary *out)
 {
@@ -145,16 +158,30 @@ int table_summarise(struct table *table, size_t column, struct column_summary *o
                                         .bounds = { 0, INT64_MAX } };
         return 0;
     }
-    struct kept_summary *kept = &layout->summaries[column];
-    if (kept->is_ready) {
-        *out = kept->summary;
+    struct column_notes *notes = &layout->notes[column];
+    if (notes->summary_kept.is_ready) {
+        *out = notes->summary;
         return 0;
     }
     summarise(table, layout, column, out);
-    if (!atomic_exchange(&kept->is_claimed, true)) {
-        kept->summary = *out;
-        kept->is_ready = true;
+    keep(&notes->summary_kept, &notes->summary, out, sizeof *out);
+    return 0;
+}
+
+int table_sample_runs(struct table *table, size_t column, enum isa isa, struct column_runs *out,
+                      struct error *err)
+{
+    const struct layout *layout;
+    TRY(need_layout(&table->rows, &layout, err));
+
+    struct column_notes *notes = &layout->notes[column];
+    if (notes->runs_kept.is_ready) {
+        *out = notes->runs;
+        return 0;
     }
+    TRY(column_sample_runs(&layout->groups[layout->group_count / 2], column, isa,
+                           layout->arena.budget, out, err));
+    keep(&notes->runs_kept, &notes->runs, out, sizeof *out);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "store/table/column_runs.h"
 #include "store/table/segment.h"
 #include "store/vector/rows.h"
 
@@ -83,3 +84,7 @@ struct column_summary {
 
 int table_summarise(struct table *table, size_t column, struct column_summary *out,
                     struct error *err) MUST_CHECK;
+
+/* The column_sample_runs() of the middle row group, which must exist. It is read only once. */
+int table_sample_runs(struct table *table, size_t column, enum isa isa, struct column_runs *out,
+                      struct error *err) MUST_CHECK;
