@@ -112,37 +112,86 @@ static size_t count_rows(const struct window *window, enum isa isa)
     return count;
 }
 
-/* Where it leaves so few rows that they are gathered for the rest of the filter, the sieve goes
- * over the stored values first. */
-static int sieve_window(const struct probe_state *state, struct selector *s, struct window *window,
-                        struct error *err)
+/* Whether so few rows will pass that the sieve is to list them, straight from the stored values. */
+static bool wants_listing(const struct probe_state *state, struct selector *s,
+                          const struct window *window)
 {
     const struct join_filter *filter = state->probe->filter;
-    if (!filter->sieve.banks || filter->key_count > 1 || state->by_runs ||
+    if (!filter->sieve.banks || filter->key_count > 1 || state->by_runs || !window->active ||
         (state->tried - state->rejected) * SIEVED_SHARE > state->tried)
-        return 0;
+        return false;
 
-    struct column_reader *reader = selector_reader(s, *state->leaf.places);
-    struct zone bounds = reader->chunk->bounds;
-    FOR_EACH_BIT (i, window->active)
-        if (join_filter_wants_sieve(filter, BATCH_ROWS,
-                                    mask_count(s->runtime->isa, window->masks[i]), bounds.min,
-                                    bounds.max))
-            TRY(column_sieve(reader, window->first_block + i, &filter->sieve, window->masks[i],
-                             &s->columns[*state->leaf.places].values_tested, err));
+    struct zone bounds = selector_reader(s, *state->leaf.places)->chunk->bounds;
+    size_t live_count = mask_count(s->runtime->isa, window->masks[block_set_first(window->active)]);
+    return join_filter_wants_sieve(filter, BATCH_ROWS, live_count, bounds.min, bounds.max);
+}
+
+/* Tests listed rows against the whole filter, and empties the list. Those that pass become the
+ * masks of their blocks, which join `*kept`. */
+static void keep_listed(const struct probe_state *state, const struct selector *s,
+                        struct sieved *list, struct window *window, block_set *kept)
+{
+    for (size_t first = 0; first < list->count; first += BATCH_ROWS) {
+        size_t count = MIN(list->count - first, BATCH_ROWS);
+        struct vector keys = { LANE_I32, FORM_FLAT, list->hashes + first, .min = INT32_MIN,
+                               .max = INT32_MAX };
+        uint64_t passed[MASK_WORDS];
+
+        mask_fill(passed, count);
+        join_filter_test(state->probe->filter, &keys, count, state->test.caches, s->runtime,
+                         passed);
+        MASK_FOR_EACH (at, passed) {
+            size_t row = list->rows[first + at], i = row / BATCH_ROWS - window->first_block;
+            if (!(*kept >> i & 1))
+                mask_fill(window->masks[i], 0);
+            *kept |= block_bit(i);
+            mask_set(window->masks[i], row % BATCH_ROWS);
+        }
+    }
+    list->count = 0;
+}
+
+/* Takes from the window the blocks that the sieve can read, and gives those with a row that passes
+ * the filter. */
+static int sieve_window(const struct probe_state *state, struct selector *s, struct window *window,
+                        block_set *kept, struct error *err)
+{
+    size_t place = *state->leaf.places;
+    struct column_reader *reader = selector_reader(s, place);
+    struct sieved list;
+
+    list.count = 0;
+    FOR_EACH_BIT (i, window->active) {
+        size_t block = window->first_block + i;
+        bool is_done;
+        TRY(column_sieve(reader, block, &state->probe->filter->sieve, window->masks[i], &list,
+                         &is_done, err));
+        if (!is_done)
+            continue;
+        window->active &= ~block_bit(i);
+        s->columns[place].values_tested += selector_block_rows(s, block);
+        if (list.count > BATCH_ROWS)
+            keep_listed(state, s, &list, window, kept);
+    }
+    keep_listed(state, s, &list, window, kept);
     return 0;
 }
 
 static int test_window(struct probe_state *state, struct selector *s, struct window *window,
                        struct error *err)
 {
+    block_set kept = 0;
+
     for (size_t k = 0; k < state->leaf.column_count; k++)
         if (state->is_range || (!state->by_runs && is_narrow(state, k, s)))
             TRY(selector_apply(s, &state->ranges[k], window, err));
     if (state->is_range)
         return 0;
-    TRY(sieve_window(state, s, window, err));
-    return selector_apply(s, &state->leaf, window, err);
+    if (wants_listing(state, s, window))
+        TRY(sieve_window(state, s, window, &kept, err));
+    TRY(selector_apply(s, &state->leaf, window, err));
+    window->active |= kept;
+    return 0;
 }
 
 /* Returns the blocks to try a filter on first, and counts their rows. */

@@ -149,35 +149,43 @@ int chunk_gather(const struct chunk_reader *reader, const uint32_t *rows, size_t
     return 0;
 }
 
+static const uint64_t *without_nulls(const struct block *block, const uint64_t *mask,
+                                     uint64_t *room)
+{
+    if (!block_nulls(block))
+        return mask;
+    mask_copy(room, mask);
+    mask_and_not(room, block_nulls(block));
+    return room;
+}
+
 void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *mask,
                struct integer_sum *total)
 {
     struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
     uint64_t present[MASK_WORDS];
 
-    if (block_nulls(&found)) {
-        mask_copy(present, mask);
-        mask_and_not(present, block_nulls(&found));
-        mask = present;
-    }
+    mask = without_nulls(&found, mask, present);
     size_t count = mask_count(reader->isa, mask);
     total->sum += reader->codebook->scheme->sum(reader->codebook, &found, mask, count);
     total->count += count;
 }
 
-size_t chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
-                   uint64_t *mask)
+bool chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
+                 const uint64_t *mask, struct sieved *out)
 {
     const struct codebook *codebook = reader->codebook;
     struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
     int64_t min = (int64_t)codebook->scale.origin;
+    uint64_t present[MASK_WORDS];
 
     if (codebook->scheme != &scheme_scaled || codebook->scale.step != 1 ||
         lane_holding(min, (int128)min + codebook->top) != LANE_I32 ||
         (found.header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) != ENCODING_PACKED)
-        return 0;
-    sieve_test_packed(sieve, PACKED_CODES(&found), min + found.header->base, mask);
-    return found.row_count;
+        return false;
+    sieve_list_packed(sieve, PACKED_CODES(&found), min + found.header->base,
+                      without_nulls(&found, mask, present), block * BATCH_ROWS, out);
+    return true;
 }
 
 size_t codebook_values(const struct codebook *codebook, struct vector *out)

@@ -98,11 +98,12 @@ void chunk_sum(const struct chunk_reader *reader, size_t block, const uint64_t *
                struct integer_sum *total);
 
 struct sieve;
+struct sieved;
 
-/* Clears from the block's `mask` rows that fail a sieve of 32-bit integers, each its own hash.
- * Returns how many values it tested: none unless they are of that size, and packed as they are. */
-size_t chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
-                   uint64_t *mask);
+/* Appends the rows of the block's `mask` that pass a sieve of 32-bit integers, each its own hash.
+ * Returns false, and does nothing, unless the values are of that size and packed as they are. */
+bool chunk_sieve(const struct chunk_reader *reader, size_t block, const struct sieve *sieve,
+                 const uint64_t *mask, struct sieved *out);
 
 /* A range, translated once for one codebook. */
 struct chunk_filter;

@@ -208,25 +208,6 @@ static uint64_t sum(const struct packed *packed, const uint64_t *mask)
     return by_width[packed->width].sum(packed->words, packed->ahead, mask);
 }
 
-/* Where one number is. Both words are the same one unless the number straddles two. */
-struct place {
-    const uint32_t *first, *last;
-    uint32_t start, width;
-};
-
-static ALWAYS_INLINE struct place place_of(const void *packed, unsigned width, size_t row)
-{
-    size_t bit = row / PACKED_LANES * width;
-    const uint32_t *word = (const uint32_t *)packed + bit / 32 * PACKED_LANES + row % PACKED_LANES;
-    return (struct place){ word, word + (bit % 32 + width > 32) * PACKED_LANES, bit % 32, width };
-}
-
-static ALWAYS_INLINE uint64_t place_read(struct place place)
-{
-    uint64_t bits = (uint64_t)*place.last << 32 | *place.first;
-    return bits >> place.start & ((UINT64_C(1) << place.width) - 1);
-}
-
 static bool has_more_rows_than(const uint64_t *mask, size_t limit)
 {
     size_t count = 0;

@@ -28,6 +28,25 @@ struct packed {
     (&(struct packed){ (block)->codes, (block)->header->parameter, (block)->ahead })
 #define PACKED_ARRAY(numbers) (&(struct packed){ numbers, PACKED_MAX_WIDTH, numbers })
 
+/* Where one number is. Both words are the same one unless the number straddles two. */
+struct place {
+    const uint32_t *first, *last;
+    uint32_t start, width;
+};
+
+static ALWAYS_INLINE struct place place_of(const void *packed, unsigned width, size_t row)
+{
+    size_t bit = row / PACKED_LANES * width;
+    const uint32_t *word = (const uint32_t *)packed + bit / 32 * PACKED_LANES + row % PACKED_LANES;
+    return (struct place){ word, word + (bit % 32 + width > 32) * PACKED_LANES, bit % 32, width };
+}
+
+static ALWAYS_INLINE uint64_t place_read(struct place place)
+{
+    uint64_t bits = (uint64_t)*place.last << 32 | *place.first;
+    return bits >> place.start & ((UINT64_C(1) << place.width) - 1);
+}
+
 struct packed_kernels {
     void (*pack)(const uint32_t *numbers, unsigned width, void *packed);
     /* Adds `offset` to each number. */

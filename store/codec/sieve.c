@@ -166,10 +166,34 @@ SHUFFLES_BYTES void sieve_test(const struct sieve *sieve, const uint32_t *hashes
     test_rows(sieve, (struct cursor){ true, { hashes } }, row_count, mask);
 }
 
-SHUFFLES_BYTES void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers,
-                                      uint32_t offset, uint64_t *mask)
+/* A bit for each word of the mask that has a row. */
+static ALWAYS_INLINE SHUFFLES_BYTES unsigned words_in_use(const uint64_t *mask)
 {
-    test_rows(sieve, (struct cursor){ false, *numbers, offset }, BATCH_ROWS, mask);
+    __m512i low = _mm512_loadu_si512(mask), high = _mm512_loadu_si512(mask + MASK_WORDS / 2);
+
+    return _mm512_kunpackb(_mm512_test_epi64_mask(high, high), _mm512_test_epi64_mask(low, low));
+}
+
+/* The numbers are read while they are in the nearest cache, by one loop, whose end is the only
+ * branch that is hard to predict. */
+SHUFFLES_BYTES void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers,
+                                      uint32_t offset, const uint64_t *mask, uint32_t first_row,
+                                      struct sieved *out)
+{
+    struct packed in = *numbers;
+    uint64_t left[MASK_WORDS];
+    size_t count = out->count;
+
+    mask_copy(left, mask);
+    test_rows(sieve, (struct cursor){ false, in, offset }, BATCH_ROWS, left);
+    for (unsigned used = words_in_use(left); used; count++) {
+        unsigned w = __builtin_ctz(used), row = 64 * w + __builtin_ctzll(left[w]);
+        left[w] &= left[w] - 1;
+        used ^= (unsigned)!left[w] << w;
+        out->rows[count] = first_row + row;
+        out->hashes[count] = place_read(place_of(in.words, in.width, row)) + offset;
+    }
+    out->count = count;
 }
 
 #else
@@ -180,10 +204,10 @@ void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_co
     (void)sieve, (void)hashes, (void)row_count, (void)mask;
 }
 
-void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
-                       uint64_t *mask)
+void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
+                       const uint64_t *mask, uint32_t first_row, struct sieved *out)
 {
-    (void)sieve, (void)numbers, (void)offset, (void)mask;
+    (void)sieve, (void)numbers, (void)offset, (void)mask, (void)first_row, (void)out;
 }
 
 #endif

@@ -8,6 +8,7 @@
 #include "store/base/arena.h"
 #include "store/base/error.h"
 #include "store/base/isa.h"
+#include "store/vector/mask.h"
 
 enum { SIEVE_TABLES = 4, SIEVE_TABLE_ENTRIES = 128 };
 
@@ -26,7 +27,14 @@ void sieve_add(const struct sieve *sieve, const uint32_t *hashes, const uint32_t
 void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_count,
                 uint64_t *mask);
 
-/* The same where a row's hash is its number plus `offset`. The width is not 0. */
+/* Rows that have passed a sieve, each with its hash. */
+struct sieved {
+    size_t count;
+    uint32_t rows[2 * BATCH_ROWS], hashes[2 * BATCH_ROWS];
+};
+
+/* Appends the rows of `mask` that pass, numbered from `first_row`, to a list that has room for a
+ * batch. A row's hash is its number plus `offset`. The width is not 0. */
 struct packed;
-void sieve_test_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
-                       uint64_t *mask);
+void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
+                       const uint64_t *mask, uint32_t first_row, struct sieved *out);

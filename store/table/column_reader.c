@@ -94,6 +94,7 @@ static void take_pinned(struct column_reader *reader, size_t index)
     size_t last = (part->first_row + part->row_count - 1) / BATCH_ROWS;
 
     reader->pinned |= block_bit(index);
+#pragma GCC unroll 8
     for (size_t i = part->first_row / BATCH_ROWS; i <= last; i++)
         reader->codec.pages[i] = &part->slot.value.page;
 }
@@ -204,10 +205,10 @@ int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
 }
 
 int column_sieve(struct column_reader *reader, size_t block, const struct sieve *sieve,
-                 uint64_t *mask, uint64_t *tested, struct error *err)
+                 const uint64_t *mask, struct sieved *out, bool *is_done, struct error *err)
 {
     TRY(need_run(reader, block, err));
-    *tested += chunk_sieve(&reader->codec, block, sieve, mask);
+    *is_done = chunk_sieve(&reader->codec, block, sieve, mask, out);
     return 0;
 }
 

@@ -34,7 +34,8 @@ int column_pick(struct column_reader *reader, const struct row_masks *masks, str
 int column_sum(struct column_reader *reader, size_t block, const uint64_t *mask,
                struct integer_sum *total, struct error *err) MUST_CHECK;
 int column_sieve(struct column_reader *reader, size_t block, const struct sieve *sieve,
-                 uint64_t *mask, uint64_t *tested, struct error *err) MUST_CHECK;
+                 const uint64_t *mask, struct sieved *out, bool *is_done, struct error *err)
+    MUST_CHECK;
 int column_filter_create(struct column_reader *reader, const struct range *range,
                          struct arena *arena, const struct chunk_filter **out, struct error *err)
     MUST_CHECK;

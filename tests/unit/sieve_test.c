@@ -65,6 +65,7 @@ START_TEST(its_keys_pass_and_few_others_do)
 
 START_TEST(packed_numbers_fare_as_plain_ones)
 {
+    enum { EARLIER_ROWS = 5, FIRST_ROW = 3 * BATCH_ROWS };
     struct sieve sieve = sieve_of(8000, 3);
     uint32_t numbers[BATCH_ROWS], hashes[BATCH_ROWS], offset = 7001;
     uint64_t random = _i, expected[MASK_WORDS], mask[MASK_WORDS];
@@ -79,9 +80,16 @@ START_TEST(packed_numbers_fare_as_plain_ones)
     packed_kernels_for(isa_best())->pack(numbers, _i, words);
     if (sieve.banks) {
         sieve_test(&sieve, hashes, BATCH_ROWS, expected);
-        sieve_test_packed(&sieve, &(struct packed){ words, _i, words }, offset, mask);
+        struct sieved list = { .count = EARLIER_ROWS };
+        size_t at = EARLIER_ROWS;
+        sieve_list_packed(&sieve, &(struct packed){ words, _i, words }, offset, mask, FIRST_ROW,
+                          &list);
         ck_assert(mask_any(expected));
-        ck_assert_mem_eq(mask, expected, sizeof mask);
+        MASK_FOR_EACH (row, expected) {
+            ck_assert_uint_eq(list.rows[at], FIRST_ROW + row);
+            ck_assert_uint_eq(list.hashes[at++], hashes[row]);
+        }
+        ck_assert_uint_eq(list.count, at);
     }
 }
 
