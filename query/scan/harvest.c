@@ -14,10 +14,12 @@ int harvest_prefetch(struct harvest *h, struct selector *s, const bool *spared, 
     if (count < 2 || h->masks.row_count > PREFETCH_MAX_ROWS)
         return 0;
     row_masks_find_steps(&h->masks);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) /* pinning is atomic, and would wait for any prefetch */
         TRY(column_need_rows(readers[i], &h->masks, err));
+    for (size_t i = 0; i < count; i++)
+        chunk_prefetch_start(&readers[i]->codec, &h->masks);
+    for (size_t i = 0; i < count; i++)
         chunk_prefetch_headers(&readers[i]->codec, &h->masks);
-    }
     for (size_t i = 0; i < count; i++)
         chunk_prefetch_steps(&readers[i]->codec, &h->masks);
     return 0;

@@ -58,9 +58,16 @@ static size_t prefetch_block(const struct chunk_reader *reader, const struct blo
     return step_count;
 }
 
+void chunk_prefetch_start(const struct chunk_reader *reader, const struct row_masks *masks)
+{
+    size_t block = masks->blocks->block;
+
+    prefetch_line(reader->codebook);
+    prefetch_line(page_header(reader->pages[block], block * BATCH_ROWS));
+}
+
 void chunk_prefetch_headers(const struct chunk_reader *reader, const struct row_masks *masks)
 {
-    prefetch_line(reader->codebook);
     for (const struct block_mask *m = masks->blocks; m < masks->blocks + masks->block_count; m++)
         prefetch_line(page_header(reader->pages[m->block], m->block * BATCH_ROWS));
 }

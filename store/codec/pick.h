@@ -19,8 +19,10 @@ size_t row_masks_find_steps(struct row_masks *masks);
 /* Lists the rows; `rows` needs room for MASK_ROWS_SLACK more. */
 void row_masks_list(const struct row_masks *masks, enum isa isa, uint32_t *rows);
 
-/* Start the misses that fetching the rows will have: first of their blocks' headers, and when those
- * have come, of their steps, which must have been found. */
+/* Start the misses that fetching the rows will have, in this order. The first header goes alone,
+ * since the others would fill the CPU's queue while their shared address is translated. The steps
+ * must have been found. */
+void chunk_prefetch_start(const struct chunk_reader *reader, const struct row_masks *masks);
 void chunk_prefetch_headers(const struct chunk_reader *reader, const struct row_masks *masks);
 void chunk_prefetch_steps(const struct chunk_reader *reader, const struct row_masks *masks);
 
