@@ -7,11 +7,12 @@ enum { KEYS_PER_BANK = 270, MAX_KEYS_PER_BANK = 500, MAX_BANKS = 16 };
 
 #define MIXING_FACTOR 0x2c1b3c6d
 
-/* A key's entries, from the bytes of its mixed hash, lowest first. The highest also chooses the
- * bank and the bit. The lower two are poor for keys with a common stride, so neither stands alone.
- * This serves numbers and registers alike, and leaves junk above an entry's number. */
-#define ENTRIES_OF(b)                                                                              \
-    (b)[2], (b)[1] + (b)[2] + (b)[3], (b)[0] + (b)[2] - (b)[3], (b)[0] + (b)[1] + ((b)[2] ^ (b)[3])
+/* A key's entries, from the upper three bytes of its mixed hash, lowest first. The highest also
+ * chooses the bank and the bit. The lowest is poor for keys with a common stride, so it never
+ * stands alone. This serves numbers and registers alike, and leaves junk above an entry's number.
+ */
+enum { HASH_BYTES = 3 };
+#define ENTRIES_OF(b) (b)[1], (b)[0] + (b)[2], (b)[0] + (b)[2] + (b)[1], (b)[0] - (b)[1]
 
 /* How many values of the highest byte each bank has; the last may have fewer. */
 static unsigned bank_width(const struct sieve *sieve)
@@ -35,11 +36,11 @@ void sieve_add(const struct sieve *sieve, const uint32_t *hashes, const uint32_t
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t mixed = hashes[rows[i]] * MIXING_FACTOR;
-        uint8_t parts[] = { mixed, mixed >> 8, mixed >> 16, mixed >> 24 };
+        uint8_t parts[HASH_BYTES] = { mixed >> 8, mixed >> 16, mixed >> 24 };
         uint8_t entries[SIEVE_TABLES] = { ENTRIES_OF(parts) };
-        unsigned bank = parts[3] / bank_width(sieve);
+        unsigned bank = parts[2] / bank_width(sieve);
         for (int table = 0; table < SIEVE_TABLES; table++)
-            sieve->banks[bank][table][entries[table] % SIEVE_TABLE_ENTRIES] |= 1 << parts[3] % 8;
+            sieve->banks[bank][table][entries[table] % SIEVE_TABLE_ENTRIES] |= 1 << parts[2] % 8;
     }
 }
 
@@ -85,30 +86,33 @@ static ALWAYS_INLINE SHUFFLES_BYTES words next_hashes(struct cursor *c)
     return (bits & UINT32_MAX >> (32 - width)) + c->offset;
 }
 
+/* A shuffle reads two registers. The first leaves the places that the second is to read. */
+static ALWAYS_INLINE SHUFFLES_BYTES bytes byte_of_each(const __m512i *four, int byte)
+{
+    const __mmask64 first_half = UINT32_MAX;
+    bytes places;
+
+#pragma GCC unroll 64
+    for (int i = 0; i < 64; i++)
+        places[i] = 4 * (i % 32) + byte;
+    __m512i half = _mm512_mask2_permutex2var_epi8(four[0], (__m512i)places, first_half, four[1]);
+    return (bytes)_mm512_mask2_permutex2var_epi8(four[2], half, ~first_half, four[3]);
+}
+
 static ALWAYS_INLINE SHUFFLES_BYTES struct keys split(struct cursor *cursor)
 {
-    words mixed[4];
-    bytes parts[4], order;
+    __m512i mixed[4], each_bit = _mm512_set1_epi64((int64_t)0x8040201008040201);
+    bytes parts[HASH_BYTES];
 
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
-        mixed[i] = next_hashes(cursor) * MIXING_FACTOR;
-#pragma GCC unroll 64
-    for (int i = 0; i < 64; i++)
-        order[i] = 4 * (i % 32) + i / 32;
-#pragma GCC unroll 2
-    for (int part = 0; part < 4; part += 2, order += 2) {
-        __m512i first =
-            _mm512_permutex2var_epi8((__m512i)mixed[0], (__m512i)order, (__m512i)mixed[1]);
-        __m512i second =
-            _mm512_permutex2var_epi8((__m512i)mixed[2], (__m512i)order, (__m512i)mixed[3]);
-        parts[part] = (bytes)_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(1, 0, 1, 0));
-        parts[part + 1] = (bytes)_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(3, 2, 3, 2));
-    }
-    __m512i each_bit = _mm512_set1_epi64((int64_t)0x8040201008040201);
+        mixed[i] = (__m512i)(next_hashes(cursor) * MIXING_FACTOR);
+#pragma GCC unroll 4
+    for (int part = 0; part < HASH_BYTES; part++)
+        parts[part] = byte_of_each(mixed, 4 - HASH_BYTES + part);
     return (struct keys){ { ENTRIES_OF(parts) },
-                          parts[3],
-                          (bytes)_mm512_permutexvar_epi8((__m512i)parts[3], each_bit) };
+                          parts[2],
+                          (bytes)_mm512_permutexvar_epi8((__m512i)parts[2], each_bit) };
 }
 
 /* For the keys of this bank, turns the numbers of their entries into the entries. */
