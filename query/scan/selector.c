@@ -133,27 +133,51 @@ static void drop_if_empty(struct window *window, size_t i)
         window->active &= ~block_bit(i);
 }
 
+/* Drops the blocks that their zones rule out. Returns those that have to be tested, numbered within
+ * the row group. */
+static block_set judge_zones(const struct selector *s, const struct predicate *leaf,
+                             struct window *window)
+{
+    block_set active = window->active << window->first_block, undecided = 0;
+
+    for (block_set rest = active; rest;) {
+        size_t zone = block_set_first(rest) / ZONE_BLOCKS;
+        block_set blocks = block_set_below(ZONE_BLOCKS) << zone * ZONE_BLOCKS & rest;
+        enum verdict verdict = zones_judge(s->spec, leaf, s->group, zone);
+        active ^= verdict == VERDICT_NONE ? blocks : 0;
+        undecided |= verdict == VERDICT_SOME ? blocks : 0;
+        rest ^= blocks;
+    }
+    window->active = active >> window->first_block;
+    return undecided;
+}
+
+static size_t count_rows(const struct selector *s, block_set blocks)
+{
+    size_t last = row_group_blocks(s->group) - 1;
+
+    return block_set_count(blocks) * BATCH_ROWS -
+           (blocks >> last ? BATCH_ROWS - selector_block_rows(s, last) : 0);
+}
+
 static int apply_range(struct selector *s, const struct predicate *leaf, struct window *window,
                        struct error *err)
 {
     const struct chunk_filter **filter = &s->leaves[leaf->number].filter;
     struct column_reader *reader = selector_reader(s, leaf->places[0]);
-    enum verdict verdict = VERDICT_SOME;
-    size_t judged_zone = ZONE_WHOLE;
+    block_set undecided = judge_zones(s, leaf, window), blocks = undecided;
 
-    FOR_EACH_BIT (i, window->active) {
-        size_t block = window->first_block + i;
-        if (judged_zone != block / ZONE_BLOCKS) {
-            judged_zone = block / ZONE_BLOCKS;
-            verdict = zones_judge(s->spec, leaf, s->group, judged_zone);
-        }
-        if (verdict == VERDICT_NONE)
-            window->active &= ~block_bit(i);
-        if (verdict != VERDICT_SOME)
-            continue;
+    if (!undecided)
+        return 0;
+    if (!*filter)
+        TRY(column_filter_create(reader, &leaf->range, &s->group_arena, filter, err));
+    if (leaf->kind == PREDICATE_RANGE)
+        TRY(column_screen(reader, *filter, &blocks, err));
+    window->active ^= (undecided ^ blocks) >> window->first_block;
+    s->columns[leaf->places[0]].values_tested += count_rows(s, undecided);
 
-        if (!*filter)
-            TRY(column_filter_create(reader, &leaf->range, &s->group_arena, filter, err));
+    FOR_EACH_BIT (block, blocks) {
+        size_t i = block - window->first_block;
         arena_reset(&s->batch_arena);
         if (leaf->kind == PREDICATE_NULL) {
             uint64_t present[MASK_WORDS];
@@ -163,7 +187,6 @@ static int apply_range(struct selector *s, const struct predicate *leaf, struct 
         } else {
             TRY(column_filter(reader, block, *filter, window->masks[i], &s->batch_arena, err));
         }
-        s->columns[leaf->places[0]].values_tested += selector_block_rows(s, block);
         drop_if_empty(window, i);
     }
     return 0;

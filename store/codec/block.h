@@ -91,9 +91,8 @@ static inline const uint32_t *block_low_halves(const struct block *block)
 }
 
 /* A bound on the block's keys, in a chunk whose keys go up to `top`. */
-static inline uint64_t block_top(const struct block *block, uint64_t top)
+static inline uint64_t header_top(const struct block_header *header, uint64_t top)
 {
-    const struct block_header *header = block->header;
     uint64_t span = header->span;
     if (header->flags & BLOCK_WIDE)
         span = span << 32 | UINT32_MAX;

@@ -12,6 +12,12 @@ static inline block_set block_bit(size_t number)
     return (block_set)1 << number;
 }
 
+/* The numbers below `end`, which is not 0. */
+static inline block_set block_set_below(size_t end)
+{
+    return (block_bit(end - 1) << 1) - 1;
+}
+
 /* The set is not empty. */
 static inline size_t block_set_first(block_set set)
 {

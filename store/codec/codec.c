@@ -1,4 +1,5 @@
 #include "store/codec/scheme.h"
+#include "store/codec/screen.h"
 #include "store/codec/sieve.h"
 #include "store/vector/mask_kernels.h"
 
@@ -216,12 +217,12 @@ int chunk_filter(const struct chunk_reader *reader, size_t block, const struct c
                  uint64_t *mask, struct arena *scratch, struct error *err)
 {
     const struct codebook *codebook = reader->codebook;
-    struct block found = streamed_block(reader, block, AHEAD_OF_LOOP);
+    struct block found = screened_block(reader, block);
 
     const uint64_t *nulls = block_nulls(&found);
     if (nulls)
         mask_and_not(mask, nulls);
-    if (filter->range->low.is_null && filter->range->high.is_null && !filter->range->negated)
+    if (range_is_whole(filter->range))
         return 0;
     if (!codebook->scheme->filter)
         keys_filter(&found, &filter->keys, mask);

@@ -79,6 +79,7 @@ void page_prefetch_start(const struct page *page);
 struct chunk_reader {
     const struct codebook *codebook;
     enum isa isa;
+    uint128 few; /* the blocks that chunk_screen() has left, if they are few */
     /* For each block, its checked page. Those that a call does not need may be NULL, but it
      * prefetches from up to CHUNK_AHEAD_BLOCKS later. */
     const struct page *pages[CHUNK_MAX_BLOCKS];

@@ -97,6 +97,14 @@ static void delta_expand(const struct block *block, uint32_t offset, uint32_t *c
     key_kernels_for(block->isa)->accumulate(codes, start->seeds, offset);
 }
 
+/* Where all deltas are equal, as those of a key that counts up. */
+static uint32_t even_delta_pick(const struct block *block, size_t row)
+{
+    const struct delta_start *start = (const struct delta_start *)block->codes;
+
+    return start->seeds[row % PACKED_LANES] + (uint32_t)(row / PACKED_LANES + 1) * start->min_delta;
+}
+
 const struct encoding encodings[] = {
     [ENCODING_CONSTANT] = { .parameter = packed_width, .expand = packed_expand },
     [ENCODING_PACKED] = { .parameter = packed_width,
@@ -112,14 +120,16 @@ const struct encoding encodings[] = {
                         .write = runs_write,
                         .check = runs_check,
                         .expand = runs_expand,
-                        .pick = runs_pick },
+                        .pick = runs_pick,
+                        .max_picked_parameter = RUNS_MAX },
     [ENCODING_DELTA] = { .parameter = delta_width,
                          .max_parameter = PACKED_MAX_WIDTH,
                          .fixed_bytes = sizeof(struct delta_start),
                          .unit_bytes = BATCH_ROWS / 8,
                          .weight = 133,
                          .write = delta_write,
-                         .expand = delta_expand },
+                         .expand = delta_expand,
+                         .pick = even_delta_pick },
 };
 
 void encoding_choose(const struct code_survey *survey, struct block_header *header)

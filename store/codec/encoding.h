@@ -17,8 +17,9 @@ struct encoding {
     bool (*check)(const struct block *block);
     /* Gives every code plus `offset`. */
     void (*expand)(const struct block *block, uint32_t offset, uint32_t *codes);
-    /* If set, gives one code, for a tenth of the cost of all or less. */
+    /* If set, gives one code, for a tenth of the cost of all or less, up to this parameter. */
     uint32_t (*pick)(const struct block *block, size_t row);
+    unsigned max_picked_parameter;
 };
 
 /* By encoding_id. */
@@ -42,6 +43,12 @@ static inline size_t encoding_bytes(const struct block_header *header)
 static inline const void *block_tail(const struct block *block)
 {
     return block->codes + encoding_bytes(block->header);
+}
+
+static inline void block_prefetch_codes(struct block block)
+{
+    for (const char *at = block.codes, *end = block_tail(&block); at < end; at += LINE_BYTES)
+        prefetch_line(at);
 }
 
 /* Whether its keys are stored as runs, whole. */

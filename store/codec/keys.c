@@ -80,7 +80,8 @@ static void finish_gather(const struct block *block, struct row_list list, uint6
     const struct encoding *encoding = encoding_of(block->header);
     uint64_t base = block->header->base;
 
-    if (encoding->pick && list.count <= MOST_PICKED) {
+    if (encoding->pick && block->header->parameter <= encoding->max_picked_parameter &&
+        list.count <= MOST_PICKED) {
         for (size_t i = 0; i < list.count; i++)
             keys[i] = base + encoding->pick(block, list.rows[i] % BATCH_ROWS);
     } else if ((block->header->flags & BLOCK_ENCODING) > ENCODING_PACKED) {
@@ -100,8 +101,7 @@ static void finish_gather(const struct block *block, struct row_list list, uint6
 static void prefetch_codes(struct block block)
 {
     if ((block.header->flags & BLOCK_ENCODING) > ENCODING_PACKED)
-        for (const char *at = block.codes; at < (const char *)block_tail(&block); at += LINE_BYTES)
-            prefetch_line(at);
+        block_prefetch_codes(block);
 }
 
 bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64_t *keys)
@@ -162,15 +162,14 @@ static __attribute__((noinline)) void filter_expanded(const struct block *block,
 void keys_filter(const struct block *block, const struct key_range *range, uint64_t *mask)
 {
     const struct block_header *header = block->header;
-    uint64_t base = header->base, top = block_top(block, UINT64_MAX);
-    bool none = range->high < base || range->low > top;
-    bool all = range->low <= base && range->high >= top;
+    uint64_t base = header->base, top = header_top(header, UINT64_MAX);
 
-    if (none || all) {
-        if (all == range->negated)
-            memset(mask, 0, NULLS_BYTES);
+    if (!keys_may_pass(header, *range)) {
+        memset(mask, 0, NULLS_BYTES);
         return;
     }
+    if (!keys_may_pass(header, (struct key_range){ range->low, range->high, !range->negated }))
+        return;
     struct key_range offsets = { MAX(range->low, base) - base, MIN(range->high, top) - base,
                                  range->negated };
     if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED) {

@@ -17,5 +17,14 @@ bool keys_gather(const struct chunk_reader *reader, struct row_list list, uint64
 /* The sum of the keys of the rows in `mask`, each less the block's base. */
 uint128 keys_sum(const struct block *block, const uint64_t *mask);
 
+/* Whether the header leaves room for a key in the range. */
+static inline bool keys_may_pass(const struct block_header *header, struct key_range range)
+{
+    uint64_t base = header->base, top = header_top(header, UINT64_MAX);
+
+    return range.negated ? (range.low > base) | (range.high < top)
+                         : (range.high >= base) & (range.low <= top);
+}
+
 /* Clears the rows whose keys are outside the range. */
 void keys_filter(const struct block *block, const struct key_range *range, uint64_t *mask);

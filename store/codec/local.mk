@@ -28,6 +28,8 @@ libstore_a_SOURCES += \
 	%D%/runs.h \
 	%D%/scaled.c \
 	%D%/scheme.h \
+	%D%/screen.c \
+	%D%/screen.h \
 	%D%/text.c \
 	%D%/text_dictionary.c
 kernel_sources += %D%/key_kernels.c %D%/packed_kernels.c

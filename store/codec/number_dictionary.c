@@ -91,7 +91,7 @@ static bool numbers_decode(const struct codebook *codebook, const struct block *
 {
     uint64_t keys[BATCH_ROWS] LINE_ALIGNED;
     keys_decode(block, SCALE_NONE, LANE_I64, keys);
-    struct key_bounds bounds = { block->header->base, block_top(block, codebook->top) };
+    struct key_bounds bounds = { block->header->base, header_top(block->header, codebook->top) };
     return look_up(codebook, keys, block->row_count, bounds, arena, out);
 }
 

@@ -46,8 +46,7 @@ static size_t prefetch_block(const struct chunk_reader *reader, const struct blo
     for (size_t at = 0; nulls && at < NULLS_BYTES; at += LINE_BYTES)
         prefetch_line(nulls + at);
     if (!is_packed(&block)) {
-        for (const char *at = block.codes; at < (const char *)block_tail(&block); at += LINE_BYTES)
-            prefetch_line(at);
+        block_prefetch_codes(block);
     } else if (step_count <= MOST_PACKED_STEPS) {
         for (uint64_t rest = mask->steps; rest; rest &= rest - 1) {
             size_t bit = __builtin_ctzll(rest) * width;

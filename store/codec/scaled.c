@@ -150,7 +150,7 @@ static bool scaled_decode(const struct codebook *codebook, const struct block *b
                           struct arena *arena, struct vector *out)
 {
     int64_t min = value_of(codebook, block->header->base);
-    int64_t max = value_of(codebook, block_top(block, codebook->top));
+    int64_t max = value_of(codebook, header_top(block->header, codebook->top));
     bool is_constant = min == max && !block_nulls(block);
 
     void *values = integers_create(out, min, max, is_constant ? 1 : BATCH_ROWS, arena);

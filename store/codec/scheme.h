@@ -40,6 +40,12 @@ struct chunk_filter {
     const struct text_filter *text;
 };
 
+/* It has every value, so a filter only drops NULLs. */
+static inline bool range_is_whole(const struct range *range)
+{
+    return range->low.is_null && range->high.is_null && !range->negated;
+}
+
 /* The best way found so far to store a chunk. */
 struct choice {
     const struct scheme *scheme;

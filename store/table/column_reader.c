@@ -1,6 +1,7 @@
 #include "store/table/column_reader.h"
 
 #include "store/codec/runs.h"
+#include "store/codec/screen.h"
 #include "store/table/footer.h"
 
 enum { PREFETCHED_PAGES = 8 };
@@ -217,6 +218,19 @@ int column_filter_create(struct column_reader *reader, const struct range *range
 {
     TRY(need_codebook(reader, err));
     return chunk_filter_create(reader->codec.codebook, range, arena, out, err);
+}
+
+int column_screen(struct column_reader *reader, const struct chunk_filter *filter,
+                  block_set *blocks, struct error *err)
+{
+    for (block_set rest = *blocks; rest;) {
+        size_t block = block_set_first(rest);
+        TRY(need_run(reader, block, err));
+        const struct page *page = reader->codec.pages[block];
+        rest &= ~block_set_below(divide_up(page->first_row + page->row_count, BATCH_ROWS));
+    }
+    *blocks = chunk_screen(&reader->codec, filter, *blocks);
+    return 0;
 }
 
 int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,

@@ -39,6 +39,8 @@ int column_sieve(struct column_reader *reader, size_t block, const struct sieve 
 int column_filter_create(struct column_reader *reader, const struct range *range,
                          struct arena *arena, const struct chunk_filter **out, struct error *err)
     MUST_CHECK;
+int column_screen(struct column_reader *reader, const struct chunk_filter *filter,
+                  block_set *blocks, struct error *err) MUST_CHECK;
 int column_filter(struct column_reader *reader, size_t block, const struct chunk_filter *filter,
                   uint64_t *mask, struct arena *scratch, struct error *err) MUST_CHECK;
 

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "store/codec/pick.h"
+#include "store/codec/screen.h"
 #include "tests/unit/codec_data.h"
 #include "tests/unit/support.h"
 
@@ -190,6 +191,8 @@ static void check_filter(const struct sample *sample, const struct chunk_reader 
             if (range_contains(&range, sample->lane, &value))
                 mask_set(expected, row);
         }
+        struct chunk_reader screened = *reader;
+        REQUIRE(chunk_screen(&screened, filter, block_bit(block)) || !mask_any(expected));
         REQUIRE(!chunk_filter(reader, block, filter, mask, &scratch, &err));
         REQUIRE(memcmp(mask, expected, sizeof mask) == 0);
     }
