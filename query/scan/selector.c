@@ -38,24 +38,14 @@ static void close_reader(struct selector *s, struct column_reader *reader)
     column_reader_close(reader);
 }
 
-/* The columns that one row group needed, the next will likely need too. Opening them now lets their
- * cache misses pass behind the first column's test. */
 void selector_move(struct selector *s, const struct row_group *group)
 {
     if (s->group == group)
         return;
 
-    for (size_t i = 0; group && i < s->spec->column_count; i++)
+    for (size_t i = 0; i < s->spec->column_count; i++)
         if (s->columns[i].reader.group)
-            prefetch_line(&group->chunks[s->spec->columns[i].source].pages);
-    for (size_t i = 0; i < s->spec->column_count; i++) {
-        struct column_reader *reader = &s->columns[i].reader;
-        bool was_used = reader->group && reader->codec.codebook;
-        if (reader->group)
-            close_reader(s, reader);
-        if (was_used && group)
-            column_reader_open(reader, group, s->spec->columns[i].source, s->runtime->isa);
-    }
+            close_reader(s, &s->columns[i].reader);
     for (size_t i = 0; i < s->leaf_count; i++)
         s->leaves[i].filter = NULL;
     arena_reset(&s->group_arena);
