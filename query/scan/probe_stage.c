@@ -160,7 +160,7 @@ static int sieve_window(const struct probe_state *state, struct selector *s, str
     struct column_reader *reader = selector_reader(s, place);
     struct sieved list;
 
-    list.count = 0;
+    list.count = list.pending_count = 0;
     FOR_EACH_BIT (i, window->active) {
         size_t block = window->first_block + i;
         bool is_done;
@@ -173,6 +173,7 @@ static int sieve_window(const struct probe_state *state, struct selector *s, str
         if (list.count > BATCH_ROWS)
             keep_listed(state, s, &list, window, kept);
     }
+    sieved_settle(&list);
     keep_listed(state, s, &list, window, kept);
     return 0;
 }

@@ -178,26 +178,38 @@ static ALWAYS_INLINE SHUFFLES_BYTES unsigned words_in_use(const uint64_t *mask)
     return _mm512_kunpackb(_mm512_test_epi64_mask(high, high), _mm512_test_epi64_mask(low, low));
 }
 
-/* The numbers are read while they are in the nearest cache, by one loop, whose end is the only
- * branch that is hard to predict. */
+/* The numbers are still in the nearest cache. */
+SHUFFLES_BYTES void sieved_settle(struct sieved *list)
+{
+    uint64_t used = 0, *masks = list->masks;
+    size_t count = list->count;
+
+    for (size_t i = 0; i < list->pending_count; i++)
+        used |= (uint64_t)words_in_use(masks + i * MASK_WORDS) << i * MASK_WORDS;
+    for (; used; count++) {
+        unsigned w = __builtin_ctzll(used), row = w % MASK_WORDS * 64 + __builtin_ctzll(masks[w]);
+        const struct sieved_block *block = &list->pending[w / MASK_WORDS];
+        masks[w] &= masks[w] - 1;
+        used ^= (uint64_t)!masks[w] << w;
+        list->rows[count] = block->first_row + row;
+        list->hashes[count] = place_read(place_of(block->words, block->width, row)) + block->offset;
+    }
+    list->count = count;
+    list->pending_count = 0;
+}
+
 SHUFFLES_BYTES void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers,
                                       uint32_t offset, const uint64_t *mask, uint32_t first_row,
                                       struct sieved *out)
 {
-    struct packed in = *numbers;
-    uint64_t left[MASK_WORDS];
-    size_t count = out->count;
+    uint64_t *left = out->masks + out->pending_count * MASK_WORDS;
 
+    out->pending[out->pending_count++] =
+        (struct sieved_block){ numbers->words, numbers->width, offset, first_row };
     mask_copy(left, mask);
-    test_rows(sieve, (struct cursor){ false, in, offset }, BATCH_ROWS, left);
-    for (unsigned used = words_in_use(left); used; count++) {
-        unsigned w = __builtin_ctz(used), row = 64 * w + __builtin_ctzll(left[w]);
-        left[w] &= left[w] - 1;
-        used ^= (unsigned)!left[w] << w;
-        out->rows[count] = first_row + row;
-        out->hashes[count] = place_read(place_of(in.words, in.width, row)) + offset;
-    }
-    out->count = count;
+    test_rows(sieve, (struct cursor){ false, *numbers, offset }, BATCH_ROWS, left);
+    if (out->pending_count == SIEVED_PENDING_BLOCKS)
+        sieved_settle(out);
 }
 
 #else
@@ -212,6 +224,11 @@ void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers, 
                        const uint64_t *mask, uint32_t first_row, struct sieved *out)
 {
     (void)sieve, (void)numbers, (void)offset, (void)mask, (void)first_row, (void)out;
+}
+
+void sieved_settle(struct sieved *list)
+{
+    (void)list;
 }
 
 #endif

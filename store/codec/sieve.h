@@ -27,14 +27,24 @@ void sieve_add(const struct sieve *sieve, const uint32_t *hashes, const uint32_t
 void sieve_test(const struct sieve *sieve, const uint32_t *hashes, size_t row_count,
                 uint64_t *mask);
 
-/* Rows that have passed a sieve, each with its hash. */
+enum { SIEVED_PENDING_BLOCKS = 4, SIEVED_ROOM = (SIEVED_PENDING_BLOCKS + 1) * BATCH_ROWS };
+
+/* Rows that have passed a sieve, each with its hash. Zero both counts to begin. */
 struct sieved {
-    size_t count;
-    uint32_t rows[2 * BATCH_ROWS], hashes[2 * BATCH_ROWS];
+    size_t count, pending_count;
+    uint32_t rows[SIEVED_ROOM], hashes[SIEVED_ROOM];
+    /* Blocks whose rows are not listed yet. A loop for each would be mispredicted each time. */
+    struct sieved_block {
+        const void *words;
+        uint32_t width, offset, first_row;
+    } pending[SIEVED_PENDING_BLOCKS];
+    uint64_t masks[SIEVED_PENDING_BLOCKS * MASK_WORDS];
 };
 
-/* Appends the rows of `mask` that pass, numbered from `first_row`, to a list that has room for a
- * batch. A row's hash is its number plus `offset`. The width is not 0. */
+/* Adds the rows of `mask` that pass, numbered from `first_row`, to a list of at most BATCH_ROWS. A
+ * row's hash is its number plus `offset`. The width is not 0. */
 struct packed;
 void sieve_list_packed(const struct sieve *sieve, const struct packed *numbers, uint32_t offset,
                        const uint64_t *mask, uint32_t first_row, struct sieved *out);
+/* Lists the rows that are pending. */
+void sieved_settle(struct sieved *list);

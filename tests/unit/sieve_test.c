@@ -84,6 +84,7 @@ START_TEST(packed_numbers_fare_as_plain_ones)
         size_t at = EARLIER_ROWS;
         sieve_list_packed(&sieve, &(struct packed){ words, _i, words }, offset, mask, FIRST_ROW,
                           &list);
+        sieved_settle(&list);
         ck_assert(mask_any(expected));
         MASK_FOR_EACH (row, expected) {
             ck_assert_uint_eq(list.rows[at], FIRST_ROW + row);
