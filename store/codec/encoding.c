@@ -47,7 +47,7 @@ static bool runs_check(const struct block *block)
 
 static void runs_expand(const struct block *block, uint32_t offset, uint32_t *codes)
 {
-    runs_prefetch_next(block);
+    runs_prefetch_later(block);
     key_kernels_for(block->isa)->repeat(block_runs(block), offset, codes);
 }
 

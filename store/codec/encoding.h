@@ -75,11 +75,13 @@ static inline size_t runs_find(struct code_runs runs, size_t row)
     return run;
 }
 
-/* The next block is likely of this size too, and is read in an order that no prefetcher sees. */
-static inline void runs_prefetch_next(const struct block *block)
+/* Runs are read in an order that no prefetcher sees, so each block asks for as much as it has, some
+ * way on. One is tested in a fraction of the time that memory takes. */
+static inline void runs_prefetch_later(const struct block *block)
 {
+    enum { AHEAD_BYTES = 3 << 10 };
     size_t size = block_lead_bytes(block->header->flags) + encoding_bytes(block->header);
 
     for (size_t at = 0; at < size; at += LINE_BYTES)
-        prefetch_line((const char *)block_tail(block) + at);
+        prefetch_line(block->codes + AHEAD_BYTES + at);
 }

@@ -156,6 +156,32 @@ static void pick_bits(const uint64_t *bits, const uint64_t *mask, uint64_t *out,
     }
 }
 
+/* Clears the rows of `mask` that have an even number of marks up to and with their own. */
+static ALWAYS_INLINE void keep_odd(const uint64_t *marks, uint64_t *restrict mask)
+{
+    enum { VECTORS = MASK_WORDS / SIMD_LANES64 };
+    simd_u64 parities[VECTORS], lanes;
+    uint64_t carries = 0; /* a bit for each word: the parity of all before it */
+
+#pragma GCC unroll 8
+    for (int v = 0; v < VECTORS; v++) {
+        parities[v] = ((const simd_u64 *)marks)[v];
+#pragma GCC unroll 6
+        for (unsigned shift = 1; shift < 64; shift *= 2)
+            parities[v] ^= parities[v] << shift;
+        carries |= simd_bits64(parities[v]) << (v * SIMD_LANES64 + 1);
+    }
+#pragma GCC unroll 4
+    for (unsigned shift = 1; shift < MASK_WORDS; shift *= 2)
+        carries ^= carries << shift;
+    for (int lane = 0; lane < SIMD_LANES64; lane++)
+        lanes[lane] = UINT64_C(1) << lane;
+#pragma GCC unroll 8
+    for (int v = 0; v < VECTORS; v++)
+        ((simd_u64 *)mask)[v] &=
+            parities[v] ^ (simd_u64)((lanes & carries >> v * SIMD_LANES64) != 0);
+}
+
 /* Marks each row at which the verdict changes. A row's verdict is then the parity of the marks up
  * to it. */
 static void keep_runs(struct code_runs runs, const uint64_t *passed, size_t first_bit,
@@ -176,16 +202,7 @@ static void keep_runs(struct code_runs runs, const uint64_t *passed, size_t firs
             mask_set(changes, runs.ends[first + __builtin_ctzll(turns) - 1]);
         before = bits >> 63;
     }
-    uint64_t carry = 0;
-#pragma GCC unroll 16
-    for (size_t w = 0; w < MASK_WORDS; w++) {
-        uint64_t parity = changes[w];
-#pragma GCC unroll 6
-        for (unsigned shift = 1; shift < 64; shift *= 2)
-            parity ^= parity << shift;
-        mask[w] &= parity ^ carry;
-        carry ^= -(parity >> 63);
-    }
+    keep_odd(changes, mask);
 }
 
 static void filter_runs(struct code_runs runs, const struct key_range *range, uint64_t *mask)

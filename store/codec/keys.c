@@ -175,7 +175,7 @@ void keys_filter(const struct block *block, const struct key_range *range, uint6
     if ((header->flags & (BLOCK_ENCODING | BLOCK_WIDE)) == ENCODING_PACKED) {
         packed_kernels_for(block->isa)->filter(PACKED_CODES(block), &offsets, mask);
     } else if (block_has_runs(header)) {
-        runs_prefetch_next(block);
+        runs_prefetch_later(block);
         key_kernels_for(block->isa)->filter_runs(block_runs(block), &offsets, mask);
     } else {
         filter_expanded(block, &offsets, mask);

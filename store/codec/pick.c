@@ -82,9 +82,12 @@ static void expand_run_steps(struct code_runs runs, uint64_t steps, uint32_t *co
 {
     for (; steps; steps &= steps - 1) {
         size_t row = (size_t)__builtin_ctzll(steps) * PACKED_LANES, end = row + PACKED_LANES;
-        for (size_t run = runs_find(runs, row); row < end; row = runs.ends[run++])
+        for (size_t run = runs_find(runs, row); row < end; row = runs.ends[run++]) {
+            uint32_t code = runs.codes[run];
+#pragma GCC unroll 16
             for (size_t i = 0; i < PACKED_LANES; i++)
-                codes[row + i] = runs.codes[run];
+                codes[row + i] = code;
+        }
     }
 }
 

@@ -18,7 +18,7 @@ int chunk_decode_runs(const struct chunk_reader *reader, const uint32_t *blocks,
 
     for (size_t i = 0; i < block_count; i++) {
         struct block block = reader_block(reader, blocks[i]);
-        runs_prefetch_next(&block);
+        runs_prefetch_later(&block);
         struct code_runs runs = block_runs(&block);
         key_kernels_for(reader->isa)
             ->add_base(runs.codes, runs.count, block.header->base, keys + count);
