@@ -19,9 +19,10 @@ struct probe_state {
     struct probe_test test;
     struct join_probe *probe;
     struct predicate leaf, *ranges;
-    bool is_range; /* the filter has all the values between its bounds */
-    bool by_runs;  /* then a test of its bounds first would save nothing */
-    bool is_done;  /* with the window in hand */
+    bool is_range;  /* the filter has all the values between its bounds */
+    bool by_runs;   /* then a test of its bounds first would save nothing */
+    bool is_done;   /* with the window in hand */
+    bool is_proven; /* it rejected most rows of the last window */
     uint64_t rows_in, rows_out;
     double cost;            /* for each row */
     double tried, rejected; /* rows of the samples; the older count for less */
@@ -211,8 +212,17 @@ static block_set choose_sample(const struct window *window, enum isa isa, size_t
     return sample;
 }
 
-static int apply_probe(struct probe_state *state, struct selector *s, struct window *window,
-                       struct error *err)
+/* A whole window counts for no more than a sample. */
+static void note_trial(struct probe_state *state, size_t tried, size_t rejected)
+{
+    double weight = MIN(SAMPLE_ROWS / (double)tried, 1);
+
+    state->tried = state->tried * SAMPLE_DECAY + weight * (double)tried;
+    state->rejected = state->rejected * SAMPLE_DECAY + weight * (double)rejected;
+}
+
+static int test_sample_first(struct probe_state *state, struct selector *s, struct window *window,
+                             struct error *err)
 {
     size_t tried;
     block_set sample = choose_sample(window, s->runtime->isa, &tried);
@@ -221,8 +231,7 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
     window->active = sample;
     TRY(test_window(state, s, window, err));
     size_t rejected = tried - count_rows(window, s->runtime->isa);
-    state->tried = state->tried * SAMPLE_DECAY + (double)tried;
-    state->rejected = state->rejected * SAMPLE_DECAY + (double)rejected;
+    note_trial(state, tried, rejected);
     sample = window->active;
     window->active = rest;
     if (rejected * USEFUL_SHARE >= tried || join_probe_decides(state->probe))
@@ -230,6 +239,24 @@ static int apply_probe(struct probe_state *state, struct selector *s, struct win
     else if (rest)
         state->probe->paused = true;
     window->active |= sample;
+    return 0;
+}
+
+/* A sample's blocks are read out of turn, so a proven filter goes without. Updates the count of the
+ * window's rows. */
+static int apply_probe(struct probe_state *state, struct selector *s, struct window *window,
+                       size_t *row_count, struct error *err)
+{
+    size_t before = *row_count;
+
+    TRY(state->is_proven ? test_window(state, s, window, err)
+                         : test_sample_first(state, s, window, err));
+    size_t after = *row_count = count_rows(window, s->runtime->isa);
+    if (state->is_proven)
+        note_trial(state, before, before - after);
+    state->is_proven = 2 * after < before;
+    state->rows_in += before;
+    state->rows_out += after;
     return 0;
 }
 
@@ -284,14 +311,9 @@ int probe_stage_apply(struct probe_stage *stage, struct selector *selector, stru
 {
     size_t row_count = stage->count ? count_rows(window, selector->runtime->isa) : 0;
 
-    for (size_t i = 0; i < stage->count && row_count; i++) {
-        if (stage->probes[i]->is_done)
-            continue;
-        stage->probes[i]->rows_in += row_count;
-        TRY(apply_probe(stage->probes[i], selector, window, err));
-        row_count = count_rows(window, selector->runtime->isa);
-        stage->probes[i]->rows_out += row_count;
-    }
+    for (size_t i = 0; i < stage->count && row_count; i++)
+        if (!stage->probes[i]->is_done)
+            TRY(apply_probe(stage->probes[i], selector, window, &row_count, err));
     reorder(stage);
     return 0;
 }
