@@ -182,6 +182,9 @@ static void check_filter(const struct sample *sample, const struct chunk_reader 
     struct range range = make_range(&sample->column, sample->row_count, &maker);
     const struct chunk_filter *filter;
     REQUIRE(!chunk_filter_create(reader->codebook, &range, &scratch, &filter, &err));
+    struct chunk_reader screened = *reader;
+    block_set left =
+        chunk_screen(&screened, filter, block_set_below(divide_up(sample->row_count, BATCH_ROWS)));
 
     for (size_t block = 0; block * BATCH_ROWS < sample->row_count; block++) {
         uint64_t mask[MASK_WORDS] = { 0 }, expected[MASK_WORDS] = { 0 };
@@ -191,9 +194,8 @@ static void check_filter(const struct sample *sample, const struct chunk_reader 
             if (range_contains(&range, sample->lane, &value))
                 mask_set(expected, row);
         }
-        struct chunk_reader screened = *reader;
-        REQUIRE(chunk_screen(&screened, filter, block_bit(block)) || !mask_any(expected));
-        REQUIRE(!chunk_filter(reader, block, filter, mask, &scratch, &err));
+        REQUIRE(left >> block & 1 || !mask_any(expected));
+        REQUIRE(!chunk_filter(&screened, block, filter, mask, &scratch, &err));
         REQUIRE(memcmp(mask, expected, sizeof mask) == 0);
     }
 }
