@@ -77,7 +77,7 @@ static void *damaged_copy(const struct recipe *recipe, enum part part, const voi
 static void read_page(const struct codebook *codebook, const struct page *page,
                       const struct range *range, struct arena *arena)
 {
-    struct chunk_reader reader = { codebook, isa_best(), { page, page } };
+    struct chunk_reader reader = { codebook, isa_best(), .pages = { page, page } };
     const struct chunk_filter *filter;
     struct error err;
 
