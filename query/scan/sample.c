@@ -127,7 +127,7 @@ static int test_group(struct selector *selector, struct survivors *survivors, st
             VERDICT_NONE)
             continue;
         window.first_block = first;
-        window.active = block_bit(count) - 1;
+        window.active = block_set_below(count);
         for (size_t i = 0; i < count; i++)
             if (!row_group_live(selector->group, first + i, window.masks[i]))
                 window.active &= ~block_bit(i);

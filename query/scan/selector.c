@@ -142,7 +142,8 @@ static block_set judge_zones(const struct selector *s, const struct predicate *l
     return undecided;
 }
 
-static size_t count_rows(const struct selector *s, block_set blocks)
+/* With the deleted ones. */
+static size_t stored_rows(const struct selector *s, block_set blocks)
 {
     size_t last = row_group_blocks(s->group) - 1;
 
@@ -164,7 +165,7 @@ static int apply_range(struct selector *s, const struct predicate *leaf, struct 
     if (leaf->kind == PREDICATE_RANGE)
         TRY(column_screen(reader, *filter, &blocks, err));
     window->active ^= (undecided ^ blocks) >> window->first_block;
-    s->columns[leaf->places[0]].values_tested += count_rows(s, undecided);
+    s->columns[leaf->places[0]].values_tested += stored_rows(s, undecided);
 
     FOR_EACH_BIT (block, blocks) {
         size_t i = block - window->first_block;

@@ -129,7 +129,8 @@ const struct encoding encodings[] = {
                          .weight = 133,
                          .write = delta_write,
                          .expand = delta_expand,
-                         .pick = even_delta_pick },
+                         .pick = even_delta_pick,
+                         .max_picked_parameter = 0 },
 };
 
 void encoding_choose(const struct code_survey *survey, struct block_header *header)
